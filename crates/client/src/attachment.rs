@@ -1,0 +1,244 @@
+//! A live view of one session that takes input exactly once, across restarts of the runtime.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use bytes::Bytes;
+use lumbridge_api::frames;
+use lumbridge_api::v1::attach_request::Request;
+use lumbridge_api::v1::{self, InputClaim};
+use lumbridge_core::{Problem, ProblemKind};
+use lumbridge_screen::{Rgb, Screen, Size};
+use tokio::sync::{mpsc, watch};
+use tokio_stream::wrappers::UnboundedReceiverStream;
+use tonic::Status;
+
+use crate::input_log::InputLog;
+use crate::{Client, Connection};
+
+const RETRY_PAUSE: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Link {
+    #[default]
+    Connecting,
+    Live,
+    /// The runtime is away. The attachment comes back by itself.
+    Away(Problem),
+    /// The session was removed or the caller may not see it. Nothing more will come.
+    Closed(Problem),
+}
+
+/// All that a viewer draws. The last screen stays while the link is down.
+#[derive(Clone, Debug, Default)]
+pub struct View {
+    pub link: Link,
+    pub screen: Option<Arc<Screen>>,
+    pub session: Option<Arc<v1::Session>>,
+    pub holds_input: bool,
+    /// The latest text that the program put on the clipboard. A new `Arc` is a new request.
+    pub clipboard: Option<Arc<str>>,
+}
+
+/// Why input was not taken. It is never queued for later.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refused {
+    Disconnected,
+    Ended,
+    NotHolder,
+    /// The program has not read the 32 MiB before it.
+    Full,
+}
+
+impl std::fmt::Display for Refused {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Disconnected => "Not sent: the runtime is away",
+            Self::Ended => "Not sent: the session has ended",
+            Self::NotHolder => "Not sent: this viewer does not hold the input",
+            Self::Full => "Not sent: that is more than the program will read",
+        })
+    }
+}
+
+/// What this viewer wants, kept so that it can be said again on a new connection.
+struct Intent {
+    claim: InputClaim,
+    size: Option<Size>,
+    colors: Option<v1::DefaultColors>,
+    input: InputLog,
+    /// Bounded by the input log, apart from small control messages.
+    outgoing: Option<mpsc::UnboundedSender<v1::AttachRequest>>,
+}
+
+impl Intent {
+    fn send(&self, request: Request) {
+        if let Some(outgoing) = &self.outgoing {
+            // If the stream has broken, the next one says it again.
+            let _ = outgoing.send(v1::AttachRequest { request: Some(request) });
+        }
+    }
+}
+
+struct Shared {
+    intent: Mutex<Intent>,
+    view: watch::Sender<View>,
+}
+
+impl Shared {
+    fn intent(&self) -> MutexGuard<'_, Intent> {
+        self.intent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn set_link(&self, link: Link) {
+        self.view.send_if_modified(|view| std::mem::replace(&mut view.link, link) != view.link);
+    }
+}
+
+/// Detaches when dropped. Its methods never block, and work from any thread.
+pub struct Attachment {
+    shared: Arc<Shared>,
+    task: tokio::task::AbortHandle,
+}
+
+impl Attachment {
+    /// Must be called within a tokio runtime. With no size, the session keeps its own.
+    pub fn open(client: Client, session: String, claim: InputClaim, size: Option<Size>) -> Self {
+        let intent =
+            Intent { claim, size, colors: None, input: InputLog::default(), outgoing: None };
+        let shared =
+            Arc::new(Shared { intent: Mutex::new(intent), view: watch::Sender::default() });
+        let task = tokio::spawn(run(client, session, shared.clone())).abort_handle();
+        Self { shared, task }
+    }
+
+    /// A reader that falls behind sees only the latest view.
+    pub fn views(&self) -> watch::Receiver<View> {
+        self.shared.view.subscribe()
+    }
+
+    pub fn send(&self, data: impl Into<Bytes>) -> Result<(), Refused> {
+        let mut intent = self.shared.intent();
+        let view = self.shared.view.borrow();
+        if view.link != Link::Live {
+            return Err(Refused::Disconnected);
+        } else if !view.session.as_ref().is_some_and(|session| session.is_running()) {
+            return Err(Refused::Ended);
+        } else if !view.holds_input {
+            return Err(Refused::NotHolder);
+        }
+        for frame in intent.input.push(data.into()).ok_or(Refused::Full)? {
+            intent.send(Request::Input(frame));
+        }
+        Ok(())
+    }
+
+    /// The session follows this size whenever this viewer holds the input.
+    pub fn resize(&self, size: Size) {
+        let mut intent = self.shared.intent();
+        if intent.size.replace(size) != Some(size) {
+            intent.send(Request::Resize(size.into()));
+        }
+    }
+
+    pub fn claim(&self, claim: InputClaim) {
+        let mut intent = self.shared.intent();
+        intent.claim = claim;
+        intent.send(Request::Claim(claim.into()));
+    }
+
+    /// Tells programs that ask what this viewer's default colours are.
+    pub fn set_colors(&self, foreground: Rgb, background: Rgb) {
+        let colors =
+            v1::DefaultColors { foreground: foreground.bits(), background: background.bits() };
+        let mut intent = self.shared.intent();
+        intent.colors = Some(colors);
+        intent.send(Request::Colors(colors));
+    }
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        self.task.abort();
+        self.shared.intent().outgoing = None;
+    }
+}
+
+async fn run(client: Client, mut session: String, shared: Arc<Shared>) {
+    let writer = fastrand::u64(1..);
+    loop {
+        let connection = client.reconnect(|problem| shared.set_link(Link::Away(problem))).await;
+        let Err(status) = stream(&connection, &mut session, writer, &shared).await;
+        let problem = client.failure(&connection, status).await;
+        if problem.kind != ProblemKind::Unreachable {
+            return shared.set_link(Link::Closed(problem));
+        }
+        shared.set_link(Link::Away(problem));
+        tokio::time::sleep(RETRY_PAUSE).await;
+    }
+}
+
+async fn stream(
+    connection: &Connection,
+    session: &mut String,
+    writer: u64,
+    shared: &Shared,
+) -> Result<std::convert::Infallible, Status> {
+    let (outgoing, requests) = mpsc::unbounded_channel();
+    {
+        let mut intent = shared.intent();
+        // Whoever held the input before a restart gets it back, whatever order viewers return in.
+        let held = intent.claim != InputClaim::None && shared.view.borrow().holds_input;
+        let claim = if held { InputClaim::Take } else { intent.claim };
+        let size = intent.size.map(Into::into);
+        intent.outgoing = Some(outgoing);
+        intent.send(Request::Open(v1::AttachOpen {
+            session: session.clone(),
+            writer,
+            claim: claim.into(),
+            size,
+        }));
+        if let Some(colors) = intent.colors {
+            intent.send(Request::Colors(colors));
+        }
+    }
+    let requests = UnboundedReceiverStream::new(requests);
+    let mut responses = connection.sessions().attach(requests).await?.into_inner();
+    while let Some(response) = responses.message().await? {
+        if let Some(found) = response.status.as_ref().and_then(|status| status.session.as_ref()) {
+            // A name may come to mean another session.
+            session.clone_from(&found.id);
+        }
+        let mut intent = shared.intent();
+        shared.view.send_if_modified(|view| receive(response, &mut intent, view));
+    }
+    Err(Status::unavailable("the attachment ended"))
+}
+
+/// Returns whether the view changed.
+fn receive(response: v1::AttachResponse, intent: &mut Intent, view: &mut View) -> bool {
+    let changed =
+        response.status.is_some() || response.frame.is_some() || response.clipboard.is_some();
+    intent.input.acknowledge(response.input_acknowledged);
+    if let Some(v1::AttachStatus { session: Some(session), holds_input }) = response.status {
+        let same_run = view.session.as_ref().is_some_and(|before| before.run == session.run);
+        if !(same_run && holds_input && session.is_running()) {
+            intent.input.clear();
+        }
+        // Taking over happens once; it must not happen again at each reconnection.
+        if holds_input && intent.claim == InputClaim::Take {
+            intent.claim = InputClaim::Request;
+        }
+        (view.session, view.holds_input) = (Some(Arc::new(session)), holds_input);
+    }
+    if std::mem::replace(&mut view.link, Link::Live) != Link::Live {
+        intent.input.pending().for_each(|frame| intent.send(Request::Input(frame)));
+    }
+    if let Some(frame) = response.frame {
+        view.screen = Some(Arc::new(frames::apply(view.screen.as_deref(), frame)));
+    }
+    if let Some(text) = response.clipboard {
+        view.clipboard = Some(text.into());
+    }
+    changed
+}

@@ -1,0 +1,269 @@
+//! One authenticated connection, replaced whenever it breaks.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hyper_util::rt::TokioIo;
+use lumbridge_api::{API_VERSION, HOST_HEADER, VERSION_HEADER, status, v1};
+use lumbridge_core::{Problem, ProblemKind};
+use lumbridge_home::Home;
+use tonic::metadata::{AsciiMetadataValue, MetadataValue};
+use tonic::service::Interceptor;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::{Channel, Endpoint};
+use tonic::{Request, Response, Status};
+
+use crate::launcher;
+
+/// How long a call waits for a runtime that was stopped under it, as `runtime restart` does.
+const RESTART_PATIENCE: Duration = Duration::from_secs(10);
+const HELLO_DEADLINE: Duration = Duration::from_secs(30);
+const RETRY_PAUSE: Duration = Duration::from_millis(20);
+const MAX_RETRY_PAUSE: Duration = Duration::from_millis(500);
+
+/// The largest screen, with a style for each cell, fits.
+const MAX_RESPONSE_BYTES: usize = 64 * 1024 * 1024;
+
+/// Far above a stream's, so that streams that nobody reads cannot starve the others.
+const CONNECTION_WINDOW_BYTES: u32 = 1 << 30;
+const STREAM_WINDOW_BYTES: u32 = 256 * 1024;
+
+/// What to do when no runtime answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// For a user's command or click: start it even after `runtime stop`.
+    Always,
+    /// For reconnecting: start it after a crash, but respect `runtime stop`.
+    UnlessStopped,
+    Never,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub home: Home,
+    /// Instead of the owner's token, which is then never read.
+    pub token: Option<String>,
+    /// The host that calls are for. Default: this one.
+    pub host: Option<String>,
+}
+
+impl Options {
+    pub fn new(home: Home) -> Self {
+        Self { home, token: None, host: None }
+    }
+
+    pub fn from_env() -> Result<Self, Problem> {
+        let token = std::env::var_os("LUMBRIDGE_TOKEN");
+        let token = token.map(|token| token.to_string_lossy().into_owned());
+        Ok(Self { token, ..Self::new(Home::from_env()?) })
+    }
+}
+
+#[derive(Clone)]
+pub struct Headers(Vec<(&'static str, AsciiMetadataValue)>);
+
+impl Interceptor for Headers {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        for (name, value) in &self.0 {
+            request.metadata_mut().insert(*name, value.clone());
+        }
+        Ok(request)
+    }
+}
+
+pub type Transport = InterceptedService<Channel, Headers>;
+
+/// A connection to one runtime process. It does not outlive that process.
+#[derive(Clone)]
+pub struct Connection {
+    transport: Transport,
+    hello: Arc<v1::HelloResponse>,
+}
+
+impl Connection {
+    async fn open(options: &Options, start: Start) -> Result<Self, Problem> {
+        let mut stream = Some(launcher::reach(&options.home, start).await?);
+        let connector = tower::service_fn(move |_| {
+            let stream = stream.take().map(TokioIo::new);
+            std::future::ready(stream.ok_or(std::io::Error::from(std::io::ErrorKind::NotConnected)))
+        });
+        let channel = Endpoint::from_static("http://lumbridge")
+            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+            .initial_stream_window_size(STREAM_WINDOW_BYTES)
+            .connect_with_connector_lazy(connector);
+        let transport = InterceptedService::new(channel, headers(options)?);
+        let request =
+            v1::HelloRequest { ssh_auth_sock: std::env::var("SSH_AUTH_SOCK").unwrap_or_default() };
+        let mut runtime = v1::runtime_client::RuntimeClient::new(transport.clone());
+        let Ok(hello) = tokio::time::timeout(HELLO_DEADLINE, runtime.hello(request)).await else {
+            return Err(Problem::refused("the runtime has not answered for 30 s")
+                .hint("end the lumbridge-runtime process with `kill -9`; sessions go on"));
+        };
+        Ok(Self { transport, hello: Arc::new(hello.map_err(status::to_problem)?.into_inner()) })
+    }
+
+    pub fn hello(&self) -> &v1::HelloResponse {
+        &self.hello
+    }
+
+    /// For a generated client of any service.
+    pub fn transport(&self) -> Transport {
+        self.transport.clone()
+    }
+
+    pub fn runtime(&self) -> v1::runtime_client::RuntimeClient<Transport> {
+        v1::runtime_client::RuntimeClient::new(self.transport())
+    }
+
+    pub fn tokens(&self) -> v1::tokens_client::TokensClient<Transport> {
+        v1::tokens_client::TokensClient::new(self.transport())
+    }
+
+    pub fn sessions(&self) -> v1::sessions_client::SessionsClient<Transport> {
+        v1::sessions_client::SessionsClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+}
+
+fn headers(options: &Options) -> Result<Headers, Problem> {
+    let token = match &options.token {
+        Some(token) => token.clone(),
+        None => {
+            let path = options.home.owner_token();
+            std::fs::read_to_string(&path)
+                .map_err(|error| Problem::io(format!("read {}", path.display()), &error))?
+        }
+    };
+    let bearer = MetadataValue::try_from(format!("Bearer {}", token.trim())).map_err(|_| {
+        Problem::new(ProblemKind::Unauthenticated, "the token is not valid")
+            .hint("check LUMBRIDGE_TOKEN")
+    })?;
+    let mut headers = vec![("authorization", bearer), (VERSION_HEADER, API_VERSION.into())];
+    if let Some(host) = &options.host {
+        let value = MetadataValue::try_from(host).map_err(|_| {
+            Problem::not_found(format!("no host is called {host:?}")).hint("try `--host local`")
+        })?;
+        headers.push((HOST_HEADER, value));
+    }
+    Ok(Headers(headers))
+}
+
+/// The way to the local runtime. Clones share one connection.
+#[derive(Clone)]
+pub struct Client {
+    options: Arc<Options>,
+    current: Arc<tokio::sync::Mutex<Option<Connection>>>,
+}
+
+impl Client {
+    /// Connects on first use, with `Start::UnlessStopped`.
+    pub fn new(options: Options) -> Self {
+        Self { options: Arc::new(options), current: Arc::default() }
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.options.home
+    }
+
+    /// The present connection, which may have broken unnoticed, or a new one.
+    pub async fn connection(&self, start: Start) -> Result<Connection, Problem> {
+        let mut current = self.current.lock().await;
+        if let Some(connection) = &*current {
+            return Ok(connection.clone());
+        }
+        let deadline = Instant::now() + RESTART_PATIENCE;
+        loop {
+            match Connection::open(&self.options, start).await {
+                // The runtime went away between accepting and answering.
+                Err(problem)
+                    if problem.kind == ProblemKind::Unreachable
+                        && problem != launcher::not_running()
+                        && Instant::now() < deadline =>
+                {
+                    tokio::time::sleep(RETRY_PAUSE).await;
+                }
+                opened => return Ok(current.insert(opened?).clone()),
+            }
+        }
+    }
+
+    /// Connects afresh. With `Start::Always`, this is what a user's "start the runtime" does.
+    pub async fn connect(&self, start: Start) -> Result<Connection, Problem> {
+        self.current.lock().await.take();
+        self.connection(start).await
+    }
+
+    /// Reads a failed call's status, and drops the connection if that is what failed.
+    pub async fn failure(&self, connection: &Connection, status: Status) -> Problem {
+        let problem = status::to_problem(status);
+        if problem.kind == ProblemKind::Unreachable {
+            let mut current = self.current.lock().await;
+            current.take_if(|current| Arc::ptr_eq(&current.hello, &connection.hello));
+        }
+        problem
+    }
+
+    /// Runs `work`, and again on a new connection whenever the runtime goes away under it. `work`
+    /// must be safe to repeat, as a call with a request id is.
+    pub async fn retrying<T, Work>(
+        &self,
+        mut work: impl FnMut(Connection) -> Work,
+    ) -> Result<T, Problem>
+    where
+        Work: Future<Output = Result<T, Status>>,
+    {
+        let mut failing_since = None;
+        let mut pause = RETRY_PAUSE;
+        loop {
+            let began = Instant::now();
+            let problem = match self.connection(Start::UnlessStopped).await {
+                Ok(connection) => match work(connection.clone()).await {
+                    Ok(value) => return Ok(value),
+                    Err(status) => self.failure(&connection, status).await,
+                },
+                Err(problem) => problem,
+            };
+            // Work that ran for a while was not failing all along.
+            if began.elapsed() > MAX_RETRY_PAUSE {
+                (failing_since, pause) = (None, RETRY_PAUSE);
+            }
+            let failing = failing_since.get_or_insert_with(Instant::now).elapsed();
+            if problem.kind != ProblemKind::Unreachable || failing > RESTART_PATIENCE {
+                return Err(problem);
+            }
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(MAX_RETRY_PAUSE);
+        }
+    }
+
+    /// Makes one call, repeating it across a restart of the runtime.
+    ///
+    /// ```text
+    /// client.call(request, async |api, request| api.sessions().kill(request).await).await?
+    /// ```
+    pub async fn call<Message: Clone, T, Call>(
+        &self,
+        request: Message,
+        call: impl Fn(Connection, Message) -> Call,
+    ) -> Result<T, Problem>
+    where
+        Call: Future<Output = Result<Response<T>, Status>>,
+    {
+        self.retrying(move |connection| call(connection, request.clone()))
+            .await
+            .map(Response::into_inner)
+    }
+
+    /// A connection, however long that takes. `away` hears of each failure meanwhile.
+    pub async fn reconnect(&self, mut away: impl FnMut(Problem)) -> Connection {
+        let mut pause = RETRY_PAUSE;
+        loop {
+            match self.connection(Start::UnlessStopped).await {
+                Ok(connection) => return connection,
+                Err(problem) => away(problem),
+            }
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(MAX_RETRY_PAUSE);
+        }
+    }
+}

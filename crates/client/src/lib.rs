@@ -1,0 +1,25 @@
+//! Connects to the runtime, and again when it restarts. Holds no durable state and draws nothing.
+
+pub mod attachment;
+mod client;
+mod input_log;
+pub mod launcher;
+pub mod watch;
+
+use std::collections::BTreeMap;
+
+pub use client::{Client, Connection, Options, Start, Transport};
+use lumbridge_core::RequestId;
+
+/// A fresh id for one mutation. Make it outside `Client::call`, so that a retry repeats it.
+pub fn request_id() -> String {
+    RequestId::generate().to_string()
+}
+
+/// This process's shell, locale and desktop variables, for a session that it starts.
+pub fn caller_env() -> BTreeMap<String, String> {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .filter(|(name, _)| lumbridge_core::environment::comes_from_caller(name))
+        .collect()
+}

@@ -1,0 +1,74 @@
+//! Which environment variables may cross from one process to another. All others stay behind.
+
+/// Where an instance keeps its files. The runtime and its sessions must agree on these.
+pub const INSTANCE: [&str; 4] = ["HOME", "LUMBRIDGE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
+
+/// Names the session that a process runs in.
+pub const SESSION: &str = "LUMBRIDGE_SESSION";
+
+pub fn is_locale(name: &str) -> bool {
+    const CATEGORIES: [&str; 13] = [
+        "ADDRESS",
+        "ALL",
+        "COLLATE",
+        "CTYPE",
+        "IDENTIFICATION",
+        "MEASUREMENT",
+        "MESSAGES",
+        "MONETARY",
+        "NAME",
+        "NUMERIC",
+        "PAPER",
+        "TELEPHONE",
+        "TIME",
+    ];
+    matches!(name, "LANG" | "LANGUAGE" | "TZ")
+        || name.strip_prefix("LC_").is_some_and(|category| CATEGORIES.contains(&category))
+}
+
+/// What only the client that asks for a session can know: its shell, locale and desktop.
+pub fn comes_from_caller(name: &str) -> bool {
+    is_locale(name)
+        || matches!(
+            name,
+            "DBUS_SESSION_BUS_ADDRESS"
+                | "DISPLAY"
+                | "SHELL"
+                | "TMPDIR"
+                | "WAYLAND_DISPLAY"
+                | "XAUTHORITY"
+                | "XDG_CURRENT_DESKTOP"
+                | "XDG_RUNTIME_DIR"
+                | "XDG_SESSION_TYPE"
+        )
+}
+
+/// What a session takes from the user's login shell.
+pub fn comes_from_login(name: &str) -> bool {
+    is_locale(name)
+        || matches!(
+            name,
+            "BROWSER"
+                | "EDITOR"
+                | "MANPATH"
+                | "PAGER"
+                | "PATH"
+                | "VISUAL"
+                | "XDG_CACHE_HOME"
+                | "XDG_CONFIG_DIRS"
+                | "XDG_DATA_DIRS"
+                | "XDG_STATE_HOME"
+        )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn terminal_markers_and_credentials_stay_behind() {
+        for name in ["LC_TERMINAL", "TMUX", "CLAUDECODE", "GITHUB_TOKEN", "LUMBRIDGE_TOKEN"] {
+            assert!(!comes_from_caller(name) && !comes_from_login(name), "{name}");
+        }
+    }
+}

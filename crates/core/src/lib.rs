@@ -1,0 +1,15 @@
+//! Ids, errors and pure state machines. Never opens a file, socket or clock.
+
+pub mod access;
+pub mod environment;
+mod id;
+pub mod lookup;
+mod problem;
+pub mod seats;
+pub mod text;
+
+pub use id::{HostId, RequestId, SessionId, TokenId};
+pub use problem::{Problem, ProblemKind};
+
+/// The release of every Lumbridge executable.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

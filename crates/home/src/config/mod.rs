@@ -1,0 +1,74 @@
+//! `config.toml`. Every key is optional.
+
+mod load;
+
+use std::path::PathBuf;
+
+use bytesize::ByteSize;
+pub use load::Loaded;
+use lumbridge_screen::keys::{Chord, Key, Modifiers};
+use serde::{Deserialize, Deserializer};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub sessions: Sessions,
+    pub history: History,
+    pub attach: Attach,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Sessions {
+    /// Instead of the user's login shell.
+    pub shell: Option<PathBuf>,
+    /// Lets programs set the clipboard with OSC 52.
+    pub clipboard_writes: bool,
+}
+
+/// How much compressed output is kept. The oldest goes first.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct History {
+    #[serde(deserialize_with = "retention")]
+    pub session_limit: ByteSize,
+    #[serde(deserialize_with = "retention")]
+    pub total_limit: ByteSize,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        Self { session_limit: ByteSize::mib(256), total_limit: ByteSize::gib(4) }
+    }
+}
+
+/// A bare `256` would mean bytes, and delete history that the user meant to keep.
+fn retention<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ByteSize, D::Error> {
+    let size = ByteSize::deserialize(deserializer)?;
+    if size < ByteSize::mb(1) {
+        return Err(serde::de::Error::custom("give at least 1 MB, with a unit, as in \"256 MiB\""));
+    }
+    Ok(size)
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Attach {
+    #[serde(deserialize_with = "prefix")]
+    pub prefix: Chord,
+}
+
+impl Default for Attach {
+    fn default() -> Self {
+        Self { prefix: Chord::new(Key::Character('\\'), Modifiers::CTRL) }
+    }
+}
+
+/// Only a control character is the same single byte in every terminal.
+fn prefix<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Chord, D::Error> {
+    let chord = Chord::deserialize(deserializer)?;
+    match lumbridge_screen::keys::encode(chord.into(), Default::default())[..] {
+        [0..=8 | 11 | 12 | 14..=26 | 28..=31] if chord.modifiers == Modifiers::CTRL => Ok(chord),
+        _ => Err(serde::de::Error::custom("give Ctrl with one key, as in \"ctrl-a\"")),
+    }
+}

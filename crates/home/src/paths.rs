@@ -1,0 +1,169 @@
+//! The files of one instance.
+
+use std::fs::{DirBuilder, OpenOptions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use lumbridge_core::{Problem, SessionId};
+
+use crate::{short_path, user};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Home {
+    data: PathBuf,
+    config: PathBuf,
+    /// Chosen with `LUMBRIDGE_HOME`.
+    explicit: bool,
+}
+
+impl Home {
+    pub fn from_env() -> Result<Self, Problem> {
+        if let Some(folder) = std::env::var_os("LUMBRIDGE_HOME").filter(|value| !value.is_empty()) {
+            return std::path::absolute(folder)
+                .map(Self::at)
+                .map_err(|error| Problem::io("resolve LUMBRIDGE_HOME", &error));
+        }
+        let home = user::home_folder()?;
+        if cfg!(target_os = "macos") {
+            let folder = home.join("Library/Application Support/ai.karti.lumbridge");
+            return Ok(Self { explicit: false, ..Self::at(folder) });
+        }
+        let xdg = |variable: &str, default: &str| {
+            let set = std::env::var_os(variable).map(PathBuf::from);
+            set.filter(|path| path.is_absolute()).unwrap_or(home.join(default)).join("lumbridge")
+        };
+        Ok(Self {
+            data: xdg("XDG_DATA_HOME", ".local/share"),
+            config: xdg("XDG_CONFIG_HOME", ".config").join("config.toml"),
+            explicit: false,
+        })
+    }
+
+    /// The instance that keeps everything in one folder, given as an absolute path.
+    pub fn at(folder: PathBuf) -> Self {
+        Self { config: folder.join("config.toml"), data: folder, explicit: true }
+    }
+
+    /// The variables that lead another process to this instance.
+    pub fn environment(&self) -> Vec<(&'static str, std::ffi::OsString)> {
+        let value = |name| match name {
+            "LUMBRIDGE_HOME" => self.explicit.then(|| self.data.clone().into_os_string()),
+            _ => std::env::var_os(name),
+        };
+        let names = lumbridge_core::environment::INSTANCE.into_iter();
+        names.filter_map(|name| Some((name, value(name)?))).collect()
+    }
+
+    /// Makes the folders, and checks that nobody else can enter those with sockets and history.
+    pub fn prepare(&self) -> Result<(), Problem> {
+        for folder in [self.run(), self.sessions(), self.logs()] {
+            let failed = |error| Problem::io(format!("use {}", folder.display()), &error);
+            private_folder(&folder).map_err(failed)?;
+            let metadata = folder.metadata().map_err(failed)?;
+            if metadata.uid() != user::uid() {
+                return Err(Problem::refused(format!(
+                    "{} belongs to another user",
+                    folder.display()
+                ))
+                .hint("set LUMBRIDGE_HOME to a folder of your own"));
+            }
+            if metadata.mode() & 0o077 != 0 {
+                std::fs::set_permissions(&folder, PermissionsExt::from_mode(0o700))
+                    .map_err(failed)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn data(&self) -> &Path {
+        &self.data
+    }
+
+    pub fn config_file(&self) -> &Path {
+        &self.config
+    }
+
+    /// A copy of the last configuration that could be read.
+    pub fn last_good_config(&self) -> PathBuf {
+        self.run().join("last-good-config.toml")
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.data.join("state.db")
+    }
+
+    /// Space set aside so that sessions can be ended and removed on a full disk.
+    pub fn reserve(&self) -> PathBuf {
+        self.data.join("reserve")
+    }
+
+    pub fn logs(&self) -> PathBuf {
+        self.data.join("logs")
+    }
+
+    pub fn runtime_log(&self) -> PathBuf {
+        self.logs().join("runtime.log")
+    }
+
+    pub fn sessions(&self) -> PathBuf {
+        self.data.join("sessions")
+    }
+
+    pub fn session(&self, id: &SessionId) -> PathBuf {
+        self.sessions().join(id.as_str())
+    }
+
+    /// Sockets, locks and the owner's token.
+    pub fn run(&self) -> PathBuf {
+        self.data.join("run")
+    }
+
+    pub fn runtime_lock(&self) -> PathBuf {
+        self.run().join("runtime.lock")
+    }
+
+    pub fn revival_lock(&self) -> PathBuf {
+        self.run().join("revival.lock")
+    }
+
+    /// While this exists, only a user's command starts the runtime.
+    pub fn stop_marker(&self) -> PathBuf {
+        self.run().join("stopped")
+    }
+
+    pub fn owner_token(&self) -> PathBuf {
+        self.run().join("token")
+    }
+
+    pub fn keeper_lock(&self, id: &SessionId) -> PathBuf {
+        self.run().join(format!("{id}.lock"))
+    }
+
+    pub fn runtime_socket(&self) -> io::Result<PathBuf> {
+        self.socket("runtime.sock")
+    }
+
+    pub fn keeper_socket(&self, id: &SessionId) -> io::Result<PathBuf> {
+        self.socket(&format!("{id}.sock"))
+    }
+
+    /// A link to whichever SSH agent the user last called from.
+    pub fn ssh_agent(&self) -> io::Result<PathBuf> {
+        self.socket("ssh-agent.sock")
+    }
+
+    fn socket(&self, name: &str) -> io::Result<PathBuf> {
+        Ok(short_path::for_sockets(self.run())?.join(name))
+    }
+}
+
+/// Makes a folder and its parents, for this user alone.
+pub fn private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Opens a file to read and write, making it for this user alone if it is missing.
+pub fn private_file(path: &Path) -> io::Result<std::fs::File> {
+    OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)
+}
