@@ -1,0 +1,48 @@
+//! The tokens that views name in place of literal colours and sizes.
+
+mod colors;
+mod metrics;
+
+use std::rc::Rc;
+
+pub use colors::{Colors, SyntaxColors, TerminalColors, contrast};
+use floem::reactive::{RwSignal, Scope, SignalGet, SignalUpdate};
+pub use metrics::{Spacing, Typography};
+
+/// Colour scheme, density and typography are chosen separately.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Theme {
+    pub colors: Colors,
+    pub spacing: Spacing,
+    pub typography: Typography,
+}
+
+impl Default for Theme {
+    fn default() -> Self {
+        Self {
+            colors: Colors::DARK,
+            spacing: Spacing::COMFORTABLE,
+            typography: Typography::default(),
+        }
+    }
+}
+
+thread_local! {
+    static THEME: RwSignal<Rc<Theme>> = Scope::new().create_rw_signal(Rc::default());
+}
+
+/// The theme in force. An effect or style that calls this runs again when it changes.
+pub fn current() -> Rc<Theme> {
+    THEME.with(SignalGet::get)
+}
+
+/// The theme in force, with no subscription: for painting and event handlers.
+pub fn untracked() -> Rc<Theme> {
+    THEME.with(SignalGet::get_untracked)
+}
+
+pub fn set(theme: Theme) {
+    if *untracked() != theme {
+        THEME.with(|signal| signal.set(Rc::new(theme)));
+    }
+}
