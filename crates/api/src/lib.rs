@@ -1,6 +1,7 @@
 //! The gRPC API's generated types, and their conversions. Opens no connection.
 
 pub mod frames;
+pub mod layout;
 mod screen;
 pub mod status;
 

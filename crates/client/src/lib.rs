@@ -4,6 +4,7 @@ pub mod attachment;
 mod client;
 mod input_log;
 pub mod launcher;
+pub mod layout;
 pub mod watch;
 
 use std::collections::BTreeMap;
