@@ -26,6 +26,8 @@ pub struct Colors {
     /// The selected row of a list.
     pub selected: Color,
     pub border: Color,
+    /// Around what floats, and around buttons.
+    pub strong_border: Color,
     pub text: Color,
     pub muted: Color,
     /// Focus, links and the main button.
@@ -87,6 +89,7 @@ impl Colors {
         hover: rgb(0x282d36),
         selected: rgb(0x2b3546),
         border: rgb(0x2f343e),
+        strong_border: rgb(0x414856),
         text: rgb(0xdde1e8),
         muted: rgb(0x9aa3b2),
         accent: rgb(0x7aaef7),
@@ -146,6 +149,7 @@ impl Colors {
         hover: rgb(0xe5e7eb),
         selected: rgb(0xdbe6f7),
         border: rgb(0xd5d9df),
+        strong_border: rgb(0xbcc2cc),
         text: rgb(0x20242c),
         muted: rgb(0x59616e),
         accent: rgb(0x1d5dc0),

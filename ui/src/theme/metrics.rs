@@ -78,6 +78,16 @@ impl Typography {
 
     /// The height of one line of interface text.
     pub fn line(&self) -> f64 {
-        f64::from(self.interface_size * 1.4).round()
+        line_height(self.interface_size).into()
     }
+
+    /// Even, so that an icon centres on whole pixels.
+    pub fn icon_size(&self) -> f64 {
+        (f64::from(self.interface_size) / 2.0).ceil() * 2.0
+    }
+}
+
+/// The height of a line of interface text of any size.
+pub fn line_height(size: f32) -> f32 {
+    (size * 1.4).round()
 }

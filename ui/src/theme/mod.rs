@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 pub use colors::{Colors, SyntaxColors, TerminalColors, contrast};
 use floem::reactive::{RwSignal, Scope, SignalGet, SignalUpdate};
-pub use metrics::{Spacing, Typography};
+pub use metrics::{Spacing, Typography, line_height};
 
 /// Colour scheme, density and typography are chosen separately.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +24,18 @@ impl Default for Theme {
             spacing: Spacing::COMFORTABLE,
             typography: Typography::default(),
         }
+    }
+}
+
+impl Theme {
+    /// Of a list's row, a button and the status bar.
+    pub fn row_height(&self) -> f64 {
+        self.typography.line() + 2.0 * self.spacing.row_padding
+    }
+
+    /// A width that suits so many ems of interface text.
+    pub fn ems(&self, count: f64) -> f64 {
+        (f64::from(self.typography.interface_size) * count).round()
     }
 }
 

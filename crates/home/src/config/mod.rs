@@ -1,13 +1,20 @@
 //! `config.toml`. Every key is optional.
 
+mod appearance;
+mod edit;
 mod load;
+mod shortcuts;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+pub use appearance::{Appearance, ColorScheme, Density};
 use bytesize::ByteSize;
+pub use edit::Value;
 pub use load::Loaded;
 use lumbridge_screen::keys::{Chord, Key, Modifiers};
 use serde::{Deserialize, Deserializer};
+pub use shortcuts::Shortcuts;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -15,6 +22,8 @@ pub struct Config {
     pub sessions: Sessions,
     pub history: History,
     pub attach: Attach,
+    pub appearance: Appearance,
+    pub keys: BTreeMap<String, Shortcuts>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

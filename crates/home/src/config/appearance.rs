@@ -1,0 +1,110 @@
+//! `[appearance]`: how the window looks.
+
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Deserializer};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ColorScheme {
+    /// As the desktop prefers, and dark where it cannot be asked.
+    #[default]
+    System,
+    Dark,
+    Light,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Density {
+    #[default]
+    Comfortable,
+    Compact,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Appearance {
+    pub color_scheme: ColorScheme,
+    pub density: Density,
+    pub interface_font: Option<String>,
+    #[serde(deserialize_with = "interface_font_size")]
+    pub interface_font_size: f32,
+    pub terminal_font: Option<String>,
+    #[serde(deserialize_with = "terminal_font_size")]
+    pub terminal_font_size: f32,
+    #[serde(deserialize_with = "line_height")]
+    pub terminal_line_height: f32,
+    /// How many columns of standard width fill the row. Default: by the window's width.
+    #[serde(deserialize_with = "columns")]
+    pub columns: Option<u32>,
+    /// Whether a window that is wide enough starts with its sidebar.
+    pub sidebar: bool,
+}
+
+impl Appearance {
+    pub const INTERFACE_FONT_SIZES: RangeInclusive<f32> = 9.0..=24.0;
+    pub const TERMINAL_FONT_SIZES: RangeInclusive<f32> = 6.0..=48.0;
+}
+
+impl Default for Appearance {
+    fn default() -> Self {
+        Self {
+            color_scheme: ColorScheme::default(),
+            density: Density::default(),
+            interface_font: None,
+            interface_font_size: 13.0,
+            terminal_font: None,
+            terminal_font_size: 13.0,
+            terminal_line_height: 1.3,
+            columns: None,
+            sidebar: true,
+        }
+    }
+}
+
+fn within<'de, D, T>(deserializer: D, range: RangeInclusive<T>) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + PartialOrd + std::fmt::Display,
+{
+    let value = T::deserialize(deserializer)?;
+    if !range.contains(&value) {
+        let message = format!("give a number from {} to {}", range.start(), range.end());
+        return Err(serde::de::Error::custom(message));
+    }
+    Ok(value)
+}
+
+fn interface_font_size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f32, D::Error> {
+    within(deserializer, Appearance::INTERFACE_FONT_SIZES)
+}
+
+fn terminal_font_size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f32, D::Error> {
+    within(deserializer, Appearance::TERMINAL_FONT_SIZES)
+}
+
+fn line_height<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f32, D::Error> {
+    within(deserializer, 1.0..=2.0)
+}
+
+fn columns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
+    within(deserializer, 1..=9).map(Some)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_may_be_whole_and_must_be_sensible() {
+        let parse = toml::from_str::<Appearance>;
+        assert_eq!(parse("terminal_font_size = 15").unwrap().terminal_font_size, 15.0);
+        for text in ["terminal_font_size = 0", "interface_font_size = nan", "columns = 0"] {
+            assert!(
+                parse(text).unwrap_err().message().starts_with("give a number from "),
+                "{text}"
+            );
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Small line drawings. They are drawn, not typed, so that they look the same with any font.
+
+use floem::context::PaintCx;
+use floem::kurbo::{Cap, Line, Point, Rect, Stroke};
+use floem::reactive::{Memo, SignalGet, SignalTrack, create_memo, create_updater};
+use floem::{IntoView, View, ViewId};
+use floem_renderer::Renderer;
+
+use super::{Themed, Tone};
+use crate::theme;
+
+/// The side of the square that the drawings are described in.
+const GRID: f64 = 14.0;
+const PEN: f64 = 1.25;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Icon {
+    #[default]
+    Blank,
+    Ring,
+    Dot,
+    Alert,
+    Check,
+    Cross,
+    Dashes,
+    Document,
+    Plus,
+    Search,
+    Expand,
+    Shrink,
+    SplitDown,
+    More,
+    Sidebar,
+    Left,
+    Right,
+    Down,
+}
+
+enum Mark {
+    Path(&'static [(f64, f64)]),
+    /// A rectangle's corners, and their radius.
+    Outline([f64; 4], f64),
+    Solid([f64; 4], f64),
+}
+
+impl Icon {
+    fn marks(self) -> &'static [Mark] {
+        use Mark::{Outline, Path, Solid};
+        match self {
+            Self::Blank => &[],
+            Self::Ring => &[Outline([3.5, 3.5, 10.5, 10.5], 3.5)],
+            Self::Dot => &[Solid([3.0, 3.0, 11.0, 11.0], 4.0)],
+            Self::Alert => &[Solid([5.8, 2.0, 8.2, 8.6], 1.2), Solid([5.7, 9.8, 8.3, 12.4], 1.3)],
+            Self::Check => &[Path(&[(3.0, 7.5), (5.8, 10.3), (11.0, 4.0)])],
+            Self::Cross => &[Path(&[(3.5, 3.5), (10.5, 10.5)]), Path(&[(10.5, 3.5), (3.5, 10.5)])],
+            Self::Dashes => &[Path(&[(2.5, 7.5), (5.5, 7.5)]), Path(&[(8.5, 7.5), (11.5, 7.5)])],
+            Self::Document => &[
+                Outline([2.5, 1.5, 11.5, 12.5], 1.5),
+                Path(&[(5.0, 5.5), (9.0, 5.5)]),
+                Path(&[(5.0, 8.5), (8.0, 8.5)]),
+            ],
+            Self::Plus => &[Path(&[(7.0, 3.0), (7.0, 11.0)]), Path(&[(3.0, 7.0), (11.0, 7.0)])],
+            Self::Search => {
+                &[Outline([2.0, 2.0, 10.0, 10.0], 4.0), Path(&[(9.0, 9.0), (12.0, 12.0)])]
+            }
+            Self::Expand => &[
+                Path(&[(7.5, 2.5), (11.5, 2.5), (11.5, 6.5)]),
+                Path(&[(2.5, 7.5), (2.5, 11.5), (6.5, 11.5)]),
+            ],
+            Self::Shrink => &[
+                Path(&[(8.5, 1.5), (8.5, 5.5), (12.5, 5.5)]),
+                Path(&[(1.5, 8.5), (5.5, 8.5), (5.5, 12.5)]),
+            ],
+            Self::SplitDown => {
+                &[Outline([2.5, 2.5, 11.5, 12.5], 1.5), Path(&[(2.5, 7.5), (11.5, 7.5)])]
+            }
+            Self::More => &[
+                Solid([2.0, 6.0, 4.0, 8.0], 1.0),
+                Solid([6.0, 6.0, 8.0, 8.0], 1.0),
+                Solid([10.0, 6.0, 12.0, 8.0], 1.0),
+            ],
+            Self::Sidebar => {
+                &[Outline([1.5, 2.5, 12.5, 11.5], 1.5), Path(&[(5.5, 2.5), (5.5, 11.5)])]
+            }
+            Self::Left => &[Path(&[(8.5, 3.5), (5.0, 7.0), (8.5, 10.5)])],
+            Self::Right => &[Path(&[(5.5, 3.5), (9.0, 7.0), (5.5, 10.5)])],
+            Self::Down => &[Path(&[(3.5, 5.5), (7.0, 9.0), (10.5, 5.5)])],
+        }
+    }
+}
+
+struct IconView {
+    id: ViewId,
+    wanted: Memo<(Icon, Tone)>,
+}
+
+pub fn icon(wanted: impl Fn() -> (Icon, Tone) + 'static) -> impl IntoView {
+    let id = ViewId::new();
+    let wanted = create_memo(move |_| wanted());
+    create_updater(move || wanted.track(), move |()| id.request_paint());
+    IconView { id, wanted }.themed(|style, theme| {
+        let side = theme.typography.icon_size();
+        style.size(side, side).flex_shrink(0.0)
+    })
+}
+
+impl View for IconView {
+    fn id(&self) -> ViewId {
+        self.id
+    }
+
+    fn paint(&mut self, cx: &mut PaintCx) {
+        let theme = theme::untracked();
+        let (icon, tone) = self.wanted.get_untracked();
+        let color = tone.color(&theme);
+        let scale = theme.typography.icon_size() / GRID;
+        let pen = Stroke::new(PEN * scale).with_caps(Cap::Round);
+        let point = |(x, y): (f64, f64)| Point::new(x * scale, y * scale);
+        let rounded = |[x0, y0, x1, y1]: [f64; 4], radius: f64| {
+            Rect::from_points(point((x0, y0)), point((x1, y1))).to_rounded_rect(radius * scale)
+        };
+        // Lines and rounded rectangles only: the GPU renderer panics on a stroked cubic.
+        for mark in icon.marks() {
+            match *mark {
+                Mark::Path(points) => {
+                    for pair in points.windows(2) {
+                        cx.stroke(&Line::new(point(pair[0]), point(pair[1])), color, &pen);
+                    }
+                }
+                Mark::Outline(corners, radius) => cx.stroke(&rounded(corners, radius), color, &pen),
+                Mark::Solid(corners, radius) => cx.fill(&rounded(corners, radius), color, 0.0),
+            }
+        }
+    }
+}
