@@ -2,6 +2,7 @@
 
 pub mod ansi;
 pub mod keys;
+pub mod mouse;
 pub mod paste;
 mod row;
 mod screen;

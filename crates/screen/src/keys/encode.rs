@@ -1,157 +1,39 @@
-//! Encodes keys as xterm does, or as the kitty keyboard protocol does when the program asked.
+//! Chooses the encoding that the program asked for: xterm's, or the kitty keyboard protocol's.
 
-use super::{Key, KeyAction, KeyEvent, Modifiers};
-use crate::{ModeFlags, Modes};
-
-const DISAMBIGUATE: u8 = 1;
-const EVENT_TYPES: u8 = 1 << 1;
-const ALTERNATE_KEYS: u8 = 1 << 2;
-const ALL_KEYS: u8 = 1 << 3;
-const ASSOCIATED_TEXT: u8 = 1 << 4;
-
-/// The protocol's private-use code for F13; later function keys follow it.
-const KITTY_F13: u32 = 57376;
+use super::kitty::{self, ALL_KEYS, ASSOCIATED_TEXT, DISAMBIGUATE, EVENT_TYPES};
+use super::{KeyAction, KeyEvent, legacy};
+use crate::Modes;
 
 /// The bytes for a key. Empty when the program did not ask to hear of this event.
 pub fn encode(event: KeyEvent, modes: Modes) -> Vec<u8> {
-    let kitty = modes.kitty_keyboard;
-    if event.action == KeyAction::Release && kitty & EVENT_TYPES == 0 {
+    let flags = modes.kitty_keyboard;
+    if event.action == KeyAction::Release && flags & EVENT_TYPES == 0 {
         return Vec::new();
     }
-    let text = if kitty & (DISAMBIGUATE | EVENT_TYPES | ALL_KEYS) != 0 {
-        encode_kitty(event, modes)
+    let text = if flags & (DISAMBIGUATE | EVENT_TYPES | ALL_KEYS) != 0 {
+        kitty::encode(event, modes)
     } else {
-        encode_legacy(event, modes)
+        legacy::encode(event, modes)
     };
     text.into_bytes()
 }
 
-/// The number and final character that both encodings use for a key with no code point.
-fn functional(key: Key) -> Option<(u32, char)> {
-    const F5_TO_F12: [u32; 8] = [15, 17, 18, 19, 20, 21, 23, 24];
-    Some(match key {
-        Key::Up => (1, 'A'),
-        Key::Down => (1, 'B'),
-        Key::Right => (1, 'C'),
-        Key::Left => (1, 'D'),
-        Key::End => (1, 'F'),
-        Key::Home => (1, 'H'),
-        Key::Insert => (2, '~'),
-        Key::Delete => (3, '~'),
-        Key::PageUp => (5, '~'),
-        Key::PageDown => (6, '~'),
-        Key::Function(number @ 1..=4) => (1, char::from(b'O' + number)),
-        Key::Function(number @ 5..=12) => (F5_TO_F12[usize::from(number - 5)], '~'),
-        _ => return None,
-    })
-}
-
-fn code_point(key: Key) -> u32 {
-    match key {
-        Key::Character(character) => character.into(),
-        Key::Enter => 13,
-        Key::Tab => 9,
-        Key::Backspace => 127,
-        Key::Function(number) => KITTY_F13 + u32::from(number.saturating_sub(13)),
-        _ => 27,
+/// The bytes for text that no single key typed, such as an input method's.
+pub fn encode_text(text: &str, modes: Modes) -> Vec<u8> {
+    let characters = text.chars().filter(|character| !character.is_control());
+    let as_events = ALL_KEYS | ASSOCIATED_TEXT;
+    if modes.kitty_keyboard & as_events != as_events {
+        return characters.collect::<String>().into_bytes();
     }
-}
-
-fn control_character(character: char) -> Option<char> {
-    Some(char::from(match character {
-        'a'..='z' | '@'..='_' => character as u8 & 0x1f,
-        ' ' | '2' => 0,
-        '3'..='7' => character as u8 - b'3' + 0x1b,
-        '/' | '-' => 0x1f,
-        '~' => 0x1e,
-        '8' | '?' => 0x7f,
-        _ => return None,
-    }))
-}
-
-fn encode_legacy(event: KeyEvent, modes: Modes) -> String {
-    let (mut key, mut modifiers) = (event.chord.key, event.chord.modifiers);
-    // terminfo knows F13 to F24 as Shift and F25 on as Ctrl with the first twelve.
-    if let Key::Function(number @ 13..) = key {
-        key = Key::Function((number - 1) % 12 + 1);
-        modifiers |= if number <= 24 { Modifiers::SHIFT } else { Modifiers::CTRL };
-    }
-    let parameter = modifiers.bits() + 1;
-    if let Some((number, last)) = functional(key) {
-        let application = modes.flags.contains(ModeFlags::APPLICATION_CURSOR);
-        return match (modifiers.is_empty(), last) {
-            (false, _) => format!("\x1b[{number};{parameter}{last}"),
-            (true, '~') => format!("\x1b[{number}~"),
-            (true, 'P'..='S') => format!("\x1bO{last}"),
-            (true, _) if application => format!("\x1bO{last}"),
-            (true, _) => format!("\x1b[{last}"),
-        };
-    }
-    let shift = modifiers.contains(Modifiers::SHIFT);
-    let ctrl = modifiers.contains(Modifiers::CTRL);
-    let only_types = modifiers == Modifiers::SHIFT && matches!(key, Key::Character(_) | Key::Tab);
-    if modes.modify_other_keys == 2 && !modifiers.is_empty() && !only_types {
-        let code = event.typed.map_or(code_point(key), u32::from);
-        return format!("\x1b[27;{parameter};{code}~");
-    }
-    let body = match key {
-        Key::Character(base) => {
-            let typed = event.typed.unwrap_or(base);
-            let control = control_character(typed).or(control_character(base));
-            control.filter(|_| ctrl).unwrap_or(typed).to_string()
-        }
-        Key::Tab if shift => "\x1b[Z".into(),
-        Key::Backspace if ctrl => "\x08".into(),
-        _ => char::from(code_point(key) as u8).to_string(),
-    };
-    if modifiers.contains(Modifiers::ALT) { format!("\x1b{body}") } else { body }
-}
-
-fn encode_kitty(event: KeyEvent, modes: Modes) -> String {
-    let (key, modifiers, flags) = (event.chord.key, event.chord.modifiers, modes.kitty_keyboard);
-    let released = event.action == KeyAction::Release;
-    let text = event.typed.filter(|_| (modifiers - Modifiers::SHIFT).is_empty() && !released);
-    if flags & ALL_KEYS == 0 {
-        if let Some(text) = text {
-            return text.to_string();
-        }
-        // These stay plain so that `reset` can be typed after a program dies with the mode on.
-        if modifiers.is_empty() && matches!(key, Key::Enter | Key::Tab | Key::Backspace) {
-            return if released { String::new() } else { encode_legacy(event, modes) };
-        }
-    }
-
-    let (number, last) = match key {
-        // `CSI R` would read as a cursor position report.
-        Key::Function(3) => (13, '~'),
-        _ => functional(key).unwrap_or((code_point(key), 'u')),
-    };
-    let mut head = number.to_string();
-    if let Some(shifted) = event.typed.map(u32::from).filter(|&typed| typed != number)
-        && flags & ALTERNATE_KEYS != 0
-        && modifiers.contains(Modifiers::SHIFT)
-    {
-        head = format!("{number}:{shifted}");
-    }
-    let parameter = modifiers.bits() + 1;
-    let state = match event.action {
-        KeyAction::Repeat if flags & EVENT_TYPES != 0 => format!("{parameter}:2"),
-        KeyAction::Release => format!("{parameter}:3"),
-        _ if modifiers.is_empty() => String::new(),
-        _ => parameter.to_string(),
-    };
-    match text.filter(|_| flags & ASSOCIATED_TEXT != 0) {
-        Some(text) => format!("\x1b[{head};{state};{}{last}", u32::from(text)),
-        None if !state.is_empty() => format!("\x1b[{head};{state}{last}"),
-        None if number == 1 => format!("\x1b[{last}"),
-        None => format!("\x1b[{head}{last}"),
-    }
+    let codes: Vec<_> = characters.map(|character| u32::from(character).to_string()).collect();
+    if codes.is_empty() { Vec::new() } else { format!("\x1b[0;;{}u", codes.join(":")).into_bytes() }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::keys::Chord;
+    use crate::ModeFlags;
+    use crate::keys::{Chord, Extra, Key, Keypad, Modifiers};
 
     #[track_caller]
     fn check(modes: Modes, cases: &[(&str, &str)]) {
@@ -217,5 +99,63 @@ mod tests {
         assert_eq!(encode(release("a"), kitty(1)), b"");
         assert_eq!(encode(release("a"), kitty(3)), b"\x1b[97;1:3u");
         assert_eq!(encode(release("enter"), kitty(3)), b"");
+    }
+
+    fn sent(event: impl Into<KeyEvent>, modes: Modes) -> String {
+        String::from_utf8(encode(event.into(), modes)).unwrap()
+    }
+
+    #[test]
+    fn the_keypad_is_told_apart_only_on_request() {
+        for (keypad, legacy, disambiguated, all) in [
+            (Keypad::Digit7, "7", "7", "\x1b[57406u"),
+            (Keypad::Add, "+", "+", "\x1b[57413u"),
+            (Keypad::Enter, "\r", "\x1b[57414u", "\x1b[57414u"),
+            (Keypad::Left, "\x1b[D", "\x1b[57417u", "\x1b[57417u"),
+            (Keypad::Delete, "\x1b[3~", "\x1b[57426u", "\x1b[57426u"),
+            (Keypad::Begin, "\x1b[E", "\x1b[E", "\x1b[E"),
+        ] {
+            let chord = Chord::new(Key::Keypad(keypad), Modifiers::empty());
+            let encodings = [0, DISAMBIGUATE, ALL_KEYS].map(|flags| sent(chord, kitty(flags)));
+            assert_eq!(encodings, [legacy, disambiguated, all], "{keypad:?}");
+        }
+    }
+
+    #[test]
+    fn modifier_keys_are_reported_only_with_all_keys() {
+        let shift = Chord::new(Key::Extra(Extra::LeftShift), Modifiers::SHIFT);
+        let encodings = [0, 3, ALL_KEYS].map(|flags| sent(shift, kitty(flags)));
+        assert_eq!(encodings, ["", "", "\x1b[57441;2u"]);
+        let menu = Chord::new(Key::Extra(Extra::Menu), Modifiers::empty());
+        assert_eq!([0, 1].map(|flags| sent(menu, kitty(flags))), ["\x1b[29~", "\x1b[57363u"]);
+    }
+
+    #[test]
+    fn ctrl_c_works_in_a_cyrillic_layout() {
+        let chord = Chord::new(Key::Character('с'), Modifiers::CTRL);
+        let event = KeyEvent { base_layout: Some('c'), ..chord.into() };
+        assert_eq!(sent(event, kitty(0)), "\x03");
+        assert_eq!(sent(event, kitty(5)), "\x1b[1089::99;5u");
+    }
+
+    #[test]
+    fn keys_with_no_legacy_form_need_modify_other_keys() {
+        check(Modes::default(), &[("super-k", ""), ("ctrl-1", "1")]);
+        check(
+            Modes { modify_other_keys: 1, ..Modes::default() },
+            &[
+                ("shift-enter", "\x1b[27;2;13~"),
+                ("ctrl-tab", "\x1b[27;5;9~"),
+                ("ctrl-1", "\x1b[27;5;49~"),
+                ("ctrl-c", "\x03"),
+                ("alt-b", "\x1bb"),
+            ],
+        );
+    }
+
+    #[test]
+    fn composed_text_is_plain_unless_every_key_is_an_event() {
+        assert_eq!(encode_text("é\x1b日", kitty(7)), "é日".as_bytes());
+        assert_eq!(encode_text("é日", kitty(31)), b"\x1b[0;;233:26085u");
     }
 }

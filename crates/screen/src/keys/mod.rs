@@ -1,9 +1,13 @@
 //! Keys by name, and the bytes that a program expects for them.
 
 mod encode;
+mod extra;
+mod kitty;
+mod legacy;
 mod name;
 
-pub use encode::encode;
+pub use encode::{encode, encode_text};
+pub use extra::{Extra, Keypad};
 pub use name::BadKey;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +30,8 @@ pub enum Key {
     PageDown,
     /// F1 to F35.
     Function(u8),
+    Keypad(Keypad),
+    Extra(Extra),
 }
 
 bitflags::bitflags! {
@@ -65,6 +71,8 @@ pub struct KeyEvent {
     pub chord: Chord,
     /// What the layout makes of the key, such as `!` for Shift+1.
     pub typed: Option<char>,
+    /// What the key in this place is on a US keyboard, so that Ctrl+C works in any layout.
+    pub base_layout: Option<char>,
     pub action: KeyAction,
 }
 
@@ -75,8 +83,9 @@ impl From<Chord> for KeyEvent {
                 character.to_uppercase().next()
             }
             Key::Character(character) => Some(character),
+            Key::Keypad(keypad) => keypad.character(),
             _ => None,
         };
-        Self { chord, typed, action: KeyAction::Press }
+        Self { chord, typed, base_layout: None, action: KeyAction::Press }
     }
 }
