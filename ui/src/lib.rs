@@ -2,6 +2,7 @@
 
 pub mod bridge;
 pub mod clipboard;
+pub mod dialog;
 pub mod keyboard;
 pub mod text;
 pub mod settings;

@@ -22,6 +22,7 @@ pub enum Icon {
     Alert,
     Check,
     Cross,
+    Stop,
     Dashes,
     Document,
     Plus,
@@ -53,6 +54,7 @@ impl Icon {
             Self::Alert => &[Solid([5.8, 2.0, 8.2, 8.6], 1.2), Solid([5.7, 9.8, 8.3, 12.4], 1.3)],
             Self::Check => &[Path(&[(3.0, 7.5), (5.8, 10.3), (11.0, 4.0)])],
             Self::Cross => &[Path(&[(3.5, 3.5), (10.5, 10.5)]), Path(&[(10.5, 3.5), (3.5, 10.5)])],
+            Self::Stop => &[Solid([3.5, 3.5, 10.5, 10.5], 1.0)],
             Self::Dashes => &[Path(&[(2.5, 7.5), (5.5, 7.5)]), Path(&[(8.5, 7.5), (11.5, 7.5)])],
             Self::Document => &[
                 Outline([2.5, 1.5, 11.5, 12.5], 1.5),

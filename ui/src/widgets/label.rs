@@ -140,9 +140,22 @@ impl Text {
     }
 }
 
+/// A problem is worded to follow "error: ", and here it stands alone.
+pub fn sentence(text: &str) -> String {
+    let mut text = text.replace('`', "");
+    let is_word = text.split(' ').next().is_some_and(|first| !first.contains(['.', '/']));
+    if is_word
+        && !text.starts_with("lumbridge")
+        && let Some(first) = text.get_mut(..1)
+    {
+        first.make_ascii_uppercase();
+    }
+    text
+}
+
 pub fn interface_family(theme: &Theme) -> FamilyOwned {
     let configured = theme.typography.interface_family.as_deref();
-    FamilyOwned::Name(configured.filter(|name| text::installed(name)).unwrap_or(text::SANS).into())
+    FamilyOwned::Name(text::family_or(configured, text::SANS).into())
 }
 
 pub struct Label {

@@ -8,6 +8,7 @@ mod icon;
 mod label;
 mod line_editor;
 mod list;
+mod overlay;
 mod text_field;
 
 pub use button::{ButtonKind, button, icon_button};
@@ -15,8 +16,9 @@ use floem::style::Style;
 use floem::view_tuple::ViewTuple;
 use floem::views::{Decorators, Empty, Stack, empty, h_stack, v_stack};
 pub use icon::{Icon, icon};
-pub use label::{Text, Tone, interface_family, label, paragraph};
+pub use label::{Text, Tone, interface_family, label, paragraph, sentence};
 pub use list::list;
+pub use overlay::{overlay, overlay_top};
 pub use text_field::{TextField, text_field};
 
 use crate::theme::{self, Theme};
