@@ -115,6 +115,11 @@ impl Connection {
         v1::runtime_client::RuntimeClient::new(self.transport())
     }
 
+    pub fn files(&self) -> v1::files_client::FilesClient<Transport> {
+        v1::files_client::FilesClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
     pub fn tokens(&self) -> v1::tokens_client::TokensClient<Transport> {
         v1::tokens_client::TokensClient::new(self.transport())
     }

@@ -4,6 +4,7 @@ mod appearance;
 mod edit;
 mod load;
 mod shortcuts;
+mod terminal;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ pub use load::Loaded;
 use lumbridge_screen::keys::{Chord, Key, Modifiers};
 use serde::{Deserialize, Deserializer};
 pub use shortcuts::Shortcuts;
+pub use terminal::Terminal;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -23,6 +25,7 @@ pub struct Config {
     pub history: History,
     pub attach: Attach,
     pub appearance: Appearance,
+    pub terminal: Terminal,
     pub keys: BTreeMap<String, Shortcuts>,
 }
 

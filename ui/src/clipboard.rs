@@ -1,0 +1,92 @@
+//! The clipboard and the primary selection.
+//!
+//! Reading waits on another program for up to three seconds, so one thread does all of it, in order.
+
+use std::sync::LazyLock;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+
+use floem::ext_event::create_ext_action;
+use floem::reactive::Scope;
+
+/// Requests beyond these are dropped: the clipboard's owner is not answering.
+const BACKLOG: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Which {
+    Clipboard,
+    /// What was selected last, which the middle button pastes.
+    Primary,
+}
+
+enum Request {
+    Read(Which, Box<dyn FnOnce(String) + Send>),
+    Write(Which, String),
+}
+
+static REQUESTS: LazyLock<SyncSender<Request>> = LazyLock::new(|| {
+    let (requests, received) = sync_channel(BACKLOG);
+    std::thread::spawn(move || serve(&received));
+    requests
+});
+
+/// Calls `then` on this thread with the text, which is empty if there is none.
+pub fn read(which: Which, then: impl FnOnce(String) + 'static) {
+    let scope = Scope::new();
+    let deliver = create_ext_action(scope, move |text| {
+        then(text);
+        scope.dispose();
+    });
+    if REQUESTS.try_send(Request::Read(which, Box::new(deliver))).is_err() {
+        scope.dispose();
+    }
+}
+
+pub fn write(which: Which, text: String) {
+    if !text.is_empty() {
+        let _ = REQUESTS.try_send(Request::Write(which, text));
+    }
+}
+
+fn serve(requests: &Receiver<Request>) {
+    let mut primary = primary::open();
+    // Where the desktop has no primary selection, it still works within the window.
+    let mut own_selection = String::new();
+    for request in requests {
+        match (request, &mut primary) {
+            (Request::Read(Which::Clipboard, deliver), _) => {
+                deliver(floem::Clipboard::get_contents().unwrap_or_default());
+            }
+            (Request::Read(Which::Primary, deliver), Some(primary)) => {
+                deliver(primary.get_contents().unwrap_or_default());
+            }
+            (Request::Read(Which::Primary, deliver), None) => deliver(own_selection.clone()),
+            (Request::Write(Which::Clipboard, text), _) => {
+                if let Err(error) = floem::Clipboard::set_contents(text) {
+                    eprintln!("warning: cannot set the clipboard: {error:?}");
+                }
+            }
+            (Request::Write(Which::Primary, text), Some(primary)) => {
+                if let Err(error) = primary.set_contents(text) {
+                    eprintln!("warning: cannot set the primary selection: {error}");
+                }
+            }
+            (Request::Write(Which::Primary, text), None) => own_selection = text,
+        }
+    }
+}
+
+mod primary {
+    use copypasta::ClipboardProvider;
+
+    /// Floem keeps its Wayland connection to itself, so there this goes through XWayland.
+    #[cfg(not(target_os = "macos"))]
+    pub fn open() -> Option<Box<dyn ClipboardProvider>> {
+        use copypasta::x11_clipboard::{Primary, X11ClipboardContext};
+        Some(Box::new(X11ClipboardContext::<Primary>::new().ok()?))
+    }
+
+    #[cfg(target_os = "macos")]
+    pub fn open() -> Option<Box<dyn ClipboardProvider>> {
+        None
+    }
+}

@@ -1,0 +1,15 @@
+//! Markdown: a renderer that any surface can use, and the panel that shows a file with it.
+
+mod block;
+mod document;
+mod highlight;
+mod page;
+mod panel;
+mod parse;
+mod reader;
+mod shaping;
+mod view;
+
+pub use document::{Document, Offset};
+pub use page::{Anchor, Page};
+pub use panel::{Markdown, MarkdownAction};

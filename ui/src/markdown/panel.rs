@@ -1,0 +1,265 @@
+//! A Markdown panel's state: one file, followed through the runtime.
+
+use std::cell::{Cell, RefCell};
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use floem::IntoView;
+use floem::keyboard::KeyEvent;
+use floem::reactive::{RwSignal, Scope, SignalGet, SignalUpdate, SignalWith};
+use futures_util::StreamExt;
+use lumbridge_api::v1::{self, file_state};
+use lumbridge_client::watch;
+use lumbridge_core::{Problem, ProblemKind};
+use lumbridge_screen::keys::{Key, Modifiers};
+
+use super::reader::Reader;
+use super::{Document, block, view};
+use crate::bridge::Bridge;
+use crate::clipboard::{self, Which};
+use crate::open::{self, Place, RunInPanel, Target};
+use crate::text::VisibleText;
+use crate::{keyboard, theme};
+
+const NOTICE_TIME: Duration = Duration::from_secs(3);
+/// How far an arrow key scrolls, in multiples of the text's size.
+const STEP: f64 = 3.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MarkdownAction {
+    Copy,
+    SelectAll,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Condition {
+    #[default]
+    Loading,
+    Shown,
+    Empty,
+    /// The file cannot be shown, or the runtime is away. Any earlier text stays, dimmed.
+    Failed(Problem),
+}
+
+/// A handle on one panel's document. Disposing of its scope ends the watch.
+#[derive(Clone)]
+pub struct Markdown(pub(super) Rc<Shared>);
+
+pub(super) struct Shared {
+    scope: Scope,
+    bridge: Bridge,
+    path: String,
+    /// Owns the watch, while the panel is visible.
+    watching: Cell<Option<Scope>>,
+    /// Never borrowed while a signal is set.
+    pub reader: RefCell<Reader>,
+    pub condition: RwSignal<Condition>,
+    pub notice: RwSignal<Option<String>>,
+    pub hovered_link: RwSignal<Option<Arc<str>>>,
+    /// Notifies when what is drawn has changed.
+    pub drawing: RwSignal<()>,
+    open_file: RefCell<Option<OpenFile>>,
+    run: RefCell<Option<RunInPanel>>,
+}
+
+type OpenFile = Rc<dyn Fn(String)>;
+
+impl Markdown {
+    pub fn new(scope: Scope, bridge: &Bridge, path: String) -> Self {
+        Self(Rc::new(Shared {
+            scope,
+            bridge: bridge.clone(),
+            path,
+            watching: Cell::default(),
+            reader: RefCell::default(),
+            condition: scope.create_rw_signal(Condition::Loading),
+            notice: scope.create_rw_signal(None),
+            hovered_link: scope.create_rw_signal(None),
+            drawing: scope.create_rw_signal(()),
+            open_file: RefCell::default(),
+            run: RefCell::default(),
+        }))
+    }
+
+    pub fn view(&self) -> impl IntoView + use<> {
+        view::view(self)
+    }
+
+    /// `open` shows another Markdown file, given its absolute path.
+    pub fn on_open_file(&self, open: impl Fn(String) + 'static) {
+        self.0.open_file.replace(Some(Rc::new(open)));
+    }
+
+    /// `run` opens a panel beside this one, with a command and its folder.
+    pub fn on_run(&self, run: impl Fn(Vec<String>, String) + 'static) {
+        self.0.run.replace(Some(Rc::new(run)));
+    }
+
+    /// A hidden panel does not follow its file.
+    pub fn set_visible(&self, visible: bool) {
+        match (self.0.watching.get(), visible) {
+            (None, true) => self.0.watching.set(Some(self.watch())),
+            (Some(watching), false) => {
+                self.0.watching.set(None);
+                watching.dispose();
+            }
+            _ => {}
+        }
+    }
+
+    pub fn perform(&self, action: MarkdownAction) {
+        match action {
+            MarkdownAction::SelectAll => {
+                self.change(|reader| reader.selection = reader.document.whole())
+            }
+            MarkdownAction::Copy => {
+                let text = self.0.reader.borrow().selected_text();
+                self.tell(
+                    if text.is_empty() { "Nothing is selected" } else { "Copied" }.to_owned(),
+                );
+                clipboard::write(Which::Clipboard, text);
+            }
+        }
+    }
+
+    /// Takes presses only.
+    pub fn key(&self, event: &KeyEvent) {
+        let Some(chord) = keyboard::chord(event) else { return };
+        let step = STEP * block::em(&theme::untracked());
+        let page = (self.0.reader.borrow().height - step).max(step);
+        let scroll = |pixels| self.change(|reader| reader.scroll(pixels));
+        let (shift, ctrl) =
+            (chord.modifiers == Modifiers::SHIFT, chord.modifiers == Modifiers::CTRL);
+        match chord.key {
+            Key::Up | Key::Character('k') => scroll(-step),
+            Key::Down | Key::Character('j') => scroll(step),
+            Key::PageUp => scroll(-page),
+            Key::PageDown => scroll(page),
+            Key::Character(' ') => scroll(if shift { -page } else { page }),
+            Key::Home => self.change(|reader| reader.scroll_to(0)),
+            Key::End => self.change(|reader| reader.scroll_to(reader.document.blocks.len())),
+            Key::Character('a') if ctrl => self.perform(MarkdownAction::SelectAll),
+            Key::Character('c') if ctrl => self.perform(MarkdownAction::Copy),
+            _ => {}
+        }
+    }
+
+    pub fn visible_text(&self) -> VisibleText {
+        self.0.drawing.try_with(|_| ());
+        let mut lines = self.0.reader.borrow_mut().visible_lines();
+        if let Condition::Failed(problem) = self.condition() {
+            lines.insert(0, problem.message);
+        }
+        VisibleText { lines, cursor: None }
+    }
+
+    pub(super) fn condition(&self) -> Condition {
+        self.0.condition.try_get().unwrap_or_default()
+    }
+
+    pub(super) fn change<T>(&self, change: impl FnOnce(&mut Reader) -> T) -> T {
+        let result = change(&mut self.0.reader.borrow_mut());
+        self.0.drawing.try_update(|_| ());
+        result
+    }
+
+    fn tell(&self, text: String) {
+        let notice = self.0.notice;
+        notice.try_update(|shown| *shown = Some(text.clone()));
+        let wait = async { tokio::time::sleep(NOTICE_TIME).await };
+        self.0.bridge.run(self.0.scope, wait, move |()| {
+            notice.update(|shown| drop(shown.take_if(|shown| *shown == text)));
+        });
+    }
+
+    fn watch(&self) -> Scope {
+        let request = v1::WatchFileRequest { path: self.0.path.clone() };
+        let states = watch::follow(self.0.bridge.client(), move |api| {
+            let request = request.clone();
+            async move { api.files().watch(request).await }
+        });
+        let (scope, panel) = (self.0.scope.create_child(), self.clone());
+        self.0.bridge.follow(scope, states.then(parse), move |parsed| {
+            let condition = match parsed {
+                Ok(document) => {
+                    let empty = document.blocks.is_empty();
+                    panel.0.reader.borrow_mut().show(Arc::new(document));
+                    if empty { Condition::Empty } else { Condition::Shown }
+                }
+                Err(problem) => Condition::Failed(problem),
+            };
+            panel.0.condition.set(condition);
+            panel.change(|_| ());
+        });
+        scope
+    }
+
+    pub(super) fn follow_link(&self, link: &str) {
+        let has_scheme =
+            link.split_once(':').is_some_and(|(scheme, _)| !scheme.contains(['/', '.', '#']));
+        let target = match link.strip_prefix('#') {
+            Some(anchor) => return self.jump_to(&Place::from_url_path(anchor).path),
+            None if has_scheme => Target::from_url(link),
+            None => Target::File(Place::from_url_path(link)),
+        };
+        match target {
+            Target::Url(url) => {
+                open::url(&self.0.bridge, &url).unwrap_or_else(|error| self.tell(error))
+            }
+            Target::Unsafe(_) => self.tell(open::UNSAFE_LINK.to_owned()),
+            Target::File(place) => self.open_place(place),
+        }
+    }
+
+    fn jump_to(&self, anchor: &str) {
+        let heading = self.0.reader.borrow().document.heading(anchor);
+        match heading {
+            Some(block) => self.change(|reader| reader.scroll_to(block)),
+            None => self.tell(format!("No heading is called {anchor}")),
+        }
+    }
+
+    fn open_place(&self, place: Place) {
+        let folder = Path::new(&self.0.path).parent().unwrap_or(Path::new("/"));
+        let (client, folder) = (self.0.bridge.client(), folder.to_string_lossy().into_owned());
+        let locate =
+            async move { open::locate(&client, &folder, place).await.map(|place| (place, folder)) };
+        let panel = self.clone();
+        self.0.bridge.run(self.0.scope, locate, move |found| {
+            let (show, run) = (panel.0.open_file.borrow().clone(), panel.0.run.borrow().clone());
+            match (found, show) {
+                (Err(problem), _) => panel.tell(format!("Not opened: {problem}")),
+                (Ok((place, _)), Some(show)) if is_markdown(&place.path) => show(place.path),
+                (Ok((place, folder)), _) => {
+                    open::edit(&panel.0.bridge, &place, folder, run)
+                        .unwrap_or_else(|error| panel.tell(error));
+                }
+            }
+        });
+    }
+}
+
+fn is_markdown(path: &str) -> bool {
+    let extension = Path::new(path).extension().unwrap_or_default();
+    ["md", "markdown"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+async fn parse(state: Result<v1::FileState, Problem>) -> Result<Document, Problem> {
+    match state?.state {
+        Some(file_state::State::Text(text)) => {
+            tokio::task::spawn_blocking(move || Document::parse(&text)).await.map_err(|_| {
+                Problem::invalid("this file cannot be read as Markdown")
+                    .hint("open it in an editor")
+            })
+        }
+        Some(file_state::State::Unreadable(why)) => {
+            Err(Problem::refused(why.message).hint(why.hint))
+        }
+        None => {
+            Err(Problem::new(ProblemKind::Incompatible, "the runtime's answer is not understood")
+                .hint("open the window again"))
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Turns lines of cells into rectangles and glyphs on a grid of whole device pixels.
+
+mod boxes;
+mod glyphs;
+mod metrics;
+mod palette;
+mod scene;
+mod sprites;
+
+pub use glyphs::Typeface;
+pub use metrics::CellMetrics;
+pub use palette::Palette;
+pub use scene::{Caret, Mark, Scene};

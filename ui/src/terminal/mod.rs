@@ -1,0 +1,231 @@
+//! A terminal panel's work area: one session's screen and history, and the input to it.
+
+mod connection;
+mod copy;
+mod draw;
+mod find;
+mod frame_log;
+mod grid;
+mod model;
+mod navigate;
+mod overlays;
+mod pace;
+mod pointer;
+mod state;
+mod typing;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use floem::IntoView;
+use floem::reactive::{RwSignal, Scope, SignalGet, SignalUpdate, SignalWith};
+pub use grid::size_for;
+use lumbridge_client::attachment::{Attachment, Link};
+use lumbridge_screen::Size;
+use model::{Position, Selection};
+use state::{State, Status};
+
+use crate::bridge::Bridge;
+use crate::clipboard::Which;
+use crate::open::RunInPanel;
+use crate::text::VisibleText;
+use crate::widgets::TextField;
+
+const NOTICE_TIME: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TerminalAction {
+    Copy,
+    Paste,
+    PastePrimary,
+    SelectAll,
+    Find,
+    /// The next match back in time, as a search starts from the newest output.
+    FindNext,
+    FindPrevious,
+    ScrollLineUp,
+    ScrollLineDown,
+    ScrollPageUp,
+    ScrollPageDown,
+    ScrollToTop,
+    ScrollToBottom,
+    PreviousPrompt,
+    NextPrompt,
+    TakeOver,
+}
+
+/// A handle on one panel's terminal. Disposing of its scope detaches from the session.
+#[derive(Clone)]
+pub struct Terminal(Rc<Shared>);
+
+struct Shared {
+    scope: Scope,
+    bridge: Bridge,
+    session: String,
+    /// In a signal so that the scope owns it. Opened when the panel is first visible.
+    attachment: RwSignal<Option<Rc<Attachment>>>,
+    /// Never borrowed while a signal is set: effects run at once, and may read it.
+    state: RefCell<State>,
+    status: RwSignal<Status>,
+    /// Notifies when what is drawn has changed.
+    drawing: RwSignal<()>,
+    query: TextField,
+    run: RefCell<Option<RunInPanel>>,
+}
+
+impl Terminal {
+    pub fn new(scope: Scope, bridge: &Bridge, session_id: String) -> Self {
+        let terminal = Self(Rc::new(Shared {
+            scope,
+            bridge: bridge.clone(),
+            session: session_id,
+            attachment: scope.create_rw_signal(None),
+            state: RefCell::default(),
+            status: scope.create_rw_signal(Status::default()),
+            drawing: scope.create_rw_signal(()),
+            query: TextField::new(scope),
+            run: RefCell::default(),
+        }));
+        terminal.follow_theme();
+        terminal.follow_query();
+        terminal
+    }
+
+    pub fn view(&self) -> impl IntoView + use<> {
+        overlays::view(self)
+    }
+
+    /// `run` opens a panel beside this one, with a command and its folder.
+    pub fn on_run(&self, run: impl Fn(Vec<String>, String) + 'static) {
+        self.0.run.replace(Some(Rc::new(run)));
+    }
+
+    pub fn perform(&self, action: TerminalAction) {
+        let page = self.read(|state| state.viewport.height().saturating_sub(1).max(1) as isize);
+        let (finding, selected) =
+            self.read(|state| (state.find.is_some(), state.selection.is_some()));
+        match action {
+            TerminalAction::Copy if finding && !selected => self.0.query.copy(),
+            TerminalAction::Copy => self.copy(Which::Clipboard),
+            TerminalAction::Paste if finding => self.0.query.paste(),
+            TerminalAction::Paste => self.paste_from(Which::Clipboard),
+            TerminalAction::PastePrimary => self.paste_from(Which::Primary),
+            TerminalAction::SelectAll => self.change(|state| {
+                state.selection = Some(Selection::all(state.viewport.transcript()));
+            }),
+            TerminalAction::Find => self.open_find(),
+            TerminalAction::FindNext => self.step_find(true),
+            TerminalAction::FindPrevious => self.step_find(false),
+            TerminalAction::ScrollLineUp => self.scroll_by(-1),
+            TerminalAction::ScrollLineDown => self.scroll_by(1),
+            TerminalAction::ScrollPageUp => self.scroll_by(-page),
+            TerminalAction::ScrollPageDown => self.scroll_by(page),
+            TerminalAction::ScrollToTop => self.scroll_to(Some(Position::default())),
+            TerminalAction::ScrollToBottom => self.scroll_to(None),
+            TerminalAction::PreviousPrompt => self.jump_to_prompt(true),
+            TerminalAction::NextPrompt => self.jump_to_prompt(false),
+            TerminalAction::TakeOver => self.take_over(),
+        }
+    }
+
+    /// A selected terminal that lacks the keys shows its cursor's outline more strongly.
+    pub fn set_selected(&self, selected: bool) {
+        if self.read(|state| state.selected) != selected {
+            self.change(|state| state.selected = selected);
+        }
+    }
+
+    pub fn link(&self) -> Link {
+        self.status().link
+    }
+
+    pub fn holds_input(&self) -> bool {
+        self.status().holds_input
+    }
+
+    /// What the user was just told, such as why a key was not sent.
+    pub fn notice(&self) -> Option<String> {
+        self.status().notice.map(|notice| notice.text)
+    }
+
+    /// The session's size, once its screen has come.
+    pub fn size(&self) -> Option<Size> {
+        self.status().size
+    }
+
+    /// The text in the find bar, while that is open.
+    pub fn query(&self) -> Option<String> {
+        self.status().find.map(|_| self.0.query.text())
+    }
+
+    /// The sequence of the last screen received. Not tracked.
+    pub fn sequence(&self) -> u64 {
+        self.read(|state| state.viewport.transcript().screen().sequence)
+    }
+
+    pub fn visible_text(&self) -> VisibleText {
+        self.0.drawing.try_with(|_| ());
+        self.read(State::visible_text)
+    }
+
+    fn status(&self) -> Status {
+        self.0.status.try_get().unwrap_or_default()
+    }
+
+    fn read<T>(&self, read: impl FnOnce(&State) -> T) -> T {
+        read(&self.0.state.borrow())
+    }
+
+    /// Changes what is not drawn.
+    fn note<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        change(&mut self.0.state.borrow_mut())
+    }
+
+    /// Changes what is drawn, and shows it at once.
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let result = self.note(change);
+        self.redraw();
+        result
+    }
+
+    fn redraw(&self) {
+        self.note(|state| state.revision += 1);
+        self.publish();
+        self.0.drawing.try_update(|_| ());
+        self.fetch();
+    }
+
+    fn publish(&self) {
+        let status = self.read(State::status);
+        if self.0.status.try_with_untracked(|shown| shown.is_some_and(|shown| *shown != status)) {
+            self.0.status.set(status);
+        }
+    }
+
+    fn after(&self, delay: Duration, then: impl FnOnce(&Self) + 'static) {
+        let terminal = self.clone();
+        let wait = async move { tokio::time::sleep(delay).await };
+        self.0.bridge.run(self.0.scope, wait, move |()| then(&terminal));
+    }
+
+    fn tell(&self, text: impl ToString) {
+        self.show_notice(state::Notice { text: text.to_string(), is_failure: false });
+    }
+
+    fn warn(&self, text: impl ToString) {
+        self.show_notice(state::Notice { text: text.to_string(), is_failure: true });
+    }
+
+    fn show_notice(&self, notice: state::Notice) {
+        let number = self.note(|state| {
+            (state.notice, state.notices) = (Some(notice), state.notices + 1);
+            state.notices
+        });
+        self.publish();
+        self.after(NOTICE_TIME, move |terminal| {
+            terminal.note(|state| state.notice.take_if(|_| state.notices == number));
+            terminal.publish();
+        });
+    }
+}

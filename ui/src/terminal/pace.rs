@@ -1,0 +1,165 @@
+//! Decides when new output is drawn, so that a flood in one panel leaves time for keys in another.
+//!
+//! Floem repaints the whole window for any change, and takes no key while it paints. So the echo of
+//! a key is drawn at once, and all other output waits for one shared frame.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use floem::action::exec_after;
+use floem::ext_event::register_ext_trigger;
+use floem::reactive::{Scope, Trigger};
+use rustix::time::{ClockId, clock_gettime};
+
+use super::frame_log::{self, Frame};
+
+/// Sixty frames a second.
+const FRAME: Duration = Duration::from_micros(16_667);
+/// Output this soon after a key is taken for its echo.
+const ECHO: Duration = Duration::from_millis(100);
+/// No frame starts this soon after a key, unless it shows the echo.
+const AWAIT_ECHO: Duration = Duration::from_millis(30);
+/// The user is typing until this long after a key.
+const TYPING: Duration = Duration::from_secs(1);
+/// Output is never held back for longer than this.
+const LONGEST_REST: Duration = Duration::from_millis(400);
+
+#[derive(Clone, Copy, Debug)]
+struct Pace {
+    frame_ended: Instant,
+    /// The CPU time of the last frame. Wall time would count a GPU's wait for the display.
+    frame_cost: Duration,
+    frame_began: Instant,
+    typed: Option<Instant>,
+}
+
+impl Pace {
+    /// When output that is no echo may next be drawn.
+    fn due(&self, now: Instant) -> Instant {
+        let typing = self.typed.filter(|&typed| now.duration_since(typed) < TYPING);
+        // Painting gets at most half of the time, and a sixth while the user types.
+        let rest = self.frame_cost * if typing.is_some() { 5 } else { 1 };
+        let rested = (self.frame_ended + rest).max(self.frame_began + FRAME);
+        let due = typing.map_or(rested, |typed| rested.max(typed + AWAIT_ECHO));
+        due.min(self.frame_ended + LONGEST_REST)
+    }
+}
+
+struct Pacer {
+    pace: Pace,
+    waiting: Vec<Box<dyn FnOnce()>>,
+    /// The frame being painted, and the thread's CPU time at its start.
+    painting: Option<(Frame, Duration)>,
+    echo_is_next: bool,
+    /// Fires when Floem next turns to its events, which is when the frame is done.
+    frame_done: Trigger,
+}
+
+thread_local! {
+    static PACER: RefCell<Pacer> = {
+        let scope = Scope::new();
+        let frame_done = scope.create_trigger();
+        scope.create_updater(move || frame_done.track(), |()| end_frame());
+        let now = Instant::now();
+        let pace = Pace { frame_ended: now, frame_cost: Duration::ZERO, frame_began: now, typed: None };
+        RefCell::new(Pacer { pace, waiting: Vec::new(), painting: None, echo_is_next: false, frame_done })
+    };
+}
+
+pub fn cpu_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+}
+
+pub fn is_echo(typed_at: Option<Instant>, now: Instant) -> bool {
+    typed_at.is_some_and(|typed| now.duration_since(typed) < ECHO)
+}
+
+pub fn typed(now: Instant) {
+    PACER.with_borrow_mut(|pacer| pacer.pace.typed = Some(now));
+}
+
+pub fn echoed() {
+    PACER.with_borrow_mut(|pacer| pacer.echo_is_next = true);
+}
+
+/// Runs `redraw` with all others that wait, when the next frame is due.
+pub fn when_due(redraw: impl FnOnce() + 'static) {
+    let is_first = PACER.with_borrow_mut(|pacer| {
+        pacer.waiting.push(Box::new(redraw));
+        pacer.waiting.len() == 1
+    });
+    if is_first {
+        run_if_due();
+    }
+}
+
+fn run_if_due() {
+    let now = Instant::now();
+    let wait = PACER.with_borrow_mut(|pacer| {
+        // A frame that has not been accounted for may have been a costly one.
+        pacer.finish_frame();
+        pacer.pace.due(now).duration_since(now)
+    });
+    if wait.is_zero() {
+        let waiting = PACER.with_borrow_mut(|pacer| std::mem::take(&mut pacer.waiting));
+        waiting.into_iter().for_each(|redraw| redraw());
+    } else {
+        exec_after(wait, |_| run_if_due());
+    }
+}
+
+/// Counts one panel's painting: when it began, the CPU time of our code, and the renderer's.
+pub fn painted(began: (Instant, Duration), own: Duration, renderer: Duration) {
+    PACER.with_borrow_mut(|pacer| {
+        let (frame, _) = pacer.painting.get_or_insert_with(|| {
+            register_ext_trigger(pacer.frame_done);
+            pacer.pace.frame_began = began.0;
+            (Frame { echo: std::mem::take(&mut pacer.echo_is_next), ..Frame::default() }, began.1)
+        });
+        frame.panels += 1;
+        frame.own += own;
+        frame.renderer += renderer;
+    });
+}
+
+fn end_frame() {
+    PACER.with_borrow_mut(Pacer::finish_frame);
+}
+
+impl Pacer {
+    fn finish_frame(&mut self) {
+        if let Some((frame, began)) = self.painting.take() {
+            let cpu = cpu_time();
+            (self.pace.frame_ended, self.pace.frame_cost) =
+                (Instant::now(), cpu.saturating_sub(began));
+            frame_log::record(frame, cpu);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn wait_ms(cost_ms: u64, typed_ms_ago: Option<u64>) -> u128 {
+        let now = Instant::now() + Duration::from_secs(60);
+        let frame_cost = Duration::from_millis(cost_ms);
+        let typed = typed_ms_ago.map(|ago| now - Duration::from_millis(ago));
+        let pace = Pace { frame_ended: now, frame_cost, frame_began: now - frame_cost, typed };
+        pace.due(now).duration_since(now).as_millis()
+    }
+
+    #[test]
+    fn cheap_frames_come_sixty_a_second_and_costly_ones_rest_as_long_as_they_took() {
+        assert_eq!(wait_ms(2, None), 14);
+        assert_eq!(wait_ms(50, None), 50);
+    }
+
+    #[test]
+    fn output_gives_way_to_typing_but_is_never_starved() {
+        assert_eq!(wait_ms(2, Some(0)), 30);
+        assert_eq!(wait_ms(50, Some(500)), 250);
+        assert_eq!(wait_ms(300, Some(0)), 400);
+        assert_eq!(wait_ms(50, Some(1500)), 50);
+    }
+}

@@ -1,0 +1,17 @@
+//! Fonts, and the care that outside text needs before it is shaped.
+
+mod fonts;
+mod safety;
+
+pub use fonts::{
+    MONO, SANS, emoji_family, family_or, has_face, installed, is_emoji, load_fonts, trim_cache,
+};
+pub use safety::{line, safe};
+
+/// What a surface shows, for a screen reader.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct VisibleText {
+    pub lines: Vec<String>,
+    /// A line, and a count of characters into it.
+    pub cursor: Option<(usize, usize)>,
+}
