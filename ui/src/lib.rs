@@ -1,18 +1,81 @@
 //! The desktop app. Holds no durable state, opens no database and runs no terminal emulator.
 
-pub mod bridge;
-pub mod clipboard;
-pub mod dialog;
-pub mod keyboard;
-pub mod markdown;
-pub mod open;
-pub mod scrollbar;
-pub mod terminal;
-pub mod text;
-pub mod settings;
-pub mod theme;
-pub mod widgets;
+#[cfg(not(target_os = "macos"))]
+mod accessibility;
+mod actions;
+mod app;
+mod bridge;
+mod clipboard;
+mod dialog;
+mod input;
+mod keyboard;
+mod markdown;
+mod notices;
+mod open;
+mod palette;
+mod panel;
+mod row;
+mod scrollbar;
+mod settings;
+mod sidebar;
+mod startup;
+mod status_bar;
+mod terminal;
+mod text;
+mod theme;
+mod widgets;
+mod window;
 
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::FAILURE
+use std::process::ExitCode;
+
+use floem::Application;
+use floem::kurbo::Size;
+use floem::window::WindowConfig;
+use lumbridge_client::{Client, Options};
+use lumbridge_core::Problem;
+
+use crate::bridge::Bridge;
+
+/// The size that a window opens at, unless the screen is smaller.
+const FIRST_SIZE: Size = Size::new(1440.0, 900.0);
+
+pub fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(problem) => {
+            eprint!("{}", problem.report());
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> Result<(), Problem> {
+    startup::check()?;
+    let client = Client::new(Options::from_env()?);
+    let tokio = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
+        .map_err(|error| Problem::io("start the window's threads", &error))?;
+    let bridge = Bridge::new(tokio.handle().clone(), client);
+    tokio.spawn_blocking(text::load_fonts);
+
+    startup::explain_panics();
+    let application = Application::new();
+    startup::display_opened();
+    let size = first_size(&application);
+    let config = WindowConfig::default().title(window::NAME).size(size).apply_default_theme(false);
+    text::load_fonts();
+    application.window(move |id| window::view(bridge, id, size), Some(config)).run();
+    tokio.shutdown_background();
+    Ok(())
+}
+
+fn first_size(application: &Application) -> Size {
+    let monitor = application.primary_monitor().or_else(|| application.available_monitors().next());
+    let screen = monitor.map(|monitor| monitor.size().to_logical::<f64>(monitor.scale_factor()));
+    match screen.filter(|screen| screen.width > 0.0 && screen.height > 0.0) {
+        Some(screen) => Size::new(FIRST_SIZE.width.min(screen.width), FIRST_SIZE.height.min(screen.height)),
+        None => FIRST_SIZE,
+    }
 }

@@ -5,7 +5,7 @@ mod metrics;
 
 use std::rc::Rc;
 
-pub use colors::{Colors, SyntaxColors, TerminalColors, contrast};
+pub use colors::{Colors, TerminalColors, contrast};
 use floem::reactive::{RwSignal, Scope, SignalGet, SignalUpdate};
 pub use metrics::{Spacing, Typography, line_height};
 

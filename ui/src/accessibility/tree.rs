@@ -1,0 +1,276 @@
+//! The window as a tree of roles and names.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::rc::Rc;
+
+use accesskit::{
+    Affine, Live, Node, NodeId, Role, TextPosition, TextSelection, TreeId, TreeInfo, TreeUpdate,
+};
+use floem::kurbo::Rect;
+use floem::reactive::{SignalGet, SignalWith};
+use lumbridge_layout::Panel;
+
+use crate::actions::Action;
+use crate::app::{App, Link, Summary, Surface, short_path};
+use crate::dialog::{self, Dialog};
+use crate::palette::Mode;
+use crate::sidebar::Line;
+use crate::text::VisibleText;
+use crate::{notices, window};
+
+/// What each node does when a screen reader clicks or focuses it.
+pub type Clicks = HashMap<(NodeId, accesskit::Action), Rc<dyn Fn()>>;
+
+struct Builder {
+    app: App,
+    nodes: Vec<(NodeId, Node)>,
+    clicks: Clicks,
+    /// The last to claim it has it, so overlays are built last.
+    focus: Option<NodeId>,
+}
+
+/// The same thing keeps its id from one tree to the next.
+fn id(key: impl Hash) -> NodeId {
+    NodeId(BuildHasherDefault::<DefaultHasher>::default().hash_one(key))
+}
+
+fn named(role: Role, name: impl Into<String>) -> Node {
+    let mut node = Node::new(role);
+    node.set_label(name);
+    node
+}
+
+fn describe(summary: &Summary) -> String {
+    let parts = [summary.status.word(), summary.step.clone(), short_path(&summary.folder)];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
+}
+
+/// Reads the signals that it shows, so an effect that calls it follows them.
+pub fn build(app: App, scale: f64) -> (TreeUpdate, Clicks) {
+    let mut builder = Builder { app, nodes: Vec::new(), clicks: Clicks::new(), focus: None };
+    let mut children = Vec::from_iter(app.sidebar.is_shown.get().then(|| builder.sidebar()));
+    children.extend([builder.panels(), builder.status()]);
+    children.extend(builder.notices());
+    children.extend(app.palette.mode.get().map(|mode| builder.palette(&mode)));
+    children.extend(dialog::current().map(|dialog| builder.dialog(&dialog)));
+    let mut window = named(Role::Window, window::title(app));
+    window.set_transform(Affine::scale(scale));
+    window.set_bounds(bounds(app.window_size.get().to_rect()));
+    let root = builder.add("window", window, children);
+    let update = TreeUpdate {
+        nodes: builder.nodes,
+        tree: Some(TreeInfo::new(root)),
+        tree_id: TreeId::ROOT,
+        focus: builder.focus.unwrap_or(root),
+    };
+    (update, builder.clicks)
+}
+
+fn bounds(Rect { x0, y0, x1, y1 }: Rect) -> accesskit::Rect {
+    accesskit::Rect { x0, y0, x1, y1 }
+}
+
+impl Builder {
+    fn add(&mut self, key: impl Hash, mut node: Node, children: Vec<NodeId>) -> NodeId {
+        let id = id(key);
+        node.set_children(children);
+        self.nodes.push((id, node));
+        id
+    }
+
+    fn clickable(&mut self, key: impl Hash, mut node: Node, click: impl Fn() + 'static) -> NodeId {
+        node.add_action(accesskit::Action::Click);
+        let id = self.add(key, node, Vec::new());
+        self.clicks.insert((id, accesskit::Action::Click), Rc::new(click));
+        id
+    }
+
+    /// Gives a node text that can be read by line, word and character.
+    fn add_text(&mut self, key: impl Hash, mut node: Node, text: VisibleText) -> NodeId {
+        let count = text.lines.len();
+        let mut runs = Vec::new();
+        for (index, mut line) in text.lines.into_iter().enumerate() {
+            let cursor = text.cursor.filter(|cursor| cursor.0 == index).map(|cursor| cursor.1);
+            let padding = cursor.unwrap_or(0).saturating_sub(line.chars().count());
+            line.extend(
+                std::iter::repeat_n(' ', padding).chain((index + 1 < count).then_some('\n')),
+            );
+            let mut run = Node::new(Role::TextRun);
+            run.set_character_lengths(
+                line.chars().map(|one| one.len_utf8() as u8).collect::<Vec<_>>(),
+            );
+            run.set_word_starts(word_starts(&line));
+            run.set_value(line);
+            let run = self.add((&key, "line", index), run, Vec::new());
+            if let Some(character_index) = cursor {
+                let caret = TextPosition { node: run, character_index };
+                node.set_text_selection(TextSelection { anchor: caret, focus: caret });
+            }
+            runs.push(run);
+        }
+        self.add(key, node, runs)
+    }
+
+    fn field(&mut self, key: impl Hash, node: Node, text: String) -> NodeId {
+        let cursor = Some((0, text.chars().count()));
+        let field = self.add_text(key, node, VisibleText { lines: vec![text], cursor });
+        *self.focus.insert(field)
+    }
+
+    fn sidebar(&mut self) -> NodeId {
+        let app = self.app;
+        let mut items = Vec::new();
+        for line in app.summaries.with(|all| app.sidebar.lines(all)) {
+            let (key, mut node) = match &line {
+                Line::Heading { section, is_open, .. } => {
+                    let mut node = named(Role::TreeItem, section.title());
+                    node.set_expanded(*is_open);
+                    (id(section), node)
+                }
+                Line::Entry(summary) => {
+                    let mut node = named(Role::TreeItem, &summary.name[..]);
+                    node.set_description(describe(summary));
+                    node.set_selected(app.selected.get().as_ref() == Some(&summary.panel));
+                    (id(&summary.panel), node)
+                }
+                Line::NewTerminal => (id("new"), named(Role::Button, "New terminal")),
+                Line::Blank | Line::NothingDetached => continue,
+            };
+            node.set_level(usize::from(!matches!(line, Line::Heading { .. })));
+            items.push(self.clickable(("sidebar", key), node, move || line.clone().activate(app)));
+        }
+        self.add("sidebar", named(Role::Tree, "Sidebar"), items)
+    }
+
+    fn panels(&mut self) -> NodeId {
+        let origin = self.app.row_bounds.get().origin().to_vec2();
+        let frames = self.app.arrangement.get().frames;
+        let panels =
+            frames.into_iter().filter_map(|(panel, frame)| self.panel(panel, frame + origin));
+        let panels = panels.collect();
+        self.add("panels", named(Role::Main, "Panels"), panels)
+    }
+
+    fn panel(&mut self, panel: Panel, frame: Rect) -> Option<NodeId> {
+        let app = self.app;
+        let summary = app.summary(&panel)?;
+        let role = if panel.session().is_some() { Role::Terminal } else { Role::Document };
+        let mut work = named(role, &summary.name[..]);
+        work.set_description(describe(&summary));
+        work.set_bounds(bounds(frame));
+        work.add_action(accesskit::Action::Focus);
+        let work = self.add_text(("work", &panel), work, app.surface(&panel)?.visible_text());
+        let focused = panel.clone();
+        self.clicks
+            .insert((work, accesskit::Action::Focus), Rc::new(move || app.show(focused.clone())));
+        if app.selected.get().as_ref() == Some(&panel) {
+            self.focus = Some(work);
+        }
+        let mut children = vec![work];
+        if let Some(Surface::Terminal(terminal)) = app.surface(&panel) {
+            children.extend(terminal.notice().map(|notice| self.alert(("notice", &panel), notice)));
+            let focus = self.focus;
+            let find = named(Role::SearchInput, "Find");
+            children
+                .extend(terminal.query().map(|query| self.field(("find", &panel), find, query)));
+            self.focus = if focus == Some(work) { self.focus } else { focus };
+        }
+        if let Some(ending) = summary.status.ending() {
+            children.push(self.alert(("ending", &panel), ending));
+        }
+        for (title, action) in [
+            ("Restart", Action::Restart),
+            ("Actions", Action::PanelMenu),
+            ("Detach", Action::Detach),
+        ] {
+            if app.offers(action, Some(&summary)) {
+                let target = Some(panel.clone());
+                let click = move || app.perform_on(action, target.clone());
+                children.push(self.clickable((title, &panel), named(Role::Button, title), click));
+            }
+        }
+        let mut group = named(Role::Pane, summary.name);
+        group.set_bounds(bounds(frame));
+        Some(self.add(("panel", panel), group, children))
+    }
+
+    fn status(&mut self) -> NodeId {
+        let mut node = named(Role::Status, self.app.link.with(Link::word));
+        node.set_live(Live::Polite);
+        self.add("status", node, Vec::new())
+    }
+
+    fn alert(&mut self, key: impl Hash, text: String) -> NodeId {
+        let mut node = named(Role::Alert, text);
+        node.set_live(Live::Polite);
+        self.add(key, node, Vec::new())
+    }
+
+    fn notices(&mut self) -> Vec<NodeId> {
+        let app = self.app;
+        let shown = [app.notice.get(), app.config_notice.get(), notices::link_notice(app)];
+        let present = shown.into_iter().enumerate().filter_map(|(index, one)| Some((index, one?)));
+        let alert = |(index, notice): (usize, crate::app::Notice)| {
+            self.alert(("notice", index), format!("{}. {}", notice.message, notice.hint))
+        };
+        present.map(alert).collect()
+    }
+
+    fn palette(&mut self, mode: &Mode) -> NodeId {
+        let (app, palette) = (self.app, &self.app.palette);
+        let field =
+            self.field("query", named(Role::SearchInput, mode.title(app)), palette.field.text());
+        let (results, current) = (palette.results.get(), palette.current.get());
+        let mut list = named(Role::ListBox, "Results");
+        list.set_size_of_set(results.len());
+        let mut options = Vec::new();
+        // A thousand files would be sent again with every key.
+        for (index, entry) in
+            results.into_iter().enumerate().skip(current.saturating_sub(50)).take(100)
+        {
+            let mut node = named(Role::ListBoxOption, &entry.title[..]);
+            let parts = [entry.detail, entry.note, entry.shortcut];
+            node.set_description(
+                parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", "),
+            );
+            node.set_selected(index == current);
+            node.set_position_in_set(index);
+            let option = self.clickable(("option", index, entry.title), node, move || {
+                palette.choose(app, index)
+            });
+            self.focus = if index == current { Some(option) } else { self.focus };
+            options.push(option);
+        }
+        let list = self.add("results", list, options);
+        let mut node =
+            named(Role::Dialog, if *mode == Mode::Overview { "Overview" } else { "Palette" });
+        node.set_modal();
+        self.add("palette", node, vec![field, list])
+    }
+
+    fn dialog(&mut self, dialog: &Dialog) -> NodeId {
+        let content = &dialog.content;
+        let accept = self.clickable("accept", named(Role::Button, content.accept), dialog::accept);
+        self.focus = Some(accept);
+        let field = dialog.field.map(|field| {
+            self.field("answer", named(Role::TextInput, &content.title[..]), field.text())
+        });
+        let problem =
+            dialog.problem.as_ref().map(|problem| self.alert("problem", problem.message.clone()));
+        let cancel = self.clickable("cancel", named(Role::Button, "Cancel"), dialog::cancel);
+        let mut node = named(Role::AlertDialog, &content.title[..]);
+        node.set_description(&content.body[..]);
+        node.set_modal();
+        self.add("dialog", node, field.into_iter().chain(problem).chain([cancel, accept]).collect())
+    }
+}
+
+/// In characters. AccessKit counts them in a byte, so a word past that joins the one before.
+fn word_starts(line: &str) -> Vec<u8> {
+    let before = std::iter::once(' ').chain(line.chars());
+    (before.zip(line.chars()).zip(0..=u8::MAX))
+        .filter(|((before, character), _)| before.is_whitespace() && !character.is_whitespace())
+        .map(|(_, index)| index)
+        .collect()
+}

@@ -1,0 +1,110 @@
+//! Starts a session and gives it a panel: two calls, since they need different capabilities.
+
+use floem::reactive::{SignalGet, SignalUpdate};
+use lumbridge_api::v1;
+use lumbridge_client::{caller_env, request_id};
+use lumbridge_core::{ProblemKind, SessionId};
+use lumbridge_layout::{Command, Panel, Side};
+
+use super::State;
+use crate::{panel, row, terminal, theme};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Placement {
+    #[default]
+    Column,
+    Split(Side),
+}
+
+/// By default, the user's shell in the folder that the selected panel is in.
+#[derive(Clone, Debug, Default)]
+pub struct Launch {
+    pub placement: Placement,
+    pub name: String,
+    pub command: Vec<String>,
+    pub folder: String,
+    pub request_id: Option<String>,
+}
+
+impl Launch {
+    /// In the folder that the window was opened from. Its request id is fixed, so that two windows
+    /// that open together start one shell.
+    pub(super) fn first_shell() -> Self {
+        let folder = std::env::current_dir().ok().filter(|folder| folder.parent().is_some());
+        Self {
+            folder: folder.and_then(|folder| folder.to_str().map(Into::into)).unwrap_or_default(),
+            request_id: Some("first-shell".into()),
+            ..Self::default()
+        }
+    }
+}
+
+impl State {
+    pub fn launch(&'static self, launch: Launch) {
+        if !self.require_link() {
+            return;
+        }
+        let placement = launch.placement;
+        let selected = self.selected.get_untracked();
+        let folder = match (&launch.folder[..], &selected) {
+            ("", Some(panel @ Panel::Markdown { .. })) => {
+                self.summary(panel).map(|file| file.folder)
+            }
+            _ => None,
+        };
+        let request = v1::CreateSessionRequest {
+            request_id: launch.request_id.unwrap_or_else(request_id),
+            name: launch.name,
+            command: launch.command,
+            cwd: folder.unwrap_or(launch.folder),
+            beside: selected
+                .as_ref()
+                .and_then(Panel::session)
+                .map_or_else(String::new, SessionId::to_string),
+            size: self.size_when_placed(placement).map(Into::into),
+            caller_env: caller_env(),
+            ..Default::default()
+        };
+        let client = self.bridge.client();
+        let created = async move {
+            client.call(request, async |api, request| api.sessions().create(request).await).await
+        };
+        self.launching.update(|count| *count += 1);
+        self.bridge.run(self.scope, created, move |created| {
+            match created {
+                Ok(created) => {
+                    let panel = Panel::Terminal(SessionId::stored(created.session_id));
+                    self.arrange(vec![self.placing(panel, placement)]);
+                }
+                // Another window started the first shell, and will open it.
+                Err(problem) if problem.kind == ProblemKind::Conflict => {}
+                Err(problem) => {
+                    crate::input::drop_held_keys();
+                    self.report(&problem);
+                }
+            }
+            self.launching.update(|count| *count -= 1);
+        });
+    }
+
+    fn placing(&self, panel: Panel, placement: Placement) -> Command {
+        match (placement, self.selected.get_untracked()) {
+            (Placement::Split(side), beside @ Some(_)) => Command::Split { panel, beside, side },
+            _ => Command::Open { panel },
+        }
+    }
+
+    /// A shell that starts at its final size does not have to redraw its first prompt.
+    fn size_when_placed(&self, placement: Placement) -> Option<lumbridge_screen::Size> {
+        let new = Panel::Terminal(SessionId::generate());
+        let layout = self.layout.get_untracked().after(&[self.placing(new.clone(), placement)]);
+        let room = row::Room::new(
+            self.window_size.get_untracked().width,
+            self.row_bounds.get_untracked().size(),
+        );
+        let first = self.arrangement.get_untracked().first_column;
+        let mut area = row::arrange(&layout.ok()?, room, first).frame(&new)?.size();
+        area.height -= panel::band_height(area.height, &theme::untracked());
+        (area.height > 0.0).then(|| terminal::size_for(area))
+    }
+}

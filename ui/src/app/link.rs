@@ -1,0 +1,148 @@
+//! The connection to the runtime, and the two watches that feed the window.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Instant;
+
+use floem::reactive::{SignalGet, SignalUpdate, SignalWith};
+use lumbridge_client::{Start, layout, watch};
+use lumbridge_core::{HostId, Problem, ProblemKind};
+
+use super::{Notice, State, set_if_changed};
+use crate::widgets::Tone;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Link {
+    Connecting,
+    Live,
+    /// The runtime went away by accident, and is being brought back.
+    Reconnecting {
+        since: Instant,
+    },
+    /// `lumbridge runtime stop` was run, so only the user may start it again.
+    Stopped {
+        since: Instant,
+    },
+    /// The runtime cannot start, or will not serve this window.
+    Failed {
+        since: Instant,
+        problem: Problem,
+    },
+}
+
+impl Link {
+    /// Since when the screens have been stale.
+    pub fn away_since(&self) -> Option<Instant> {
+        match *self {
+            Self::Connecting | Self::Live => None,
+            Self::Reconnecting { since } | Self::Stopped { since } | Self::Failed { since, .. } => {
+                Some(since)
+            }
+        }
+    }
+
+    pub fn word(&self) -> &'static str {
+        match self {
+            Self::Connecting => "Connecting",
+            Self::Live => "Connected",
+            Self::Reconnecting { .. } => "Reconnecting",
+            Self::Stopped { .. } => "Stopped",
+            Self::Failed { .. } => "Not connected",
+        }
+    }
+}
+
+impl State {
+    /// Opening the window is a user's command, so it starts even a runtime that was stopped.
+    pub(super) fn connect(&'static self) {
+        let client = self.bridge.client();
+        let connected = async move { client.connection(Start::Always).await };
+        // The watches report a failure, since they meet it again.
+        self.bridge.run(self.scope, connected, |_| self.watch());
+    }
+
+    /// For a click or a palette command, and nothing else.
+    pub fn start_runtime(&'static self) {
+        let since = self.link.get_untracked().away_since().unwrap_or_else(Instant::now);
+        self.link.set(Link::Reconnecting { since });
+        let client = self.bridge.client();
+        self.bridge.run(
+            self.scope,
+            async move { client.connect(Start::Always).await },
+            |started| {
+                if let Err(problem) = started {
+                    self.lose_link(problem);
+                }
+            },
+        );
+    }
+
+    /// Says so if the runtime is away. Nothing is kept to be done later.
+    pub fn require_link(&self) -> bool {
+        let is_live = self.link.with_untracked(|link| *link == Link::Live);
+        if !is_live {
+            let problem = Problem::refused("not done: the runtime is away");
+            self.tell(Notice::new(&problem, Tone::Warning));
+        }
+        is_live
+    }
+
+    fn watch(&'static self) {
+        let has_sessions = Rc::new(Cell::new(false));
+        let arrived = move |has_sessions: &Cell<bool>| {
+            if has_sessions.get() && !self.loaded.get_untracked() {
+                self.finish_loading();
+            }
+        };
+        let flag = has_sessions.clone();
+        self.bridge.follow(self.scope, watch::sessions(self.bridge.client()), move |sessions| {
+            match sessions {
+                Ok(sessions) => {
+                    self.sessions.set(Rc::new(sessions));
+                    self.gain_link();
+                    flag.set(true);
+                    arrived(&flag);
+                }
+                Err(problem) => self.lose_link(problem),
+            }
+        });
+        self.bridge.follow(self.scope, layout::follow(self.bridge.client()), move |layout| {
+            match layout {
+                Ok(layout) => {
+                    self.confirm_layout(layout);
+                    arrived(&has_sessions);
+                }
+                Err(problem) if problem.kind == ProblemKind::Unreachable => {}
+                Err(problem) if self.link.get_untracked() == Link::Live => self.report(&problem),
+                Err(_) => {}
+            }
+        });
+    }
+
+    fn gain_link(&'static self) {
+        if self.link.get_untracked() == Link::Live {
+            return;
+        }
+        self.link.set(Link::Live);
+        let client = self.bridge.client();
+        let connection = async move { client.connection(Start::Never).await };
+        self.bridge.run(self.scope, connection, |connection| {
+            if let Ok(connection) = connection {
+                self.host.set(HostId::stored(&connection.hello().host_id));
+            }
+        });
+        self.palette.load_picks(self);
+    }
+
+    fn lose_link(&self, problem: Problem) {
+        let since = self.link.get_untracked().away_since().unwrap_or_else(Instant::now);
+        let link = match problem.kind {
+            ProblemKind::Unreachable if self.bridge.client().home().stop_marker().exists() => {
+                Link::Stopped { since }
+            }
+            ProblemKind::Unreachable => Link::Reconnecting { since },
+            _ => Link::Failed { since, problem },
+        };
+        set_if_changed(self.link, link);
+    }
+}

@@ -1,0 +1,182 @@
+//! What the window knows, as signals. Views read these and send intents; nothing here draws.
+
+mod arrange;
+mod config;
+mod desktop;
+mod launch;
+mod link;
+mod marks;
+mod replica;
+mod sessions;
+mod summary;
+mod surfaces;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use floem::action::exec_after;
+use floem::kurbo::{Rect, Size};
+use floem::reactive::{Memo, RwSignal, Scope, SignalGet, SignalUpdate, SignalWith, create_memo};
+pub use launch::{Launch, Placement};
+pub use link::Link;
+use lumbridge_api::v1;
+use lumbridge_core::{HostId, Problem};
+use lumbridge_layout::{Layout, Panel, Plan};
+pub use summary::{Status, Summary, age, short_path};
+pub use surfaces::Surface;
+
+use crate::actions::Bindings;
+use crate::bridge::Bridge;
+use crate::palette::Palette;
+use crate::row::{self, Arrangement};
+use crate::sidebar::Sidebar;
+use crate::widgets::{Tone, sentence};
+use crate::{dialog, settings};
+
+const NOTICE_TIME: Duration = Duration::from_secs(6);
+
+/// The state lives as long as the process, so a closure can copy a reference to it.
+pub type App = &'static State;
+
+/// Something to tell the user: what happened, and what to do about it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Notice {
+    pub message: String,
+    pub hint: String,
+    pub tone: Tone,
+}
+
+impl Notice {
+    pub fn new(problem: &Problem, tone: Tone) -> Self {
+        let hint = problem.hint.as_deref().unwrap_or_default();
+        Self { message: sentence(&problem.message), hint: sentence(hint), tone }
+    }
+}
+
+pub struct State {
+    pub scope: Scope,
+    pub bridge: Bridge,
+    pub link: RwSignal<Link>,
+    /// The host that the runtime is on.
+    pub host: RwSignal<HostId>,
+    pub sessions: RwSignal<Rc<Vec<v1::Session>>>,
+    /// The runtime's layout, with this window's unconfirmed changes.
+    pub layout: RwSignal<Rc<Layout>>,
+    /// Whether the layout and the sessions have both arrived once.
+    pub loaded: RwSignal<bool>,
+    /// What a drag would do if it ended now.
+    pub preview: RwSignal<Plan>,
+    pub window_size: RwSignal<Size>,
+    pub window_focused: RwSignal<bool>,
+    /// Where the row of panels is in the window.
+    pub row_bounds: RwSignal<Rect>,
+    pub selected: Memo<Option<Panel>>,
+    pub arrangement: Memo<Arrangement>,
+    /// The panels in the layout's order, then the detached sessions, newest first.
+    pub summaries: Memo<Vec<Summary>>,
+    pub bindings: Memo<Bindings>,
+    /// How many terminals have been asked for and have no panel yet.
+    pub launching: RwSignal<usize>,
+    pub notice: RwSignal<Option<Notice>>,
+    /// What is wrong with `config.toml`, for as long as it is.
+    pub config_notice: RwSignal<Option<Notice>>,
+    /// Steps of the zoom keys. They last until the window closes.
+    pub font_zoom: RwSignal<i32>,
+    pub desktop_is_dark: RwSignal<bool>,
+    pub sidebar: Sidebar,
+    pub palette: Palette,
+    marks: RwSignal<marks::Marks>,
+    arranger: arrange::Arranger,
+    surfaces: RefCell<surfaces::Surfaces>,
+}
+
+impl State {
+    /// Call within the window's scope. Connects, and follows the runtime and the settings from then on.
+    pub fn start(bridge: Bridge, size: Size) -> App {
+        let app: App = Box::leak(Box::new(Self::new(bridge, size)));
+        app.follow_config();
+        app.follow_desktop();
+        app.keep_surfaces();
+        app.keep_marks();
+        app.connect();
+        app
+    }
+
+    fn new(bridge: Bridge, size: Size) -> Self {
+        let sessions = RwSignal::new(Rc::<Vec<v1::Session>>::default());
+        let layout = RwSignal::new(Rc::<Layout>::default());
+        let preview = RwSignal::new(Plan::new());
+        let window_size = RwSignal::new(size);
+        let row_bounds = RwSignal::new(Rect::ZERO);
+        let marks = RwSignal::new(marks::Marks::default());
+        let arrangement = create_memo(move |before: Option<&Arrangement>| {
+            let layout = layout.get();
+            let previewed = preview.with(|plan| layout.after(plan));
+            let room = row::Room::new(window_size.get().width, row_bounds.get().size());
+            let first = before.map_or(0, |before| before.first_column);
+            row::arrange(previewed.as_ref().unwrap_or(&layout), room, first)
+        });
+        let summaries = create_memo(move |_| {
+            marks.with(|marks| summary::summarize(&layout.get(), &sessions.get(), marks))
+        });
+        Self {
+            scope: Scope::current(),
+            arranger: arrange::Arranger::default(),
+            bridge,
+            link: RwSignal::new(Link::Connecting),
+            host: RwSignal::new(HostId::stored("")),
+            sessions,
+            layout,
+            loaded: RwSignal::new(false),
+            preview,
+            window_size,
+            window_focused: RwSignal::new(true),
+            row_bounds,
+            selected: create_memo(move |_| layout.get().selected().cloned()),
+            arrangement,
+            summaries,
+            bindings: create_memo(|_| Bindings::new(&settings::current().keys)),
+            launching: RwSignal::new(0),
+            notice: RwSignal::new(None),
+            config_notice: RwSignal::new(None),
+            font_zoom: RwSignal::new(0),
+            desktop_is_dark: RwSignal::new(true),
+            sidebar: Sidebar::new(window_size),
+            palette: Palette::new(),
+            marks,
+            surfaces: RefCell::default(),
+        }
+    }
+
+    pub fn summary(&self, panel: &Panel) -> Option<Summary> {
+        self.summaries.with(|all| all.iter().find(|summary| summary.panel == *panel).cloned())
+    }
+
+    /// Whether the palette or a dialog has the keyboard.
+    pub fn has_overlay(&self) -> bool {
+        self.palette.mode.with(Option::is_some) || dialog::current().is_some()
+    }
+
+    /// Shows a notice for a few seconds.
+    pub fn tell(&self, notice: Notice) {
+        let signal = self.notice;
+        signal.set(Some(notice.clone()));
+        exec_after(NOTICE_TIME, move |_| {
+            if signal.get_untracked() == Some(notice) {
+                signal.set(None);
+            }
+        });
+    }
+
+    pub fn report(&self, problem: &Problem) {
+        self.tell(Notice::new(problem, Tone::Danger));
+    }
+}
+
+/// Setting a signal runs its effects even when nothing has changed.
+pub fn set_if_changed<T: PartialEq + 'static>(signal: RwSignal<T>, value: T) {
+    if signal.with_untracked(|present| *present != value) {
+        signal.set(value);
+    }
+}

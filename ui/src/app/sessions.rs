@@ -1,0 +1,110 @@
+//! Renames, ends, restarts and removes sessions. What cannot be undone is confirmed first.
+
+use floem::reactive::SignalWith;
+use lumbridge_api::v1;
+use lumbridge_client::{caller_env, request_id};
+use lumbridge_core::{Problem, SessionId};
+
+use super::{State, Summary};
+use crate::dialog::{self, Confirmation, Question};
+
+impl State {
+    /// Reports a failure. Success shows through the watch.
+    fn mutate<T: Send + 'static>(
+        &'static self,
+        call: impl Future<Output = Result<T, Problem>> + Send + 'static,
+    ) {
+        if self.require_link() {
+            self.bridge.run(self.scope, call, |result| {
+                if let Err(problem) = result {
+                    self.report(&problem);
+                }
+            });
+        }
+    }
+
+    pub fn ask_for_name(&'static self, session: SessionId, name: String, problem: Option<Problem>) {
+        let question =
+            Question { title: "Rename session".into(), answer: name, problem, accept: "Rename" };
+        dialog::ask(question, move |name| self.rename(session.clone(), name));
+    }
+
+    fn rename(&'static self, session: SessionId, name: String) {
+        if !self.require_link() {
+            return;
+        }
+        let request = v1::RenameSessionRequest {
+            request_id: request_id(),
+            session: session.to_string(),
+            name: name.clone(),
+        };
+        let client = self.bridge.client();
+        let renamed = async move {
+            client.call(request, async |api, request| api.sessions().rename(request).await).await
+        };
+        self.bridge.run(self.scope, renamed, |renamed| {
+            if let Err(problem) = renamed {
+                self.ask_for_name(session, name, Some(problem));
+            }
+        });
+    }
+
+    pub fn restart(&'static self, session: &SessionId) {
+        let request = v1::RestartSessionRequest {
+            request_id: request_id(),
+            session: session.to_string(),
+            caller_env: caller_env(),
+        };
+        let client = self.bridge.client();
+        self.mutate(async move {
+            client.call(request, async |api, request| api.sessions().restart(request).await).await
+        });
+    }
+
+    pub fn confirm_end(&'static self, session: SessionId, name: &str) {
+        let confirmation = Confirmation {
+            title: format!("End “{name}”?"),
+            body: "Its program stops, with everything that it started. Its history stays.".into(),
+            preview: Vec::new(),
+            accept: "End session",
+            dangerous: true,
+        };
+        dialog::confirm(confirmation, move || {
+            let request =
+                v1::KillSessionRequest { request_id: request_id(), session: session.to_string() };
+            let client = self.bridge.client();
+            self.mutate(async move {
+                client.call(request, async |api, request| api.sessions().kill(request).await).await
+            });
+        });
+    }
+
+    pub fn ended_sessions(&self) -> Vec<Summary> {
+        self.summaries
+            .with(|all| all.iter().filter(|one| one.status.has_ended()).cloned().collect())
+    }
+
+    pub fn confirm_remove(&'static self, ended: Vec<Summary>) {
+        let (title, whose, preview) = match &ended[..] {
+            [only] => (format!("Remove “{}”?", only.name), "Its", Vec::new()),
+            all => {
+                let names = all.iter().map(|summary| summary.name.clone()).collect();
+                (format!("Remove {} ended sessions?", all.len()), "Their", names)
+            }
+        };
+        let body = format!("{whose} history is deleted. This cannot be undone.");
+        let confirmation = Confirmation { title, body, preview, accept: "Remove", dangerous: true };
+        dialog::confirm(confirmation, move || {
+            for session in ended.iter().filter_map(|summary| summary.panel.session()) {
+                let session = session.to_string();
+                let request = v1::RemoveSessionRequest { request_id: request_id(), session };
+                let client = self.bridge.client();
+                self.mutate(async move {
+                    client
+                        .call(request, async |api, request| api.sessions().remove(request).await)
+                        .await
+                });
+            }
+        });
+    }
+}

@@ -1,0 +1,169 @@
+//! The state behind each panel's work area. It is made when first seen, and outlives its view.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use floem::action::exec_after;
+use floem::event::Event;
+use floem::reactive::{Scope, SignalGet, create_effect, untrack, with_scope};
+use floem::{AnyView, IntoView};
+use lumbridge_layout::Panel;
+
+use super::{Launch, State};
+use crate::markdown::Markdown;
+use crate::terminal::Terminal;
+use crate::text::VisibleText;
+
+#[derive(Clone)]
+pub enum Surface {
+    Terminal(Terminal),
+    Markdown(Markdown),
+}
+
+impl Surface {
+    pub fn view(&self) -> AnyView {
+        match self {
+            Self::Terminal(terminal) => terminal.view().into_any(),
+            Self::Markdown(markdown) => markdown.view().into_any(),
+        }
+    }
+
+    /// Takes a key or an input method's event.
+    pub fn input(&self, event: &Event) {
+        match (self, event) {
+            (Self::Terminal(terminal), Event::KeyDown(key) | Event::KeyUp(key)) => {
+                terminal.key(key);
+            }
+            (Self::Terminal(terminal), _) => {
+                terminal.ime(event);
+            }
+            (Self::Markdown(markdown), Event::KeyDown(key)) => {
+                markdown.key(key);
+            }
+            (Self::Markdown(_), _) => {}
+        }
+    }
+
+    pub fn visible_text(&self) -> VisibleText {
+        match self {
+            Self::Terminal(terminal) => terminal.visible_text(),
+            Self::Markdown(markdown) => markdown.visible_text(),
+        }
+    }
+
+    fn set_standing(&self, Standing { visible, selected, focused }: Standing) {
+        match self {
+            Self::Terminal(terminal) => {
+                terminal.set_visible(visible);
+                terminal.set_selected(selected);
+                terminal.set_focused(focused);
+            }
+            Self::Markdown(markdown) => markdown.set_visible(visible),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Standing {
+    visible: bool,
+    selected: bool,
+    focused: bool,
+}
+
+struct Entry {
+    scope: Scope,
+    surface: Surface,
+    standing: Option<Standing>,
+}
+
+#[derive(Default)]
+pub struct Surfaces(BTreeMap<Panel, Entry>);
+
+impl Surfaces {
+    pub fn existing(&self, panel: &Panel) -> Option<Surface> {
+        self.0.get(panel).map(|entry| entry.surface.clone())
+    }
+}
+
+impl State {
+    /// `None` for a panel that is not in the layout.
+    pub fn surface(&'static self, panel: &Panel) -> Option<Surface> {
+        if !self.layout.get_untracked().contains(panel) {
+            return None;
+        }
+        let existing = self.surfaces.borrow().existing(panel);
+        existing.or_else(|| {
+            let scope = self.scope.create_child();
+            let surface = untrack(|| with_scope(scope, || self.new_surface(scope, panel)));
+            let entry = Entry { scope, surface: surface.clone(), standing: None };
+            self.surfaces.borrow_mut().0.insert(panel.clone(), entry);
+            Some(surface)
+        })
+    }
+
+    pub fn selected_surface(&'static self) -> Option<Surface> {
+        self.surface(&self.selected.get()?)
+    }
+
+    fn new_surface(&'static self, scope: Scope, panel: &Panel) -> Surface {
+        let run =
+            move |command, folder| self.launch(Launch { command, folder, ..Launch::default() });
+        match panel.clone() {
+            Panel::Terminal(session) => {
+                let terminal = Terminal::new(scope, &self.bridge, session.to_string());
+                terminal.on_run(run);
+                Surface::Terminal(terminal)
+            }
+            Panel::Markdown { host, path } => {
+                let markdown = Markdown::new(scope, &self.bridge, path);
+                markdown.on_run(run);
+                markdown.on_open_file(move |path| {
+                    self.show(Panel::Markdown { host: host.clone(), path });
+                });
+                Surface::Markdown(markdown)
+            }
+        }
+    }
+
+    pub(super) fn keep_surfaces(&'static self) {
+        create_effect(move |_| {
+            let (arrangement, selected) =
+                (self.arrangement.get(), self.layout.get().selected().cloned());
+            let has_keys = self.window_focused.get() && !self.has_overlay();
+            untrack(|| {
+                for (panel, _) in &arrangement.frames {
+                    self.surface(panel);
+                }
+                let mut changed = Vec::new();
+                for (panel, entry) in &mut self.surfaces.borrow_mut().0 {
+                    let selected = selected.as_ref() == Some(panel);
+                    let visible = arrangement.frame(panel).is_some();
+                    let standing = Standing { visible, selected, focused: selected && has_keys };
+                    if entry.standing.replace(standing) != Some(standing) {
+                        changed.push((entry.surface.clone(), standing));
+                    }
+                }
+                for (surface, standing) in changed {
+                    surface.set_standing(standing);
+                }
+            });
+        });
+        create_effect(move |_| {
+            let layout = self.layout.get();
+            if self.surfaces.borrow().0.keys().any(|panel| !layout.contains(panel)) {
+                // Later, because a panel's view reads its surface until Floem has removed the view.
+                exec_after(Duration::ZERO, move |_| self.drop_surfaces());
+            }
+        });
+    }
+
+    fn drop_surfaces(&self) {
+        let layout = self.layout.get_untracked();
+        let mut surfaces = self.surfaces.borrow_mut();
+        let gone: Vec<_> = surfaces.0.extract_if(.., |panel, _| !layout.contains(panel)).collect();
+        drop(surfaces);
+        for (_, entry) in gone {
+            entry.scope.dispose();
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Routes every key: to a dialog, else the palette, else a shortcut, else the selected panel.
+
+use std::cell::RefCell;
+use std::collections::{HashSet, VecDeque};
+use std::time::Duration;
+
+use floem::action::{TimerToken, exec_after};
+use floem::event::Event;
+use floem::keyboard::{KeyEvent, PhysicalKey};
+use floem::reactive::{SignalGet, SignalWith, create_effect, untrack};
+use lumbridge_client::attachment;
+use lumbridge_core::Problem;
+
+use crate::actions::Action;
+use crate::app::{App, Link, Surface};
+use crate::terminal::TerminalAction;
+use crate::widgets::TextField;
+use crate::{dialog, keyboard};
+
+/// Keys that have waited this long for a terminal, or that are this many, are refused.
+const PATIENCE: Duration = Duration::from_secs(10);
+const MAX_HELD: usize = 8192;
+
+#[derive(Default)]
+struct Router {
+    /// Typed ahead of a terminal that is opening. They must not land in the one before it.
+    held: VecDeque<Event>,
+    deadline: Option<TimerToken>,
+    /// The wait ran out, so keys go their usual way until the terminal has opened.
+    gave_up: bool,
+    /// Keys that a panel saw go down. It hears of no other key coming up.
+    down: HashSet<PhysicalKey>,
+}
+
+thread_local! {
+    static ROUTER: RefCell<Router> = RefCell::default();
+}
+
+/// Whether the terminal that keys are meant for is about to be there.
+fn is_opening(app: App) -> bool {
+    match app.link.get() {
+        Link::Connecting => true,
+        Link::Live if !app.loaded.get() || app.launching.get() > 0 => true,
+        Link::Live if !app.has_overlay() => matches!(
+            app.selected_surface(),
+            Some(Surface::Terminal(terminal)) if terminal.link() == attachment::Link::Connecting
+        ),
+        _ => false,
+    }
+}
+
+pub fn start(app: App) {
+    create_effect(move |_| {
+        let is_waited_for = !is_opening(app)
+            && ROUTER.with_borrow_mut(|router| {
+                router.gave_up = false;
+                !router.held.is_empty()
+            });
+        if is_waited_for {
+            // Outside this effect, since a held key may open another terminal.
+            exec_after(Duration::ZERO, move |_| release(app));
+        }
+    });
+}
+
+pub fn route(app: App, event: &Event) {
+    let is_opening = untrack(|| is_opening(app));
+    let held = ROUTER.with_borrow_mut(|router| {
+        if (is_opening && !router.gave_up) || !router.held.is_empty() {
+            router.held.push_back(event.clone());
+            router.deadline.get_or_insert_with(|| exec_after(PATIENCE, move |_| give_up(app)));
+        }
+        router.held.len()
+    });
+    match held {
+        0 => dispatch(app, event),
+        MAX_HELD.. => give_up(app),
+        _ => {}
+    }
+}
+
+/// For when the terminal that they were meant for will not come.
+pub fn drop_held_keys() {
+    ROUTER.with_borrow_mut(|router| {
+        router.held.clear();
+        router.deadline.take().into_iter().for_each(TimerToken::cancel);
+    });
+}
+
+fn give_up(app: App) {
+    drop_held_keys();
+    ROUTER.with_borrow_mut(|router| router.gave_up = true);
+    app.report(&Problem::refused("not sent: the terminal did not open in time"));
+}
+
+fn release(app: App) {
+    while !is_opening(app) {
+        match ROUTER.with_borrow_mut(|router| router.held.pop_front()) {
+            Some(event) => dispatch(app, &event),
+            None => return drop_held_keys(),
+        }
+    }
+}
+
+fn dispatch(app: App, event: &Event) {
+    let to_panel = || app.selected_surface().into_iter().for_each(|surface| surface.input(event));
+    match event {
+        Event::KeyDown(key) => {
+            if !frame_takes(app, key) {
+                ROUTER.with_borrow_mut(|router| router.down.insert(key.key.physical_key));
+                to_panel();
+            }
+        }
+        Event::KeyUp(key) => {
+            if ROUTER.with_borrow_mut(|router| router.down.remove(&key.key.physical_key)) {
+                to_panel();
+            }
+        }
+        _ if app.has_overlay() => drop(overlay_field(app).map(|field| field.ime(event))),
+        _ => to_panel(),
+    }
+}
+
+fn overlay_field(app: App) -> Option<TextField> {
+    match dialog::current() {
+        Some(dialog) => dialog.field,
+        None => app.palette.mode.with(Option::is_some).then_some(app.palette.field),
+    }
+}
+
+fn frame_takes(app: App, key: &KeyEvent) -> bool {
+    let chord = keyboard::chord(key);
+    let action = chord.and_then(|chord| app.bindings.with(|bindings| bindings.action(chord)));
+    // A held key goes on moving and scrolling, but does not open or close panel after panel.
+    if key.key.repeat && action.is_some_and(|action| !repeats(action)) {
+        return true;
+    }
+    match (action, overlay_field(app), dialog::current()) {
+        (Some(Action::Surface(TerminalAction::Paste)), Some(field), _) => field.paste(),
+        (Some(Action::Surface(TerminalAction::Copy)), Some(field), _) => field.copy(),
+        (Some(Action::Surface(TerminalAction::SelectAll)), Some(field), _) => field.select_all(),
+        (_, _, Some(dialog)) => dialog.key(key),
+        (_, Some(_), None) => app.palette.key(app, key, action),
+        (Some(action), None, None) => app.perform(action),
+        (None, None, None) => return false,
+    }
+    true
+}
+
+fn repeats(action: Action) -> bool {
+    use Action::*;
+    matches!(action, Select(_) | Move(_) | Surface(_) | ZoomFont(_))
+        || matches!(action, Wider | Narrower | Taller | Shorter)
+}

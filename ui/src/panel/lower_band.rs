@@ -1,0 +1,54 @@
+//! How a session ended, with Restart; or why its output is not being stored.
+
+use floem::IntoView;
+use floem::reactive::{SignalGet, create_memo};
+use floem::views::Decorators;
+
+use super::Facts;
+use crate::actions::Action;
+use crate::widgets::{ButtonKind, Icon, Text, Themed, Tone, button, icon, label, row, shown_if};
+
+/// Widths, in ems, from which the band has room for Remove, and for Restart's key.
+const WITH_REMOVE: f64 = 24.0;
+const WITH_KEY: f64 = 36.0;
+
+pub fn view(facts: Facts) -> impl IntoView {
+    let Facts { app, summary, is_selected, .. } = facts;
+    let message = create_memo(move |_| {
+        let summary = summary.get();
+        match summary.status.ending() {
+            Some(ending) => Some((summary.status.mark(), ending)),
+            None if summary.storage_error.is_empty() => None,
+            None => {
+                let text = format!("Output is not being stored: {}", summary.storage_error);
+                Some(((Icon::Alert, Tone::Warning), text))
+            }
+        }
+    });
+    let has_ended = create_memo(move |_| summary.get().status.has_ended());
+    let is_wider = move |ems| facts.size().width >= crate::theme::current().ems(ems);
+    let key = move || {
+        let is_useful = is_selected.get() && is_wider(WITH_KEY);
+        if is_useful { app.shortcut(Action::Restart) } else { String::new() }
+    };
+    row((
+        icon(move || message.get().unwrap_or_default().0),
+        row((label(move || Text::new(message.get().unwrap_or_default().1)),))
+            .style(|style| style.flex_grow(1.0).flex_basis(0)),
+        button("Remove", String::new, ButtonKind::Plain, move || facts.perform(Action::Remove))
+            .style(move |style| shown_if(style, has_ended.get() && is_wider(WITH_REMOVE))),
+        button("Restart", key, ButtonKind::Primary, move || facts.perform(Action::Restart))
+            .style(move |style| shown_if(style, has_ended.get())),
+    ))
+    .themed(move |style, theme| {
+        shown_if(style, message.get().is_some())
+            .flex_shrink(0.0)
+            .height(theme.row_height() + theme.spacing.small * 2.0)
+            .gap(theme.spacing.small)
+            .padding_left(theme.spacing.terminal_padding)
+            .padding_right(theme.spacing.small)
+            .background(theme.colors.chrome)
+            .border_top(theme.spacing.hairline)
+            .border_color(theme.colors.border)
+    })
+}

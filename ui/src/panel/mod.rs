@@ -1,0 +1,76 @@
+//! One panel: a band above that says what it is, the work, and a band below when something is asked.
+
+mod lower_band;
+mod upper_band;
+
+use floem::IntoView;
+use floem::event::EventListener;
+use floem::kurbo::Rect;
+use floem::reactive::{Memo, SignalGet, SignalWith, create_memo};
+use floem::views::{Decorators, Stack, empty};
+use lumbridge_layout::Panel;
+pub use upper_band::band_height;
+
+use crate::actions::Action;
+use crate::app::{App, Link, Summary};
+use crate::widgets::{ButtonKind, Themed, button, column};
+
+/// What a panel's bands are drawn from.
+#[derive(Clone, Copy)]
+struct Facts {
+    app: App,
+    summary: Memo<Summary>,
+    is_selected: Memo<bool>,
+    frame: Memo<Option<Rect>>,
+}
+
+impl Facts {
+    fn perform(&self, action: Action) {
+        self.app.perform_on(action, Some(self.summary.get_untracked().panel));
+    }
+
+    fn size(&self) -> floem::kurbo::Size {
+        self.frame.get().unwrap_or_default().size()
+    }
+}
+
+/// `grip` is called when the upper band is pressed, which may begin a drag.
+pub fn view(app: App, panel: Panel, frame: Memo<Option<Rect>>, grip: impl Fn() + 'static) -> Stack {
+    let work = app.surface(&panel).map_or_else(|| empty().into_any(), |surface| surface.view());
+    let (described, compared) = (panel.clone(), panel.clone());
+    let facts = Facts {
+        app,
+        summary: create_memo(move |_| {
+            app.summary(&described).unwrap_or_else(|| Summary::bare(described.clone()))
+        }),
+        is_selected: create_memo(move |_| app.selected.with(|one| one.as_ref() == Some(&compared))),
+        frame,
+    };
+    let work = column((work.style(|style| style.size_full()),))
+        .style(|style| style.width_full().flex_grow(1.0).flex_basis(0));
+    column((upper_band::view(facts, grip), work, lower_band::view(facts)))
+        .on_event_cont(EventListener::PointerDown, move |_| {
+            if app.link.get_untracked() == Link::Live {
+                app.show(panel.clone());
+            }
+        })
+        .themed(|style, theme| style.background(theme.colors.surface))
+}
+
+/// A button that shows its action's key. With no target, it acts on the selected panel.
+pub fn action_button(
+    app: App,
+    title: &'static str,
+    action: Action,
+    kind: ButtonKind,
+    target: Option<Panel>,
+) -> Stack {
+    button(
+        title,
+        move || app.shortcut(action),
+        kind,
+        move || {
+            app.perform_on(action, target.clone().or(app.selected.get_untracked()));
+        },
+    )
+}

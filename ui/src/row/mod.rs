@@ -1,0 +1,9 @@
+//! The row of panels: where each goes, and dragging them about.
+
+mod drag;
+mod empty;
+mod geometry;
+mod view;
+
+pub use geometry::{Arrangement, Axis, Room, arrange};
+pub use view::view;

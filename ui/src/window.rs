@@ -1,0 +1,68 @@
+//! The window's root view: the frame that every surface slots into.
+
+use floem::IntoView;
+use floem::action::{set_ime_allowed, set_window_title};
+use floem::event::{Event, EventListener};
+use floem::kurbo::{Point, Size};
+use floem::reactive::{RwSignal, SignalGet, SignalUpdate, create_effect, create_memo};
+use floem::views::Decorators;
+use floem::window::WindowId;
+
+use crate::app::{App, State, set_if_changed};
+use crate::bridge::Bridge;
+use crate::widgets::{column, row};
+use crate::{dialog, input, notices, palette, sidebar, status_bar, text};
+
+pub const NAME: &str = "Lumbridge";
+
+pub fn title(app: App) -> String {
+    match app.selected_summary().filter(|summary| !summary.name.is_empty()) {
+        Some(summary) => format!("{} — {NAME}", text::line(&summary.name)),
+        None => NAME.into(),
+    }
+}
+
+pub fn view(bridge: Bridge, window: WindowId, size: Size) -> impl IntoView {
+    let app = State::start(bridge, size);
+    app.palette.follow(app);
+    input::start(app);
+    let position = RwSignal::new(Point::ZERO);
+    #[cfg(not(target_os = "macos"))]
+    crate::accessibility::publish(app, window, position);
+    #[cfg(target_os = "macos")]
+    let _ = window;
+    let title = create_memo(move |_| title(app));
+    create_effect(move |_| set_window_title(title.get()));
+    set_ime_allowed(true);
+
+    let work = row((sidebar::view(app), crate::row::view(app)))
+        .style(|style| style.width_full().min_height(0).flex_grow(1.0).flex_basis(0));
+    let mut root = column((
+        work,
+        status_bar::view(app),
+        notices::view(app),
+        palette::view(app),
+        dialog::view(),
+    ))
+    .style(|style| style.size_full())
+    .on_resize(move |bounds| set_if_changed(app.window_size, bounds.size()))
+    .on_event_cont(EventListener::WindowGotFocus, move |_| set_if_changed(app.window_focused, true))
+    .on_event_cont(EventListener::WindowLostFocus, move |_| {
+        set_if_changed(app.window_focused, false)
+    })
+    .on_event_cont(EventListener::WindowMoved, move |event| {
+        if let Event::WindowMoved(point) = event {
+            position.set(*point);
+        }
+    })
+    .on_event_cont(EventListener::ThemeChanged, move |event| {
+        if let Event::ThemeChanged(scheme) = event {
+            set_if_changed(app.desktop_is_dark, *scheme == floem::window::Theme::Dark);
+        }
+    });
+    use EventListener::{ImeCommit, ImeDisabled, ImeEnabled, ImePreedit, KeyDown, KeyUp};
+    for listener in [KeyDown, KeyUp, ImeEnabled, ImePreedit, ImeCommit, ImeDisabled] {
+        root = root.on_event_stop(listener, move |event| input::route(app, event));
+    }
+    root
+}
