@@ -77,7 +77,7 @@ impl State {
         set_if_changed(self.layout, Rc::new(shown));
     }
 
-    /// Call once the sessions are known. A layout that nobody has touched yet is given what is
+    /// A layout that nobody has touched yet is given what is
     /// running, or else a shell, so that a newcomer can type at once.
     pub(super) fn finish_loading(&'static self) {
         let Some(revision) = self.arranger.replica.borrow().revision() else { return };

@@ -63,8 +63,9 @@ impl State {
 
     /// For a click or a palette command, and nothing else.
     pub fn start_runtime(&'static self) {
-        let since = self.link.get_untracked().away_since().unwrap_or_else(Instant::now);
-        self.link.set(Link::Reconnecting { since });
+        if let Link::Stopped { since } = self.link.get_untracked() {
+            self.link.set(Link::Reconnecting { since });
+        }
         let client = self.bridge.client();
         self.bridge.run(
             self.scope,
@@ -87,35 +88,29 @@ impl State {
         is_live
     }
 
+    /// The link is live while both watches are.
     fn watch(&'static self) {
-        let has_sessions = Rc::new(Cell::new(false));
-        let arrived = move |has_sessions: &Cell<bool>| {
-            if has_sessions.get() && !self.loaded.get_untracked() {
-                self.finish_loading();
+        let client = self.bridge.client();
+        let sessions_live = Rc::new(Cell::new(false));
+        let layout_live = Rc::new(Cell::new(false));
+        let reporter = |own: &Rc<Cell<bool>>, other: &Rc<Cell<bool>>| {
+            let (own, other) = (own.clone(), other.clone());
+            move |outcome: Result<(), Problem>| {
+                own.set(outcome.is_ok());
+                match outcome {
+                    Ok(()) if other.get() => self.gain_link(),
+                    Ok(()) => {}
+                    Err(problem) => self.lose_link(problem),
+                }
             }
         };
-        let flag = has_sessions.clone();
-        self.bridge.follow(self.scope, watch::sessions(self.bridge.client()), move |sessions| {
-            match sessions {
-                Ok(sessions) => {
-                    self.sessions.set(Rc::new(sessions));
-                    self.gain_link();
-                    flag.set(true);
-                    arrived(&flag);
-                }
-                Err(problem) => self.lose_link(problem),
-            }
+        let report = reporter(&sessions_live, &layout_live);
+        self.bridge.follow(self.scope, watch::sessions(client.clone()), move |sessions| {
+            report(sessions.map(|sessions| self.sessions.set(Rc::new(sessions))));
         });
-        self.bridge.follow(self.scope, layout::follow(self.bridge.client()), move |layout| {
-            match layout {
-                Ok(layout) => {
-                    self.confirm_layout(layout);
-                    arrived(&has_sessions);
-                }
-                Err(problem) if problem.kind == ProblemKind::Unreachable => {}
-                Err(problem) if self.link.get_untracked() == Link::Live => self.report(&problem),
-                Err(_) => {}
-            }
+        let report = reporter(&layout_live, &sessions_live);
+        self.bridge.follow(self.scope, layout::follow(client), move |layout| {
+            report(layout.map(|layout| self.confirm_layout(layout)));
         });
     }
 
@@ -124,6 +119,9 @@ impl State {
             return;
         }
         self.link.set(Link::Live);
+        if !self.loaded.get_untracked() {
+            self.finish_loading();
+        }
         let client = self.bridge.client();
         let connection = async move { client.connection(Start::Never).await };
         self.bridge.run(self.scope, connection, |connection| {
