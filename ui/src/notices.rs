@@ -1,4 +1,4 @@
-//! Cards in the window's corner. They float, so that no terminal is resized to make room.
+//! Cards at the window's upper right, clear of prompts. They float, so that no terminal is resized.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use floem::{AnyView, IntoView};
 
 use crate::actions::Action;
 use crate::app::{App, Link, Notice, age};
-use crate::panel::action_button;
+use crate::panel::{action_button, band_height};
 use crate::widgets::{
     ButtonKind, Icon, Text, Themed, Tone, card, column, icon, icon_button, paragraph, row, shown_if,
 };
@@ -96,7 +96,7 @@ pub fn view(app: App) -> impl IntoView {
         style
             .absolute()
             .inset_right(margin)
-            .inset_bottom(theme.row_height() + margin)
+            .inset_top(band_height(app.row_bounds.get().height(), theme) + margin)
             .width(theme.ems(WIDTH).min(app.window_size.get().width - 2.0 * margin))
             .gap(theme.spacing.small)
     })

@@ -114,7 +114,7 @@ fn connection(app: App) -> impl IntoView {
             Link::Connecting => (Icon::Dashes, Tone::Muted),
             Link::Reconnecting { .. } => (Icon::Dashes, Tone::Warning),
             Link::Stopped { .. } => (Icon::Stop, Tone::Warning),
-            Link::Failed { .. } => (Icon::Cross, Tone::Danger),
+            Link::Failed { .. } => (Icon::Failure, Tone::Danger),
         }),
         label(move || Text::new(app.link.with(Link::word)).small().muted()),
     ))

@@ -167,6 +167,9 @@ impl Layout {
                 .hint("name another panel, or none to move it one step"));
         }
         let width = self.carried_width(from);
+        if side.is_vertical() {
+            self.hand_back_width(from.column);
+        }
         let panel = self.take(from);
         self.insert(panel, self.locate(Some(beside))?, side, width);
         self.zoomed = false;
@@ -200,9 +203,7 @@ impl Layout {
         ]
         .into_iter()
         .find_map(|(toward, side)| Some((self.neighbor(&panel, toward)?.clone(), side)));
-        if self.columns[position.column].tiles.len() == 1 {
-            self.hand_back_width(position.column);
-        }
+        self.hand_back_width(position.column);
         self.take(position);
         if self.selected.as_ref() == Some(&panel) {
             self.selected = place.as_ref().map(|(neighbor, _)| neighbor.clone());
@@ -215,8 +216,12 @@ impl Layout {
         }
     }
 
-    /// Undoes a split or a drag: a column's going moves its neighbour back toward the standard width.
+    /// Undoes a split or a drag: when a column's last panel leaves, its neighbour moves back toward
+    /// the standard width.
     fn hand_back_width(&mut self, leaving: usize) {
+        if self.columns[leaving].tiles.len() > 1 {
+            return;
+        }
         let standard = Share::STANDARD.thousandths();
         let width = self.columns[leaving].width.thousandths();
         let neighbors = [Side::Left, Side::Right].map(|side| side.step(leaving));

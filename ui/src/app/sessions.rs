@@ -64,7 +64,7 @@ impl State {
     pub fn confirm_end(&'static self, session: SessionId, name: &str) {
         let confirmation = Confirmation {
             title: format!("End “{name}”?"),
-            body: "Its program stops, with everything that it started. Its history stays.".into(),
+            body: "All of its processes stop. Its history stays.".into(),
             preview: Vec::new(),
             accept: "End session",
             dangerous: true,

@@ -40,7 +40,7 @@ impl Status {
             Self::Unseen => (Icon::Dot, Tone::Accent),
             Self::Bell => (Icon::Alert, Tone::Warning),
             Self::Exited(0) => (Icon::Check, Tone::Muted),
-            Self::Exited(_) => (Icon::Cross, Tone::Danger),
+            Self::Exited(_) => (Icon::Failure, Tone::Danger),
             Self::Signalled(_) => (Icon::Stop, Tone::Muted),
             Self::Lost => (Icon::Dashes, Tone::Warning),
             Self::Document => (Icon::Document, Tone::Muted),

@@ -12,7 +12,7 @@ use crate::{settings, text};
 fn setting(title: String, key: &'static str, value: Setting, is_current: bool) -> Entry {
     Entry {
         key: format!("setting:{title}"),
-        mark: if is_current { (Icon::Check, Tone::Accent) } else { (Icon::Blank, Tone::Muted) },
+        mark: if is_current { (Icon::Check, Tone::Accent) } else { (Icon::Sliders, Tone::Muted) },
         title,
         // So that the name in config.toml finds it too.
         detail: key.into(),

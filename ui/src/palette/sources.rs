@@ -11,6 +11,7 @@ use super::settings::{appearance, fonts};
 use super::{Choice, Entry, Files, Mode};
 use crate::actions::{Action, DEFINITIONS, Definition};
 use crate::app::{App, Summary, age, short_path};
+use crate::terminal::TerminalAction;
 use crate::widgets::{Icon, Tone};
 
 pub const MARKDOWN_EXTENSIONS: [&str; 2] = ["md", "markdown"];
@@ -97,6 +98,34 @@ fn keywords() -> impl Iterator<Item = Entry> {
     })
 }
 
+fn command_icon(action: Action) -> Icon {
+    use TerminalAction::{Find, FindNext, FindPrevious};
+    match action {
+        Action::NewTerminal => Icon::Plus,
+        Action::Split(side) if side.is_vertical() => Icon::SplitDown,
+        Action::Split(_) => Icon::SplitRight,
+        Action::OpenMarkdown => Icon::Document,
+        Action::Select(side) | Action::Move(side) => match side {
+            Side::Left => Icon::Left,
+            Side::Right => Icon::Right,
+            Side::Above => Icon::Up,
+            Side::Below => Icon::Down,
+        },
+        Action::NextWaiting => Icon::Alert,
+        Action::Zoom => Icon::Expand,
+        Action::Detach | Action::Quit => Icon::Cross,
+        Action::Rename => Icon::Pencil,
+        Action::Restart | Action::StartRuntime => Icon::Play,
+        Action::End => Icon::Stop,
+        Action::Remove | Action::RemoveEnded => Icon::Bin,
+        Action::Surface(Find | FindNext | FindPrevious) => Icon::Search,
+        Action::Sidebar | Action::Reattach => Icon::Sidebar,
+        Action::EditSettings | Action::ZoomFont(_) => Icon::Sliders,
+        Action::PanelMenu | Action::Overview => Icon::More,
+        _ => Icon::Command,
+    }
+}
+
 fn command(
     app: App,
     Definition(action, name, title, _): &Definition,
@@ -105,7 +134,7 @@ fn command(
     let is_zoomed = *action == Action::Zoom && app.layout.get().is_zoomed();
     Entry {
         key: format!("command:{name}"),
-        mark: (Icon::Right, Tone::Muted),
+        mark: (command_icon(*action), Tone::Muted),
         title: if is_zoomed { "Unzoom panel" } else { title }.into(),
         shortcut: app.shortcut(*action),
         bias: match action {

@@ -63,7 +63,7 @@ fn content(app: App, mode: Mode) -> impl IntoView {
     let results = create_memo(move |_| palette.results.get());
     let is_overview = mode == Mode::Overview;
     let hint = match mode {
-        Mode::Everything => "@ narrows",
+        Mode::Everything => "@ to filter",
         Mode::Overview => "Tab for actions",
         Mode::Menu(_) => "",
     };

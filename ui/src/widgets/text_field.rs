@@ -218,7 +218,8 @@ impl View for FieldView {
         }
         cx.save();
         cx.clip(&size.to_rect());
-        cx.draw_text(&self.layout, (-self.scrolled, 0.0));
+        let is_placeholder = editor.text().is_empty() && preedit.is_empty();
+        cx.draw_text(&self.layout, (if is_placeholder { 3.0 * pen } else { -self.scrolled }, 0.0));
         cx.restore();
         if self.field.active.get_untracked() {
             let left = caret - self.scrolled;
