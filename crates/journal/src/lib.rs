@@ -1,1 +1,26 @@
+//! A session's output and history on disk. Knows no keeper, database or client.
+//!
+//! A session's folder is a run of segments. Each begins with a checkpoint of the terminal and goes
+//! on with what the terminal was fed. The last is the journal's open tail; the others are sealed
+//! into compressed chunks. History is not stored a second time: it is what a segment scrolls off
+//! the screen when it is played again. Every call here blocks.
 
+mod find;
+mod history;
+mod output;
+mod record;
+mod recorder;
+mod replay;
+mod retention;
+mod search;
+mod segment;
+#[cfg(test)]
+mod tests;
+
+pub use find::Target;
+pub use history::{History, HistoryCache};
+pub use output::{OutputReader, Piece};
+pub use recorder::{Recorder, Unsynced};
+pub use retention::{Limits, Retention};
+pub use search::{Match, Pattern};
+pub use segment::{Segment, segments};

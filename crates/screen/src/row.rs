@@ -115,6 +115,12 @@ impl Row {
         }
     }
 
+    /// Appends the row's text, and a line end unless the line goes on.
+    pub fn write_line(&self, out: &mut String) {
+        self.write_text(out);
+        out.extend((!self.wrapped).then_some('\n'));
+    }
+
     pub fn text(&self) -> String {
         let mut text = String::new();
         self.write_text(&mut text);

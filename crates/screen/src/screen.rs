@@ -99,12 +99,7 @@ impl Screen {
     /// The text with wrapped rows joined.
     pub fn joined_text(&self) -> String {
         let mut text = String::new();
-        for row in &self.rows {
-            row.write_text(&mut text);
-            if !row.wrapped {
-                text.push('\n');
-            }
-        }
+        self.rows.iter().for_each(|row| row.write_line(&mut text));
         text
     }
 }

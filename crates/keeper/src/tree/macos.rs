@@ -1,0 +1,64 @@
+//! Processes on macOS, mostly through `ps`.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use rustix::process::{Pid, Signal};
+
+use super::Process;
+
+/// macOS has no subreapers. Orphans are found by their environment instead.
+pub fn become_subreaper() {}
+
+fn run(program: &str, arguments: &[&str]) -> String {
+    let output = Command::new(program).args(arguments).env("LC_ALL", "C").output();
+    output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
+}
+
+pub fn working_folder(pid: u32) -> Option<PathBuf> {
+    let size = size_of::<libc::proc_vnodepathinfo>() as i32;
+    // SAFETY: the structure holds only numbers, for which zero is valid.
+    let mut info: libc::proc_vnodepathinfo = unsafe { std::mem::zeroed() };
+    // SAFETY: the call writes at most `size` bytes, which is the size of `info`.
+    let written = unsafe {
+        libc::proc_pidinfo(pid as i32, libc::PROC_PIDVNODEPATHINFO, 0, (&raw mut info).cast(), size)
+    };
+    let bytes = info.pvi_cdir.vip_path.as_flattened().iter().map(|&byte| byte as u8);
+    let path = OsString::from_vec(bytes.take_while(|&byte| byte != 0).collect());
+    (written == size).then(|| path.into())
+}
+
+fn list(selection: &[&str]) -> Vec<Process> {
+    let parse = |line: &str| {
+        let fields: Vec<&str> = line.split_whitespace().collect();
+        let name = fields.get(8..)?.join(" ");
+        // The list includes the `ps` that made it.
+        (!fields[2].starts_with('Z') && name != "ps").then_some(Process {
+            pid: fields[0].parse().ok()?,
+            parent: fields[1].parse().ok()?,
+            started: fields[3..8].join(" "),
+            name,
+        })
+    };
+    let columns = ["-o", "pid=,ppid=,state=,lstart=,ucomm="];
+    run("/bin/ps", &[selection, &columns[..]].concat()).lines().filter_map(parse).collect()
+}
+
+pub fn processes() -> Vec<Process> {
+    list(&["-x"])
+}
+
+pub fn has_variable(process: &Process, variable: &str) -> bool {
+    let line = run("/bin/ps", &["-wwE", "-o", "command=", "-p", &process.pid.to_string()]);
+    line.split_whitespace().any(|word| word == variable)
+}
+
+pub fn signal(process: &Process, signal: Signal) {
+    let same =
+        list(&["-p", &process.pid.to_string()]).iter().any(|now| now.started == process.started);
+    if let Some(pid) = Pid::from_raw(process.pid).filter(|_| same) {
+        let _ = rustix::process::kill_process(pid, signal);
+    }
+}
