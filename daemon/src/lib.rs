@@ -1,3 +1,99 @@
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::FAILURE
+//! The runtime: the per-user daemon and only writer of state. Draws nothing and knows no client.
+
+mod access;
+mod control;
+mod layout;
+mod rpc;
+mod server;
+mod sessions;
+mod settings;
+mod startup;
+mod store;
+mod watch;
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Parser;
+use lumbridge_core::{Problem, VERSION};
+use lumbridge_home::{Home, executables};
+use settings::Settings;
+
+/// The daemon that owns Lumbridge's sessions. `lumbridge` starts it when it is needed.
+#[derive(Parser)]
+#[command(name = "lumbridge-runtime", version)]
+struct Arguments {
+    /// Go on in the background. Standard error closes once the runtime is ready.
+    #[arg(long)]
+    detach: bool,
+    /// Come back after a crash: do nothing if the user stopped the runtime.
+    #[arg(long)]
+    revive: bool,
+}
+
+pub fn main() -> ExitCode {
+    match run(&Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(problem) => {
+            tracing::error!("{problem}");
+            let _ = std::io::stderr().write_all(problem.report().as_bytes());
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: &Arguments) -> Result<(), Problem> {
+    let home = Home::from_env()?;
+    // Before an upgrade can replace this executable.
+    executables::folder()?;
+    if arguments.detach {
+        startup::detach::detach().map_err(|error| Problem::io("detach the runtime", &error))?;
+    }
+    home.prepare()?;
+    let Some(_lock) = startup::lock(&home)? else {
+        let running = Problem::refused("a runtime is already running")
+            .hint("`lumbridge runtime status` shows it");
+        return if arguments.detach { Ok(()) } else { Err(running) };
+    };
+    if arguments.revive && home.stop_marker().exists() {
+        return Ok(());
+    }
+    startup::logging::start(&home);
+    let settings = Settings::new(home.clone());
+    // Sessions that need a runtime get one whatever the file says.
+    if let Some(problem) = settings.load().problem.clone().filter(|_| !arguments.revive) {
+        return Err(problem);
+    }
+
+    let open_file_limit = startup::raise_open_file_limit();
+    let ready = || {
+        tracing::info!(
+            pid = std::process::id(),
+            revived = arguments.revive,
+            "runtime {VERSION} started"
+        );
+        if !arguments.revive {
+            let _ = std::fs::remove_file(home.stop_marker());
+        }
+        // Ends the keepers' back-off.
+        let _ = std::fs::File::create(home.revival_lock());
+        if arguments.detach
+            && let Err(error) = startup::detach::release_caller()
+        {
+            tracing::warn!("cannot close standard error: {error}");
+        }
+    };
+    let executor = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .worker_threads(
+            std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)),
+        )
+        .thread_keep_alive(Duration::from_secs(1))
+        .build()
+        .map_err(|error| Problem::io("start threads", &error))?;
+    let served = executor.block_on(server::serve(home.clone(), settings, open_file_limit, ready));
+    // Everything that matters is on disk, and a search may run for minutes.
+    executor.shutdown_background();
+    served.inspect(|()| tracing::info!("runtime stopped"))
 }

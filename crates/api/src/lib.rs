@@ -75,3 +75,18 @@ impl lumbridge_core::lookup::Named for v1::Session {
         &self.name
     }
 }
+
+impl v1::Finding {
+    pub fn new(subject: &str, outcome: Result<String, lumbridge_core::Problem>) -> Self {
+        let subject = subject.to_owned();
+        match outcome {
+            Ok(detail) => Self { subject, ok: true, detail, remedy: String::new() },
+            Err(problem) => Self {
+                subject,
+                ok: false,
+                detail: problem.message,
+                remedy: problem.hint.unwrap_or_default(),
+            },
+        }
+    }
+}

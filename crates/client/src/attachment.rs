@@ -9,7 +9,7 @@ use lumbridge_api::v1::attach_request::Request;
 use lumbridge_api::v1::{self, InputClaim};
 use lumbridge_core::{Problem, ProblemKind};
 use lumbridge_screen::{Rgb, Screen, Size};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Notify, mpsc, watch};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::Status;
 
@@ -66,6 +66,7 @@ struct Intent {
     claim: InputClaim,
     size: Option<Size>,
     colors: Option<v1::DefaultColors>,
+    hidden: bool,
     input: InputLog,
     /// Bounded by the input log, apart from small control messages.
     outgoing: Option<mpsc::UnboundedSender<v1::AttachRequest>>,
@@ -83,6 +84,7 @@ impl Intent {
 struct Shared {
     intent: Mutex<Intent>,
     view: watch::Sender<View>,
+    received: Notify,
 }
 
 impl Shared {
@@ -104,10 +106,19 @@ pub struct Attachment {
 impl Attachment {
     /// Must be called within a tokio runtime. With no size, the session keeps its own.
     pub fn open(client: Client, session: String, claim: InputClaim, size: Option<Size>) -> Self {
-        let intent =
-            Intent { claim, size, colors: None, input: InputLog::default(), outgoing: None };
-        let shared =
-            Arc::new(Shared { intent: Mutex::new(intent), view: watch::Sender::default() });
+        let intent = Intent {
+            claim,
+            size,
+            colors: None,
+            hidden: false,
+            input: InputLog::default(),
+            outgoing: None,
+        };
+        let shared = Arc::new(Shared {
+            intent: Mutex::new(intent),
+            view: watch::Sender::default(),
+            received: Notify::new(),
+        });
         let task = tokio::spawn(run(client, session, shared.clone())).abort_handle();
         Self { shared, task }
     }
@@ -145,6 +156,25 @@ impl Attachment {
         let mut intent = self.shared.intent();
         intent.claim = claim;
         intent.send(Request::Claim(claim.into()));
+    }
+
+    /// While hidden, the view's screen is not kept up to date.
+    pub fn set_hidden(&self, hidden: bool) {
+        let mut intent = self.shared.intent();
+        if std::mem::replace(&mut intent.hidden, hidden) != hidden {
+            intent.send(Request::Hidden(hidden));
+        }
+    }
+
+    /// Waits until the keeper has all the input that was sent, or it has been given up.
+    pub async fn flush(&self) {
+        loop {
+            let received = self.shared.received.notified();
+            if self.shared.intent().input.pending().next().is_none() {
+                return;
+            }
+            received.await;
+        }
     }
 
     /// Tells programs that ask what this viewer's default colours are.
@@ -201,6 +231,9 @@ async fn stream(
         if let Some(colors) = intent.colors {
             intent.send(Request::Colors(colors));
         }
+        if intent.hidden {
+            intent.send(Request::Hidden(true));
+        }
     }
     let requests = UnboundedReceiverStream::new(requests);
     let mut responses = connection.sessions().attach(requests).await?.into_inner();
@@ -211,6 +244,7 @@ async fn stream(
         }
         let mut intent = shared.intent();
         shared.view.send_if_modified(|view| receive(response, &mut intent, view));
+        shared.received.notify_waiters();
     }
     Err(Status::unavailable("the attachment ended"))
 }

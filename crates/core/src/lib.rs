@@ -5,6 +5,7 @@ pub mod environment;
 mod id;
 pub mod lookup;
 mod problem;
+pub mod recovery;
 pub mod seats;
 pub mod text;
 

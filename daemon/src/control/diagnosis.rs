@@ -1,0 +1,56 @@
+//! What `lumbridge doctor` asks the runtime to check.
+
+use bytesize::ByteSize;
+use lumbridge_api::v1::{Finding, SessionState};
+use lumbridge_core::Problem;
+use lumbridge_core::access::Principal;
+use lumbridge_home::executables;
+
+use super::ControlService;
+
+const LOW_SPACE: ByteSize = ByteSize::mib(256);
+
+pub async fn findings(service: &ControlService) -> Vec<Finding> {
+    let keeper = executables::find(executables::KEEPER).map(|path| path.display().to_string());
+    vec![
+        Finding::new("keeper", keeper),
+        Finding::new("database", database(service).await),
+        Finding::new("disk", disk(service)),
+        Finding::new("login shell", service.sessions.check_login_shell().await),
+        Finding::new("sessions", sessions(service)),
+    ]
+}
+
+async fn database(service: &ControlService) -> Result<String, Problem> {
+    let path = service.home.database();
+    match service.store.check().await?.as_str() {
+        "ok" => Ok(path.display().to_string()),
+        fault => Err(Problem::refused(fault)
+            .hint(format!("stop the runtime and move {} aside", path.display()))),
+    }
+}
+
+fn disk(service: &ControlService) -> Result<String, Problem> {
+    let stats = rustix::fs::statvfs(service.home.data())
+        .map_err(|error| Problem::io("measure the free space", &error.into()))?;
+    let free = ByteSize::b(stats.f_bavail.saturating_mul(stats.f_frsize));
+    if free < LOW_SPACE {
+        return Err(Problem::disk_full(format!("only {free} free")));
+    }
+    Ok(format!("{free} free"))
+}
+
+fn sessions(service: &ControlService) -> Result<String, Problem> {
+    let sessions = service.sessions.list(&Principal::OWNER);
+    if let Some(session) = sessions.iter().find(|session| !session.storage_error.is_empty()) {
+        let message = format!(
+            "the output of \"{}\" is not being stored: {}",
+            session.name, session.storage_error
+        );
+        return Err(Problem::disk_full(message));
+    }
+    let count = |state| sessions.iter().filter(|session| session.state() == state).count();
+    let [running, exited, lost] =
+        [SessionState::Running, SessionState::Exited, SessionState::Lost].map(count);
+    Ok(format!("{running} running, {exited} exited, {lost} lost"))
+}

@@ -1,0 +1,360 @@
+//! The task that owns a live session's keeper link, journal and terminal.
+
+mod input;
+mod pacer;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use input::Delivery;
+use input::InputFlow;
+use lumbridge_journal::Recorder;
+use lumbridge_keeper::protocol::{self, Exited, LaunchFailed, Position, from_keeper, to_keeper};
+use lumbridge_screen::{Modes, Screen, Size};
+use lumbridge_terminal::Event;
+use pacer::Pacer;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep_until};
+
+use super::Sessions;
+use super::keeper_link::{self, KeeperLink};
+use super::record::Record;
+use super::session::Session;
+
+/// After output, the journal is synced and watchers are told. No timer runs while idle.
+const SETTLE_DELAY: Duration = Duration::from_millis(500);
+
+/// The keeper is told what is stored at least this often, so that it never runs out of room.
+const ACKNOWLEDGE_BYTES: u64 = 128 * 1024;
+
+/// More than this may take long enough to emulate that other tasks should move to another thread.
+const INLINE_BYTES: usize = 4096;
+
+/// A redraw that panics again must not ask for another at once.
+const REDRAW_PAUSE: Duration = Duration::from_secs(5);
+
+pub enum Command {
+    Input(Delivery),
+    /// Answered once the journal has the resize.
+    Resize(Size, oneshot::Sender<()>),
+    Screen(oneshot::Sender<Arc<Screen>>),
+    Modes(oneshot::Sender<Modes>),
+    Kill,
+}
+
+/// Why `Driver::run` returned.
+pub enum Milestone {
+    /// The keeper has answered, and its program runs or has run.
+    Adopted {
+        keeper_pid: u32,
+        child_pid: u32,
+    },
+    /// Everything that the keeper held has been recorded.
+    CaughtUp,
+    LaunchFailed(LaunchFailed),
+    Exited(Exited),
+    Disconnected,
+    Stopping,
+}
+
+pub struct Driver {
+    sessions: Sessions,
+    session: Arc<Session>,
+    recorder: Recorder,
+    commands: mpsc::Receiver<Command>,
+    link: Option<KeeperLink>,
+    input: InputFlow,
+    pacer: Pacer,
+    /// The resizes that the keeper has been asked for and has not reported.
+    resizing: VecDeque<(Size, Option<oneshot::Sender<()>>)>,
+    killing: bool,
+    acknowledged: u64,
+    catch_up_to: Option<u64>,
+    settle_at: Option<Instant>,
+    last_redraw: Option<Instant>,
+}
+
+impl Driver {
+    pub fn new(
+        sessions: Sessions,
+        session: Arc<Session>,
+        recorder: Recorder,
+        commands: mpsc::Receiver<Command>,
+    ) -> Self {
+        Self {
+            sessions,
+            session,
+            recorder,
+            commands,
+            link: None,
+            input: InputFlow::default(),
+            pacer: Pacer::new(Instant::now()),
+            resizing: VecDeque::new(),
+            killing: false,
+            acknowledged: 0,
+            catch_up_to: None,
+            settle_at: None,
+            last_redraw: None,
+        }
+    }
+
+    pub fn position(&self) -> Position {
+        Position { sequence: self.recorder.terminal().sequence(), resizes: self.recorder.resizes() }
+    }
+
+    pub fn size(&self) -> Size {
+        self.recorder.terminal().size()
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.link.is_some()
+    }
+
+    pub fn connect(&mut self, link: KeeperLink) {
+        self.link = Some(link);
+        self.input.disconnected();
+        let revival = Some(keeper_link::revival(&self.sessions.home));
+        self.send(to_keeper::Message::Adopt(protocol::Adopt {
+            stored: Some(self.position()),
+            revival,
+        }));
+        for (size, done) in std::mem::take(&mut self.resizing) {
+            self.resize(size, done);
+        }
+        if self.killing {
+            self.send(to_keeper::Message::Kill(protocol::Kill {}));
+        }
+    }
+
+    pub fn send(&mut self, message: to_keeper::Message) {
+        if let Some(link) = &mut self.link {
+            link.send(message);
+        }
+    }
+
+    /// Serves the keeper and the clients until something happens to the session as a whole, or
+    /// with no keeper link, until `limit`.
+    pub async fn run(&mut self, limit: Option<Instant>) -> Milestone {
+        let stopping = self.sessions.stopping.clone();
+        let mut stopping = std::pin::pin!(stopping.cancelled());
+        let mut timer = std::pin::pin!(sleep_until(Instant::now()));
+        loop {
+            if self.catch_up_to.take_if(|end| self.recorder.terminal().sequence() >= *end).is_some()
+            {
+                return Milestone::CaughtUp;
+            }
+            while let Some(input) = self.input.next(&self.recorder) {
+                self.send(to_keeper::Message::Input(input));
+            }
+            let frame_at = self.publish_when_due();
+            let wake_at = [frame_at, self.settle_at, limit].into_iter().flatten().min();
+            if let Some(at) = wake_at.filter(|&at| at != timer.deadline()) {
+                timer.as_mut().reset(at);
+            }
+            let linked = self.link.is_some();
+            let message = async { self.link.as_mut()?.receive().await.ok() };
+            tokio::select! {
+                message = message, if linked => {
+                    let Some(message) = message else {
+                        self.link = None;
+                        return Milestone::Disconnected;
+                    };
+                    if let Some(milestone) = self.on_message(message).await {
+                        return milestone;
+                    }
+                }
+                Some(command) = self.commands.recv() => self.on_command(command),
+                () = &mut timer, if wake_at.is_some() => {
+                    let now = Instant::now();
+                    if limit.is_some_and(|limit| now >= limit) {
+                        return Milestone::Disconnected;
+                    }
+                    if self.settle_at.is_some_and(|at| now >= at) {
+                        drop(self.settle());
+                    }
+                }
+                () = &mut stopping => return Milestone::Stopping,
+            }
+        }
+    }
+
+    async fn on_message(&mut self, message: from_keeper::Message) -> Option<Milestone> {
+        use from_keeper::Message;
+        match message {
+            Message::Status(status) => {
+                if status.sequence != self.position().sequence {
+                    tracing::warn!(session = %self.session.id, "the journal ends at {}, and output resumes at {}", self.position().sequence, status.sequence);
+                    self.recorder.skip_to(status.sequence);
+                }
+                self.input.connected(&status, &mut self.recorder);
+                self.catch_up_to = (!status.finished).then_some(status.end);
+                self.recorded().await;
+                return Some(Milestone::Adopted {
+                    keeper_pid: status.keeper_pid,
+                    child_pid: status.child_pid,
+                });
+            }
+            Message::Output(output) => self.on_output(&output.data).await,
+            Message::Resized(resized) => {
+                let size = resized.size.unwrap_or_default();
+                let size = Size::nearest(size.columns, size.rows);
+                self.recorder.resize(resized.number, size);
+                self.recorded().await;
+                self.acknowledge();
+                if let Some((_, Some(done))) =
+                    self.resizing.pop_front_if(|(asked, _)| *asked == size)
+                {
+                    let _ = done.send(());
+                }
+            }
+            Message::InputProgress(progress) => self.input.progressed(progress, &mut self.recorder),
+            Message::LaunchFailed(failure) => return Some(Milestone::LaunchFailed(failure)),
+            Message::Exited(exited) => return Some(Milestone::Exited(exited)),
+        }
+        None
+    }
+
+    async fn on_output(&mut self, bytes: &[u8]) {
+        if let Some(colors) = *self.sessions.colors.borrow() {
+            self.recorder.set_default_colors(colors);
+        }
+        let events = if bytes.len() > INLINE_BYTES {
+            tokio::task::block_in_place(|| self.recorder.output(bytes))
+        } else {
+            self.recorder.output(bytes)
+        };
+        if events.contains(&Event::Panicked) {
+            self.ask_for_redraw();
+        }
+        if let Some(Event::Clipboard(text)) =
+            events.into_iter().rfind(|event| matches!(event, Event::Clipboard(_)))
+            && self.sessions.settings.load().config.sessions.clipboard_writes
+        {
+            self.session.clipboard.send_replace(text.into());
+        }
+        self.recorded().await;
+        if self.position().sequence >= self.acknowledged + ACKNOWLEDGE_BYTES {
+            self.acknowledge();
+        }
+    }
+
+    /// Programs draw everything again when their terminal changes size.
+    fn ask_for_redraw(&mut self) {
+        tracing::error!(session = %self.session.id, "the emulator panicked, and the screen was cleared");
+        if self.last_redraw.is_none_or(|last| last.elapsed() > REDRAW_PAUSE) {
+            self.last_redraw = Some(Instant::now());
+            let size = self.wanted_size();
+            let (columns, rows) = size.into();
+            self.resize(Size::nearest(columns, if rows > 1 { rows - 1 } else { 2 }), None);
+            self.resize(size, None);
+        }
+    }
+
+    fn on_command(&mut self, command: Command) {
+        match command {
+            Command::Input(delivery) => {
+                self.pacer.expect_echo(Instant::now());
+                self.input.push(delivery);
+            }
+            Command::Resize(size, done)
+                if self.resizing.is_empty() && size == self.wanted_size() =>
+            {
+                let _ = done.send(());
+            }
+            Command::Resize(size, done) => self.resize(size, Some(done)),
+            Command::Screen(answer) => drop(answer.send(Arc::new(self.recorder.screen()))),
+            Command::Modes(answer) => _ = answer.send(self.recorder.terminal().modes()),
+            Command::Kill => {
+                self.killing = true;
+                self.send(to_keeper::Message::Kill(protocol::Kill {}));
+            }
+        }
+    }
+
+    fn wanted_size(&self) -> Size {
+        self.resizing.back().map_or(self.recorder.terminal().size(), |(size, _)| *size)
+    }
+
+    fn resize(&mut self, size: Size, done: Option<oneshot::Sender<()>>) {
+        self.resizing.push_back((size, done));
+        let (columns, rows) = size.into();
+        self.send(to_keeper::Message::Resize(protocol::Size { columns, rows }));
+    }
+
+    fn acknowledge(&mut self) {
+        self.acknowledged = self.position().sequence;
+        self.send(to_keeper::Message::Stored(protocol::Stored { position: Some(self.position()) }));
+    }
+
+    /// Follows every change to the journal, and only then lets clients know of it.
+    async fn recorded(&mut self) {
+        let terminal = self.recorder.terminal();
+        self.session.update_quietly(|record| observe(record, &self.recorder));
+        self.session.sequence.send_replace(terminal.sequence());
+        self.pacer.stale = true;
+        self.settle_at.get_or_insert_with(|| Instant::now() + SETTLE_DELAY);
+        self.sessions.archivist.seal(&self.session.folder, self.recorder.take_finished()).await;
+    }
+
+    /// Returns when to come back, if a frame is waiting.
+    fn publish_when_due(&mut self) -> Option<Instant> {
+        if !self.pacer.stale || self.session.screens.receiver_count() == 0 {
+            return None;
+        }
+        let (now, update) = (Instant::now(), self.recorder.terminal().synchronized_since());
+        let due = self.pacer.due(update, now);
+        if due > now {
+            return Some(due);
+        }
+        self.pacer.sent(update, now);
+        self.session.screens.send_replace(Some(Arc::new(self.recorder.screen())));
+        None
+    }
+
+    /// Starts a sync of the journal, and tells watchers what the output changed.
+    fn settle(&mut self) -> tokio::task::JoinHandle<()> {
+        self.settle_at = None;
+        self.acknowledge();
+        self.link.iter_mut().for_each(KeeperLink::shrink);
+        self.session.update(Record::observe_cwd);
+        let (unsynced, id) = (self.recorder.take_unsynced(), self.session.id.clone());
+        tokio::task::spawn_blocking(move || {
+            if let Some(Err(error)) = unsynced.map(|unsynced| unsynced.sync()) {
+                tracing::warn!(session = %id, "cannot sync the journal: {error}");
+            }
+        })
+    }
+
+    /// Puts everything on disk and gives viewers the last screen.
+    pub async fn finish(&mut self) {
+        self.recorder.catch_up();
+        self.recorded().await;
+        let watched = self.session.screens.receiver_count() > 0;
+        self.session.screens.send_replace(watched.then(|| Arc::new(self.recorder.screen())));
+        let _ = self.settle().await;
+    }
+}
+
+/// Copies what the terminal knows into the record.
+fn observe(record: &mut Record, recorder: &Recorder) {
+    let terminal = recorder.terminal();
+    (record.sequence, record.bells) = (terminal.sequence(), terminal.bells());
+    (record.columns, record.rows) = terminal.size().into();
+    terminal.title().clone_into(&mut record.title);
+    let failure = recorder.failure().map(ToString::to_string);
+    if let (Some(error), None) = (&failure, &record.storage_error) {
+        tracing::error!(session = %record.id, "output is not being stored: {error}");
+    }
+    record.storage_error = failure;
+    // A shell that `ssh` reached reports a folder on another machine.
+    let reported = terminal.folder().filter(|folder| is_this_machine(&folder.host));
+    record.cwd_reported = reported.is_some();
+    reported.into_iter().for_each(|folder| folder.path.clone_into(&mut record.cwd));
+}
+
+fn is_this_machine(host: &str) -> bool {
+    let short = |name: &str| name.split('.').next().unwrap_or_default().to_ascii_lowercase();
+    matches!(host, "" | "localhost")
+        || short(host) == short(&rustix::system::uname().nodename().to_string_lossy())
+}

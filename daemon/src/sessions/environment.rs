@@ -1,0 +1,97 @@
+//! Builds a session's environment. Nothing is inherited from whoever started the runtime.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use lumbridge_core::{Problem, SessionId, VERSION, environment};
+use lumbridge_home::{executables, user};
+
+use super::Sessions;
+use super::login::Variables;
+use super::record::LaunchSpec;
+
+pub type CallerEnv = BTreeMap<String, String>;
+
+const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
+const DEFAULT_LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
+
+impl Sessions {
+    /// The configured shell, or the caller's, or the account's.
+    pub(super) fn shell(&self, caller: &CallerEnv) -> PathBuf {
+        let usable = |path: &PathBuf| path.is_absolute() && which::which(path).is_ok();
+        let configured = self.settings.load().config.sessions.shell.clone();
+        (configured.map(|shell| which::which_in(&shell, Some(DEFAULT_PATH), "/").unwrap_or(shell)))
+            .or_else(|| caller.get("SHELL").map(PathBuf::from).filter(usable))
+            .or_else(|| user::login_shell().filter(usable))
+            .unwrap_or_else(|| "/bin/sh".into())
+    }
+
+    /// What any process of this user starts from.
+    fn base_environment(&self, shell: &Path) -> Variables {
+        let mut variables =
+            Variables::from([("PATH".into(), DEFAULT_PATH.into()), ("SHELL".into(), shell.into())]);
+        variables.extend(user::home_folder().ok().map(|home| ("HOME".into(), home.into())));
+        if let Some(name) = user::name() {
+            variables
+                .extend(["USER", "LOGNAME"].map(|variable| (variable.into(), name.clone().into())));
+        }
+        variables
+            .extend(self.home.environment().into_iter().map(|(name, value)| (name.into(), value)));
+        variables
+    }
+
+    pub(super) async fn environment(
+        &self,
+        id: &SessionId,
+        spec: &LaunchSpec,
+        caller: &CallerEnv,
+    ) -> Variables {
+        let shell = self.shell(caller);
+        let mut variables = self.base_environment(&shell);
+        let login = self.logins.get(&shell, &variables).await;
+        variables.extend(login.variables.unwrap_or_default());
+        let from_caller = caller
+            .iter()
+            .filter(|(name, value)| environment::comes_from_caller(name) && !value.contains('\0'));
+        variables.extend(from_caller.map(|(name, value)| (name.into(), value.into())));
+        if ["LC_ALL", "LC_CTYPE", "LANG"]
+            .iter()
+            .all(|name| variables.get(OsStr::new(name)).is_none_or(|value| value.is_empty()))
+        {
+            variables.insert("LANG".into(), DEFAULT_LOCALE.into());
+        }
+        if let (Some(path), Ok(own)) =
+            (variables.get_mut(OsStr::new("PATH")), executables::folder())
+            && !std::env::split_paths(path).any(|folder| folder == own)
+        {
+            // So that `lumbridge` works inside a session wherever it was installed.
+            path.extend([OsStr::new(":"), own.as_os_str()]);
+        }
+        let own: [(&str, OsString); 7] = [
+            ("SHELL", shell.into()),
+            ("PWD", (&spec.cwd).into()),
+            ("TERM", "xterm-256color".into()),
+            ("COLORTERM", "truecolor".into()),
+            ("TERM_PROGRAM", "lumbridge".into()),
+            ("TERM_PROGRAM_VERSION", VERSION.into()),
+            (environment::SESSION, id.as_str().into()),
+        ];
+        variables.extend(own.map(|(name, value)| (name.into(), value)));
+        variables
+            .extend(self.home.ssh_agent().ok().map(|link| ("SSH_AUTH_SOCK".into(), link.into())));
+        variables.extend(spec.env.iter().map(|(name, value)| (name.into(), value.into())));
+        variables
+    }
+
+    pub async fn check_login_shell(&self) -> Result<String, Problem> {
+        let shell = self.shell(&CallerEnv::new());
+        match self.logins.get(&shell, &self.base_environment(&shell)).await.variables {
+            Ok(_) => Ok(shell.display().to_string()),
+            Err(reason) => {
+                Err(Problem::refused(format!("{} gave no PATH: {reason}", shell.display()))
+                    .hint("mend its start-up files; sessions get a default PATH meanwhile"))
+            }
+        }
+    }
+}

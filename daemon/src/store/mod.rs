@@ -1,0 +1,136 @@
+//! The database, and the receipts that make mutations safe to repeat. Each capability has its own SQL.
+
+mod receipts;
+mod reserve;
+
+use std::path::Path;
+
+use lumbridge_core::{HostId, Problem, ProblemKind};
+use lumbridge_home::Home;
+pub use receipts::Receipt;
+use reserve::Reserve;
+use sqlx::migrate::Migrator;
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{ConnectOptions, Connection, SqlitePool};
+
+static MIGRATOR: Migrator = sqlx::migrate!("../migrations");
+
+/// SQLite's primary result codes.
+const IO_ERROR: i32 = 10;
+const CORRUPT: i32 = 11;
+const FULL: i32 = 13;
+const NOT_A_DATABASE: i32 = 26;
+
+/// Turns a database error into one for users: `.map_err(store::problem)`.
+pub fn problem(error: sqlx::Error) -> Problem {
+    let code = error.as_database_error().and_then(|error| error.code()?.parse::<i32>().ok());
+    let reason =
+        error.as_database_error().map_or(error.to_string(), |error| error.message().to_owned());
+    match code.map(|code| code & 0xff) {
+        Some(FULL | IO_ERROR) => Problem::disk_full(format!("cannot write the database: {reason}")),
+        Some(CORRUPT | NOT_A_DATABASE) => {
+            Problem::refused(format!("the database is damaged: {reason}"))
+                .hint("move state.db out of the data folder to start afresh; no history is deleted")
+        }
+        _ => Problem::internal(format!("the database failed: {reason}")),
+    }
+}
+
+/// Clones share one connection, so do not use `pool` while holding a transaction.
+#[derive(Clone)]
+pub struct Store {
+    pool: SqlitePool,
+    host_id: HostId,
+    reserve: Reserve,
+    in_flight: receipts::InFlight,
+}
+
+impl Store {
+    pub async fn open(home: &Home) -> Result<Self, Problem> {
+        let reserve = Reserve::new(home.reserve());
+        let path = home.database();
+        let (pool, host_id) = reserve.spend_on(|| connect(&path)).await?;
+        reserve.refill();
+        Ok(Self { pool, host_id, reserve, in_flight: Default::default() })
+    }
+
+    pub fn pool(&self) -> &SqlitePool {
+        &self.pool
+    }
+
+    pub fn host_id(&self) -> &HostId {
+        &self.host_id
+    }
+
+    /// For a write that stops work or frees space. On a full disk it is tried again with space
+    /// from the reserve.
+    pub async fn essential<T, Write>(&self, write: impl Fn() -> Write) -> Result<T, Problem>
+    where
+        Write: Future<Output = Result<T, Problem>>,
+    {
+        self.reserve.spend_on(write).await
+    }
+
+    /// Refuses new work while the disk is too full to set the reserve aside.
+    pub fn require_space(&self) -> Result<(), Problem> {
+        if self.reserve.refill() { Ok(()) } else { Err(Problem::disk_full("the disk is full")) }
+    }
+
+    /// What SQLite's own check says: "ok", or the first fault.
+    pub async fn check(&self) -> Result<String, Problem> {
+        sqlx::query_scalar("PRAGMA quick_check(1)").fetch_one(&self.pool).await.map_err(problem)
+    }
+}
+
+async fn connect(path: &Path) -> Result<(SqlitePool, HostId), Problem> {
+    refuse_if_newer(path).await?;
+    // SQLite gives its other files the mode of this one.
+    lumbridge_home::private_file(path)
+        .map_err(|error| Problem::io(format!("open {}", path.display()), &error))?;
+    let options = SqliteConnectOptions::new()
+        .filename(path)
+        .journal_mode(SqliteJournalMode::Wal)
+        // What a caller was told is accepted must survive a power cut.
+        .synchronous(SqliteSynchronous::Full)
+        .disable_statement_logging();
+    // With no time limits the pool sets no timer, so an idle runtime never wakes.
+    let pool = SqlitePoolOptions::new()
+        .max_connections(1)
+        .idle_timeout(None)
+        .max_lifetime(None)
+        .test_before_acquire(false)
+        .connect_with(options)
+        .await
+        .map_err(problem)?;
+    MIGRATOR.run(&pool).await.map_err(|error| match error {
+        sqlx::migrate::MigrateError::Execute(error)
+        | sqlx::migrate::MigrateError::ExecuteMigration(error, _) => problem(error),
+        other => Problem::refused(format!("cannot upgrade {}: {other}", path.display()))
+            .hint("run the release of Lumbridge that wrote it"),
+    })?;
+    sqlx::query("INSERT INTO host (id) SELECT ? WHERE NOT EXISTS (SELECT 1 FROM host)")
+        .bind(HostId::generate().as_str())
+        .execute(&pool)
+        .await
+        .map_err(problem)?;
+    let id: String =
+        sqlx::query_scalar("SELECT id FROM host").fetch_one(&pool).await.map_err(problem)?;
+    Ok((pool, HostId::stored(id)))
+}
+
+/// Looks without writing, since even closing a writable connection changes the file.
+async fn refuse_if_newer(path: &Path) -> Result<(), Problem> {
+    let options =
+        SqliteConnectOptions::new().filename(path).read_only(true).disable_statement_logging();
+    let Ok(mut connection) = options.connect().await else { return Ok(()) };
+    let query = sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations");
+    let found: Option<i64> = query.fetch_one(&mut connection).await.unwrap_or_default();
+    let _ = connection.close().await;
+    if found > MIGRATOR.iter().map(|migration| migration.version).max() {
+        let message = format!("{} was written by a newer release of Lumbridge", path.display());
+        return Err(Problem::new(ProblemKind::Incompatible, message).hint(
+            "upgrade Lumbridge, or set LUMBRIDGE_HOME to another folder; nothing was changed",
+        ));
+    }
+    Ok(())
+}
