@@ -82,13 +82,10 @@ fn sentence(text: &str) -> String {
 fn foot(panel: &Markdown) -> impl IntoView + use<> {
     let panel = panel.clone();
     let message = move || {
-        let away = matches!(panel.condition(), Condition::Failed(problem) if problem.kind == ProblemKind::Unreachable);
         let link =
             panel.0.hovered_link.try_get().flatten().map(|link| (link.to_string(), Tone::Accent));
         let notice = panel.0.notice.try_get().flatten().map(|text| (text, Tone::Plain));
-        notice
-            .or(link)
-            .or(away.then(|| ("Reconnecting: the file may have changed".to_owned(), Tone::Muted)))
+        notice.or(link)
     };
     let shown = message.clone();
     let chip = row((label(move || {

@@ -15,7 +15,7 @@ use lumbridge_screen::{Rgb, Size};
 use super::model::Fetched;
 use super::{Terminal, pace};
 use crate::clipboard::{self, Which};
-use crate::{bridge, theme};
+use crate::{bridge, settings, theme};
 
 impl Terminal {
     /// A hidden terminal is sent no screens and draws nothing.
@@ -24,7 +24,7 @@ impl Terminal {
             return;
         }
         match self.attachment() {
-            Some(_) => {}
+            Some(attachment) => attachment.set_hidden(!visible),
             None if visible => self.attach(),
             None => {}
         }
@@ -54,10 +54,13 @@ impl Terminal {
 
     pub(super) fn follow_theme(&self) {
         let terminal = self.clone();
-        self.0.scope.create_updater(theme::current, move |_| {
-            terminal.report_colors();
-            terminal.redraw();
-        });
+        self.0.scope.create_updater(
+            || (theme::current(), settings::current()),
+            move |_| {
+                terminal.report_colors();
+                terminal.redraw();
+            },
+        );
     }
 
     fn report_colors(&self) {

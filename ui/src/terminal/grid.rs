@@ -7,7 +7,7 @@ use floem::action::set_ime_cursor_area;
 use floem::context::{ComputeLayoutCx, EventCx, PaintCx};
 use floem::event::{Event, EventPropagation};
 use floem::kurbo::{self, Point, Rect, Vec2};
-use floem::reactive::{Scope, SignalWith};
+use floem::reactive::{Scope, SignalWith, untrack};
 use floem::style::CursorStyle;
 use floem::views::Decorators;
 use floem::{IntoView, View, ViewId};
@@ -15,13 +15,13 @@ use floem_renderer::Renderer;
 use lumbridge_client::attachment::Link;
 use lumbridge_screen::Size;
 
-use super::draw::{Palette, Scene, Typeface};
+use super::draw::{self, Palette, Scene, Typeface};
 use super::pointer::{Hit, PointerShape};
 use super::state::BLINK_PHASE;
 use super::{Terminal, pace};
-use crate::keyboard;
 use crate::scrollbar::{self, Thumb};
 use crate::theme::{self, Theme};
+use crate::{keyboard, settings};
 
 thread_local! {
     static TYPEFACE: RefCell<Option<Typeface>> = const { RefCell::new(None) };
@@ -123,9 +123,10 @@ impl Grid {
         let blink = state.blink(Instant::now());
         let before = self.composed.replace((state.revision, blink, typeface.scale));
         if before != self.composed {
-            let palette = Palette::new(&theme.colors.terminal, state.screen());
+            let contrast = untrack(settings::current).terminal.minimum_contrast;
+            let mut palette = Palette::new(&theme.colors.terminal, state.screen(), contrast);
             let blinked_off = blink.is_some_and(|phase| phase % 2 == 1);
-            state.compose(&mut self.scene, typeface, &palette, blinked_off);
+            state.compose(&mut self.scene, typeface, &mut palette, blinked_off);
         }
         geometry
     }
@@ -200,7 +201,7 @@ impl View for Grid {
         self.keep_blinking();
         self.place_ime(geometry);
         let (background, is_stale) = self.terminal.read(|state| {
-            let background = Palette::new(&theme.colors.terminal, state.screen()).background;
+            let background = draw::background(&theme.colors.terminal, state.screen());
             (background, state.view.link != Link::Live && state.view.screen.is_some())
         });
 

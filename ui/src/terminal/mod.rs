@@ -22,7 +22,6 @@ use floem::IntoView;
 use floem::reactive::{RwSignal, Scope, SignalGet, SignalUpdate, SignalWith};
 pub use grid::size_for;
 use lumbridge_client::attachment::{Attachment, Link};
-use lumbridge_screen::Size;
 use model::{Position, Selection};
 use state::{State, Status};
 
@@ -147,11 +146,6 @@ impl Terminal {
     /// What the user was just told, such as why a key was not sent.
     pub fn notice(&self) -> Option<String> {
         self.status().notice.map(|notice| notice.text)
-    }
-
-    /// The session's size, once its screen has come.
-    pub fn size(&self) -> Option<Size> {
-        self.status().size
     }
 
     /// The text in the find bar, while that is open.

@@ -91,9 +91,8 @@ fn find_bar(terminal: &Terminal) -> impl IntoView + use<> {
 /// What has just happened comes before what is merely so.
 fn message(status: Status) -> Option<(String, Tone)> {
     let state = match status.link {
-        Link::Away(_) => Some(("Reconnecting: this is the last screen".to_owned(), Tone::Muted)),
         Link::Closed(problem) => Some((problem.message, Tone::Danger)),
-        Link::Connecting | Link::Live => None,
+        Link::Connecting | Link::Live | Link::Away(_) => None,
     };
     let tone = |failed| if failed { Tone::Warning } else { Tone::Plain };
     let notice = status.notice.map(|notice| (notice.text, tone(notice.is_failure)));

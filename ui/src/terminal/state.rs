@@ -32,7 +32,6 @@ pub struct Status {
     pub holds_input: bool,
     /// The session runs, and another viewer holds its input.
     pub held_elsewhere: bool,
-    pub size: Option<Size>,
     pub notice: Option<Notice>,
     pub find: Option<FindStatus>,
     pub hovered_link: Option<String>,
@@ -117,7 +116,6 @@ impl State {
             link: self.view.link.clone(),
             holds_input: self.view.holds_input,
             held_elsewhere: live && self.is_running() && !self.view.holds_input,
-            size: self.view.screen.as_ref().map(|screen| screen.size),
             notice: self.notice.clone(),
             find: self.find.as_ref().map(Find::status),
             hovered_link: self.pointer.link.as_ref().map(|link| link.target.to_string()),
@@ -179,7 +177,7 @@ impl State {
         &self,
         scene: &mut Scene,
         typeface: &mut Typeface,
-        palette: &Palette<'_>,
+        palette: &mut Palette<'_>,
         blinked_off: bool,
     ) {
         scene.clear();

@@ -1,8 +1,8 @@
-//! The `[terminal]` section: how the window's terminal panels behave.
+//! `[terminal]`: how the window's terminal panels behave.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Terminal {
     /// The program and arguments that open a `path:line`. Empty for `$VISUAL` or `$EDITOR`.
@@ -11,4 +11,23 @@ pub struct Terminal {
     pub editor_in_panel: Option<bool>,
     /// Selecting text also puts it on the clipboard.
     pub copy_on_select: bool,
+    /// Fainter text is made lighter or darker. 1 leaves every colour as it is.
+    #[serde(deserialize_with = "contrast")]
+    pub minimum_contrast: f64,
+}
+
+impl Default for Terminal {
+    fn default() -> Self {
+        Self {
+            editor: Vec::new(),
+            editor_in_panel: None,
+            copy_on_select: false,
+            minimum_contrast: 4.5,
+        }
+    }
+}
+
+fn contrast<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    let ratio = Some(f64::deserialize(deserializer)?).filter(|ratio| (1.0..=21.0).contains(ratio));
+    ratio.ok_or_else(|| serde::de::Error::custom("give a contrast ratio from 1 to 21, such as 4.5"))
 }

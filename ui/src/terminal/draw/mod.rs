@@ -9,5 +9,5 @@ mod sprites;
 
 pub use glyphs::Typeface;
 pub use metrics::CellMetrics;
-pub use palette::Palette;
+pub use palette::{Palette, background};
 pub use scene::{Caret, Mark, Scene};

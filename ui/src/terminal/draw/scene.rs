@@ -10,18 +10,15 @@ use floem_renderer::Renderer;
 use lumbridge_screen::{Attributes, Cell, CursorShape, Row};
 
 use super::glyphs::{Glyph, Look};
+use super::palette::CellColors;
 use super::sprites::{self, Patch};
 use super::{Palette, Typeface};
-use crate::theme::contrast;
 
 const UNDERLINES: Attributes = Attributes::UNDERLINE
     .union(Attributes::DOUBLE_UNDERLINE)
     .union(Attributes::CURLY_UNDERLINE)
     .union(Attributes::DOTTED_UNDERLINE)
     .union(Attributes::DASHED_UNDERLINE);
-
-/// Text that would be fainter than this on a highlight takes the theme's colour instead.
-const MIN_HIGHLIGHT_CONTRAST: f64 = 2.5;
 
 /// Columns of a line that are drawn differently. A later mark wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +85,7 @@ impl Scene {
         (line, row, columns): (usize, &Row, usize),
         marks: &[(Range<usize>, Mark)],
         typeface: &mut Typeface,
-        palette: &Palette<'_>,
+        palette: &mut Palette<'_>,
     ) {
         let size = typeface.cell;
         let top = line as i32 * size.height;
@@ -114,24 +111,24 @@ impl Scene {
                 _ => colored.insert((cell.style, palette.colors(cell.style))).1,
             };
             end = cell.column + cell.width;
-            let (color, behind, linked) = apply_marks(marks, cell.column..end, own, palette);
+            let (colors, linked) = apply_marks(marks, cell.column..end, own, palette);
             let corner = (cell.column as i32 * size.width, top);
-            if behind != palette.background {
-                self.backgrounds.push(span(cell.width), corner, behind);
+            if colors.behind != palette.background {
+                self.backgrounds.push(span(cell.width), corner, colors.behind);
             }
             if !cell.style.attributes.contains(Attributes::HIDDEN) {
                 let next_is_blank = cells.peek().map_or(end < columns, |next| next.text == " ");
                 let cell =
                     Cell { text: if joined.is_empty() { cell.text } else { &joined }, ..cell };
-                self.add_text(cell, next_is_blank, corner, color, typeface);
-                let underline = palette.resolve(cell.style.underline_color, color);
-                self.add_decorations(cell, linked, corner, (color, underline), typeface);
+                self.add_text(cell, next_is_blank, corner, colors, typeface);
+                let underline = palette.resolve(cell.style.underline_color, colors.text);
+                self.add_decorations(cell, linked, corner, (colors.text, underline), typeface);
             }
         }
-        let plain = (palette.foreground, palette.background);
+        let plain = palette.colors(&lumbridge_screen::Style::default());
         for mark in marks.iter().filter(|(marked, _)| marked.end > end) {
             let blank = mark.0.start.max(end)..mark.0.end.min(columns);
-            let (_, behind, _) =
+            let (CellColors { behind, .. }, _) =
                 apply_marks(std::slice::from_ref(mark), blank.clone(), plain, palette);
             self.backgrounds.push(
                 span(blank.len()),
@@ -146,15 +143,17 @@ impl Scene {
         cell: Cell<'_>,
         next_is_blank: bool,
         corner: (i32, i32),
-        color: Color,
+        colors: CellColors,
         typeface: &mut Typeface,
     ) {
         let Some(first) = cell.text.chars().next().filter(|_| cell.text != " ") else { return };
         if let Some(patches) = typeface.sprite(first) {
-            return patches.iter().for_each(|&patch| self.strokes.push(patch, corner, color));
+            return patches
+                .iter()
+                .for_each(|&patch| self.strokes.push(patch, corner, colors.shape));
         }
         let look = Look {
-            color,
+            color: colors.text,
             bold: cell.style.attributes.contains(Attributes::BOLD),
             italic: cell.style.attributes.contains(Attributes::ITALIC),
             cells: cell.width.min(2) as u8,
@@ -253,26 +252,26 @@ fn continues_emoji(text: &str, next: &str) -> bool {
 fn apply_marks(
     marks: &[(Range<usize>, Mark)],
     columns: Range<usize>,
-    (mut color, mut behind): (Color, Color),
-    palette: &Palette<'_>,
-) -> (Color, Color, bool) {
+    mut colors: CellColors,
+    palette: &mut Palette<'_>,
+) -> (CellColors, bool) {
     let theme = palette.theme;
-    let readable = |color, on| match contrast(color, on) < MIN_HIGHLIGHT_CONTRAST {
-        true => (theme.foreground, on),
-        false => (color, on),
-    };
     let mut linked = false;
     for (_, mark) in marks.iter().filter(|(at, _)| at.start < columns.end && columns.start < at.end)
     {
-        match mark {
-            Mark::Match => (color, behind) = readable(color, theme.matched),
-            Mark::CurrentMatch => (color, behind) = (theme.current_match_text, theme.current_match),
-            Mark::Selection => (color, behind) = readable(color, theme.selection),
-            Mark::BlockCursor => (color, behind) = (theme.cursor_text, theme.cursor),
-            Mark::Link => linked = true,
-        }
+        let (color, behind) = match mark {
+            Mark::Match => (colors.text, theme.matched),
+            Mark::CurrentMatch => (theme.current_match_text, theme.current_match),
+            Mark::Selection => (colors.text, theme.selection),
+            Mark::BlockCursor => (theme.cursor_text, theme.cursor),
+            Mark::Link => {
+                linked = true;
+                continue;
+            }
+        };
+        colors = CellColors { shape: color, text: palette.legible(color, behind), behind };
     }
-    (color, behind, linked)
+    (colors, linked)
 }
 
 #[cfg(test)]
@@ -285,9 +284,9 @@ mod tests {
     fn scene(row: &Row, marks: &[(Range<usize>, Mark)]) -> Scene {
         crate::text::load_fonts();
         let mut typeface = Typeface::new(&Typography::default(), 1.0);
-        let palette = Palette::new(&Colors::DARK.terminal, &Screen::blank(Size::DEFAULT));
+        let mut palette = Palette::new(&Colors::DARK.terminal, &Screen::blank(Size::DEFAULT), 1.0);
         let mut scene = Scene::default();
-        scene.add_line((0, row, 20), marks, &mut typeface, &palette);
+        scene.add_line((0, row, 20), marks, &mut typeface, &mut palette);
         scene
     }
 
