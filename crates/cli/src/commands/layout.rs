@@ -1,0 +1,254 @@
+//! `lumbridge layout`.
+
+use std::io::{IsTerminal, Read};
+use std::path::PathBuf;
+
+use lumbridge_api::v1;
+use lumbridge_client::layout::{self, Revised};
+use lumbridge_core::{HostId, Problem, SessionId};
+use lumbridge_layout::{Command, Panel, Plan, Share};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::context::Context;
+use crate::failure::Outcome;
+use crate::output::{self, Tone};
+
+const MAX_PLAN_BYTES: u64 = 1024 * 1024;
+
+#[derive(clap::Args)]
+#[command(after_help = "A PANEL is a session, or a Markdown file if it has a / or ends in .md.\n\
+                        Where it is optional, the default is the selected panel.")]
+pub struct Layout {
+    #[command(subcommand)]
+    verb: Option<Verb>,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// List the panels (the default)
+    #[command(alias = "ls")]
+    Show,
+    #[command(flatten)]
+    Step(Step),
+    /// Apply a JSON list of commands, whole or not at all
+    Apply {
+        /// Default: standard input
+        file: Option<PathBuf>,
+    },
+}
+
+/// One command, as flags or as an object in a plan.
+#[derive(clap::Subcommand, Deserialize)]
+#[serde(tag = "command", rename_all = "snake_case", deny_unknown_fields)]
+enum Step {
+    /// Show a session or a Markdown file, right of the selected panel
+    Open { panel: String },
+    /// Show it in half of another panel's room
+    Split {
+        panel: String,
+        #[arg(long, value_enum, default_value_t)]
+        #[serde(default)]
+        side: Side,
+        #[arg(long, value_name = "PANEL")]
+        beside: Option<String>,
+    },
+    /// Move a panel one step, or to one side of another
+    Move {
+        panel: Option<String>,
+        #[arg(long, value_enum)]
+        side: Side,
+        #[arg(long, value_name = "PANEL")]
+        beside: Option<String>,
+    },
+    /// Set a panel's size, in percent of the standard one
+    Resize {
+        panel: Option<String>,
+        #[arg(long, value_name = "N", required_unless_present = "height")]
+        width: Option<f64>,
+        #[arg(long, value_name = "N")]
+        height: Option<f64>,
+    },
+    /// Return every panel to the standard size
+    Balance {},
+    /// Give a panel the keys
+    Select { panel: String },
+    /// Give a panel the whole row
+    Zoom {
+        panel: Option<String>,
+        /// Show the other panels again
+        #[arg(long)]
+        #[serde(default)]
+        off: bool,
+    },
+    /// Close a panel; its session goes on
+    Detach { panel: Option<String> },
+    /// Return a detached session to its place
+    Reattach { panel: String },
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Side {
+    Left,
+    #[default]
+    Right,
+    #[value(alias = "up")]
+    Above,
+    #[value(alias = "down")]
+    Below,
+}
+
+impl From<Side> for lumbridge_layout::Side {
+    fn from(side: Side) -> Self {
+        match side {
+            Side::Left => Self::Left,
+            Side::Right => Self::Right,
+            Side::Above => Self::Above,
+            Side::Below => Self::Below,
+        }
+    }
+}
+
+/// The runtime turns a session's name into its id, and fills in the host.
+fn panel(name: String) -> Result<Panel, Problem> {
+    if !name.contains('/') && !name.to_lowercase().ends_with(".md") {
+        return Ok(Panel::Terminal(SessionId::stored(name)));
+    }
+    let path =
+        std::path::absolute(&name).map_err(|error| Problem::io(format!("find {name}"), &error))?;
+    let path = path.into_os_string().into_string().map_err(|_| {
+        Problem::invalid(format!("the path of {name} is not UTF-8")).hint("rename its folder")
+    })?;
+    Ok(Panel::Markdown { host: HostId::stored(""), path })
+}
+
+impl TryFrom<Step> for Command {
+    type Error = Problem;
+
+    fn try_from(step: Step) -> Result<Self, Problem> {
+        let maybe = |name: Option<String>| name.map(panel).transpose();
+        let share = |percent: Option<f64>| {
+            percent.map(|percent| Share::new((percent * 10.0).round() as u32)).transpose()
+        };
+        Ok(match step {
+            Step::Open { panel: name } => Self::Open { panel: panel(name)? },
+            Step::Split { panel: name, side, beside } => {
+                Self::Split { panel: panel(name)?, beside: maybe(beside)?, side: side.into() }
+            }
+            Step::Move { panel, side, beside } => {
+                Self::Move { panel: maybe(panel)?, beside: maybe(beside)?, side: side.into() }
+            }
+            Step::Resize { panel, width, height } => {
+                Self::Resize { panel: maybe(panel)?, width: share(width)?, height: share(height)? }
+            }
+            Step::Balance {} => Self::Balance,
+            Step::Select { panel: name } => Self::Select { panel: panel(name)? },
+            Step::Zoom { panel, off } => Self::Zoom { panel: maybe(panel)?, zoomed: !off },
+            Step::Detach { panel } => Self::Detach { panel: maybe(panel)? },
+            Step::Reattach { panel: name } => Self::Reattach { panel: panel(name)? },
+        })
+    }
+}
+
+impl Layout {
+    pub async fn run(self, context: &Context) -> Outcome {
+        let plan = match self.verb {
+            None | Some(Verb::Show) => return show(context).await,
+            Some(Verb::Step(step)) => vec![step.try_into()?],
+            Some(Verb::Apply { file }) => read_plan(file)?,
+        };
+        let revision = layout::apply(context.connect().await?, context.request_id(), plan).await?;
+        if context.json { output::json(&json!({ "revision": revision })) } else { Ok(()) }
+    }
+}
+
+fn read_plan(file: Option<PathBuf>) -> Result<Plan, Problem> {
+    let example = r#"write it as in [{"command": "open", "panel": "web"}]"#;
+    let source: Box<dyn Read> = match file.filter(|path| path.as_os_str() != "-") {
+        Some(path) => {
+            let failed = |error| Problem::io(format!("read {}", path.display()), &error);
+            Box::new(std::fs::File::open(&path).map_err(failed)?)
+        }
+        None if std::io::stdin().is_terminal() => {
+            return Err(
+                Problem::invalid("give a plan, in a file or on standard input").hint(example)
+            );
+        }
+        None => Box::new(std::io::stdin()),
+    };
+    let mut text = String::new();
+    (source.take(MAX_PLAN_BYTES + 1).read_to_string(&mut text)).map_err(|error| {
+        Problem::invalid(format!("cannot read the plan: {error}")).hint(example)
+    })?;
+    if text.len() as u64 > MAX_PLAN_BYTES {
+        return Err(Problem::invalid("the plan is over 1 MiB").hint("apply it in parts"));
+    }
+    let steps: Vec<Step> =
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+            Problem::invalid(format!("the plan is not valid: {error}")).hint(example)
+        })?;
+    let count = steps.len();
+    let read = |(index, step): (usize, Step)| {
+        Command::try_from(step).map_err(|problem| Command::blame(problem, index, count))
+    };
+    steps.into_iter().enumerate().map(read).collect()
+}
+
+/// A panel's kind, id and name.
+fn describe<'a>(panel: &'a Panel, sessions: &'a [v1::Session]) -> (&'static str, &'a str, &'a str) {
+    match panel {
+        Panel::Terminal(id) => {
+            let session = sessions.iter().find(|session| session.id == id.as_str());
+            ("terminal", id.as_str(), session.map_or(id.as_str(), |session| &session.name))
+        }
+        Panel::Markdown { path, .. } => ("markdown", path, path.rsplit('/').next().unwrap_or(path)),
+    }
+}
+
+fn percent(share: Share) -> Value {
+    match share.thousandths() {
+        whole if whole % 10 == 0 => (whole / 10).into(),
+        other => (f64::from(other) / 10.0).into(),
+    }
+}
+
+async fn show(context: &Context) -> Outcome {
+    let Revised { revision, layout } = layout::get(context.connect().await?).await?;
+    let sessions = context.sessions().await?;
+    let (mut columns, mut rows) = (Vec::new(), Vec::new());
+    for (column, number) in layout.columns().iter().zip(1..) {
+        let mut panels = Vec::new();
+        for tile in &column.tiles {
+            let (kind, id, name) = describe(&tile.panel, &sessions);
+            let (selected, height) = (layout.selected() == Some(&tile.panel), percent(tile.height));
+            let state = match (selected, layout.is_zoomed()) {
+                (true, true) => "zoomed",
+                (true, false) => "selected",
+                (false, _) => "",
+            };
+            rows.push(vec![
+                (format!("{number}"), Tone::Plain),
+                (name.to_owned(), Tone::Plain),
+                (kind.to_owned(), Tone::Quiet),
+                (format!("{}%", percent(column.width)), Tone::Plain),
+                (format!("{height}%"), Tone::Plain),
+                (state.to_owned(), Tone::Good),
+            ]);
+            panels.push(json!({ "kind": kind, "id": id, "name": name, "height": height, "selected": selected }));
+        }
+        columns.push(json!({ "width": percent(column.width), "panels": panels }));
+    }
+    let is_detached = |id: &&String| !layout.contains(&Panel::Terminal(SessionId::stored(*id)));
+    let detached: Vec<_> = sessions.iter().map(|session| &session.id).filter(is_detached).collect();
+    if context.json {
+        let zoomed = layout.is_zoomed();
+        output::json(
+            &json!({ "revision": revision, "zoomed": zoomed, "columns": columns, "detached": detached }),
+        )
+    } else if rows.is_empty() {
+        output::line("No panels. `lumbridge layout open SESSION` opens one.")
+    } else {
+        output::table(&["COLUMN", "PANEL", "KIND", "WIDTH", "HEIGHT", ""], rows)
+    }
+}
