@@ -28,6 +28,7 @@ mod window;
 
 use std::process::ExitCode;
 
+use clap::Parser;
 use floem::Application;
 use floem::kurbo::Size;
 use floem::window::WindowConfig;
@@ -39,7 +40,13 @@ use crate::bridge::Bridge;
 /// The size that a window opens at, unless the screen is smaller.
 const FIRST_SIZE: Size = Size::new(1440.0, 900.0);
 
+/// Lumbridge's window. `lumbridge` opens it.
+#[derive(Parser)]
+#[command(name = "lumbridge-ui", version)]
+struct Arguments {}
+
 pub fn main() -> ExitCode {
+    Arguments::parse();
     match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(problem) => {

@@ -9,9 +9,9 @@ use floem::reactive::{
 use floem::views::{Decorators, empty};
 use floem::{AnyView, IntoView};
 
-use crate::actions::Action;
+use crate::actions::{Action, action_button};
 use crate::app::{App, Link, Notice, age};
-use crate::panel::{action_button, band_height};
+use crate::panel::band_height;
 use crate::widgets::{
     ButtonKind, Icon, Text, Themed, Tone, card, column, icon, icon_button, paragraph, row, shown_if,
 };
@@ -59,7 +59,7 @@ pub fn view(app: App) -> impl IntoView {
         link_notice(app)
     });
     let offer = move |title, test: fn(&Link) -> bool| {
-        action_button(app, title, Action::StartRuntime, ButtonKind::Primary, None).themed(
+        action_button(app, title, Action::StartRuntime, ButtonKind::Primary).themed(
             move |style, theme| {
                 shown_if(style, app.link.with(test)).margin_top(theme.spacing.small)
             },
@@ -74,9 +74,8 @@ pub fn view(app: App) -> impl IntoView {
         let shown = app.config_notice.get();
         shown.filter(|notice| dismissed.with(|dismissed| dismissed.as_ref() != Some(notice)))
     });
-    let edit =
-        row((action_button(app, "Edit settings", Action::EditSettings, ButtonKind::Plain, None),))
-            .themed(|style, theme| style.margin_top(theme.spacing.small));
+    let edit = row((action_button(app, "Edit settings", Action::EditSettings, ButtonKind::Plain),))
+        .themed(|style, theme| style.margin_top(theme.spacing.small));
     let close = |action: Box<dyn Fn()>| icon_button(|| Icon::Cross, action).into_any();
     column((
         notice(

@@ -5,9 +5,9 @@ use floem::reactive::{SignalGet, SignalWith, create_memo};
 use floem::style::CursorStyle;
 use floem::views::Decorators;
 
-use crate::actions::Action;
+use crate::actions::{Action, action_icon};
 use crate::app::{App, Link, Status};
-use crate::widgets::{Icon, Text, Themed, Tone, icon, icon_button, label, row, shown_if, spacer};
+use crate::widgets::{Icon, Text, Themed, Tone, icon, label, row, shown_if};
 
 /// In a narrower window, in ems, the bar leaves out what does not need the user.
 const ROOMY: f64 = 48.0;
@@ -26,7 +26,7 @@ pub fn view(app: App) -> impl IntoView {
     let is_zoomed = move || app.layout.get().is_zoomed();
     let hidden = move || if is_zoomed() { (0, 0) } else { app.arrangement.with(|all| all.hidden) };
     row((
-        icon_button(|| Icon::Sidebar, move || app.perform(Action::Sidebar)),
+        action_icon(app, || Icon::Sidebar, Action::Sidebar, None),
         item(
             move || is_zoomed().then(|| (Icon::Shrink, Tone::Accent, "Zoomed".into())),
             move || app.perform(Action::Zoom),
@@ -39,7 +39,7 @@ pub fn view(app: App) -> impl IntoView {
             move || counted(hidden().1, Icon::Right, Tone::Muted, "more"),
             move || show_hidden(app, true),
         ),
-        spacer(),
+        pointed_at(app),
         item(
             move || {
                 app.config_notice.get().map(|notice| (Icon::Alert, notice.tone, "Settings".into()))
@@ -105,6 +105,14 @@ fn item(content: impl Fn() -> Item + 'static, click: impl Fn() + 'static) -> imp
             .cursor(CursorStyle::Pointer)
             .hover(|style| style.background(theme.colors.hover))
     })
+}
+
+/// Names the icon under the pointer, in the room that the rest leaves.
+fn pointed_at(app: App) -> impl IntoView {
+    let describe = move |action: Action| format!("{}   {}", action.title(), app.shortcut(action));
+    let text = move || app.pointed_at.get().map(describe).unwrap_or_default();
+    row((label(move || Text::new(text()).small().muted()),))
+        .themed(|style, theme| style.flex_grow(1.0).flex_basis(0).padding_left(theme.spacing.small))
 }
 
 fn connection(app: App) -> impl IntoView {

@@ -1,9 +1,11 @@
 //! Everything that the window can be told to do, by key, by palette or by click.
 
 mod bindings;
+mod controls;
 mod perform;
 
 pub use bindings::Bindings;
+pub use controls::{action_button, action_icon};
 use lumbridge_layout::Side;
 
 use crate::terminal::TerminalAction;
@@ -119,6 +121,13 @@ pub const DEFINITIONS: &[Definition] = {
 };
 
 impl Action {
+    pub fn title(self) -> &'static str {
+        DEFINITIONS
+            .iter()
+            .find(|definition| definition.0 == self)
+            .map_or("", |definition| definition.2)
+    }
+
     pub fn named(name: &str) -> Option<Self> {
         DEFINITIONS.iter().find(|definition| definition.1 == name).map(|definition| definition.0)
     }

@@ -26,7 +26,7 @@ use lumbridge_layout::{Layout, Panel, Plan};
 pub use summary::{Status, Summary, age, short_path};
 pub use surfaces::Surface;
 
-use crate::actions::Bindings;
+use crate::actions::{Action, Bindings};
 use crate::bridge::Bridge;
 use crate::palette::Palette;
 use crate::row::{self, Arrangement};
@@ -78,6 +78,8 @@ pub struct State {
     pub bindings: Memo<Bindings>,
     /// How many terminals have been asked for and have no panel yet.
     pub launching: RwSignal<usize>,
+    /// The action of the icon under the pointer.
+    pub pointed_at: RwSignal<Option<Action>>,
     pub notice: RwSignal<Option<Notice>>,
     /// What is wrong with `config.toml`, for as long as it is.
     pub config_notice: RwSignal<Option<Notice>>,
@@ -138,6 +140,7 @@ impl State {
             summaries,
             bindings: create_memo(|_| Bindings::new(&settings::current().keys)),
             launching: RwSignal::new(0),
+            pointed_at: RwSignal::new(None),
             notice: RwSignal::new(None),
             config_notice: RwSignal::new(None),
             font_zoom: RwSignal::new(0),

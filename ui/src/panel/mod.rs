@@ -13,7 +13,7 @@ pub use upper_band::band_height;
 
 use crate::actions::Action;
 use crate::app::{App, Link, Summary};
-use crate::widgets::{ButtonKind, Themed, button, column};
+use crate::widgets::{Themed, column};
 
 /// What a panel's bands are drawn from.
 #[derive(Clone, Copy)]
@@ -55,22 +55,4 @@ pub fn view(app: App, panel: Panel, frame: Memo<Option<Rect>>, grip: impl Fn() +
             }
         })
         .themed(|style, theme| style.background(theme.colors.surface))
-}
-
-/// A button that shows its action's key. With no target, it acts on the selected panel.
-pub fn action_button(
-    app: App,
-    title: &'static str,
-    action: Action,
-    kind: ButtonKind,
-    target: Option<Panel>,
-) -> Stack {
-    button(
-        title,
-        move || app.shortcut(action),
-        kind,
-        move || {
-            app.perform_on(action, target.clone().or(app.selected.get_untracked()));
-        },
-    )
 }

@@ -7,10 +7,10 @@ use floem::views::{Decorators, empty};
 use lumbridge_layout::Side;
 
 use super::Facts;
-use crate::actions::Action;
+use crate::actions::{Action, action_icon};
 use crate::app::{Link, Status, short_path};
 use crate::theme::{self, Theme, line_height};
-use crate::widgets::{Icon, Text, Themed, Tone, column, icon, icon_button, label, row, shown_if};
+use crate::widgets::{Icon, Text, Themed, Tone, column, icon, label, row, shown_if};
 
 /// Narrower than this, in ems, a panel leaves splitting and zooming to its menu.
 const ROOMY: f64 = 22.0;
@@ -72,16 +72,16 @@ fn first_line(facts: Facts) -> impl IntoView {
     let Facts { app, summary, is_selected, .. } = facts;
     let is_zoomed = create_memo(move |_| app.layout.get().is_zoomed());
     let is_roomy = move |theme: &Theme| facts.size().width >= theme.ems(ROOMY);
+    let target = || Some(summary.get_untracked().panel);
+    let zoom = move || if is_zoomed.get() { Icon::Shrink } else { Icon::Expand };
     let buttons = row((
-        icon_button(|| Icon::SplitDown, move || facts.perform(Action::Split(Side::Below)))
-            .themed(move |style, theme| shown_if(style, is_selected.get() && is_roomy(theme))),
-        icon_button(
-            move || if is_zoomed.get() { Icon::Shrink } else { Icon::Expand },
-            move || facts.perform(Action::Zoom),
-        )
+        row((
+            action_icon(app, || Icon::SplitDown, Action::Split(Side::Below), target()),
+            action_icon(app, zoom, Action::Zoom, target()),
+        ))
         .themed(move |style, theme| shown_if(style, is_selected.get() && is_roomy(theme))),
-        icon_button(|| Icon::More, move || facts.perform(Action::PanelMenu)),
-        icon_button(|| Icon::Cross, move || facts.perform(Action::Detach)),
+        action_icon(app, || Icon::More, Action::PanelMenu, target()),
+        action_icon(app, || Icon::Cross, Action::Detach, target()),
     ))
     .style(|style| style.flex_shrink(0.0));
     row((

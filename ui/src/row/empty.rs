@@ -4,9 +4,8 @@ use floem::IntoView;
 use floem::reactive::{SignalGet, SignalWith};
 use floem::views::Decorators;
 
-use crate::actions::Action;
+use crate::actions::{Action, action_button};
 use crate::app::{App, Link};
-use crate::panel::action_button;
 use crate::widgets::{ButtonKind, Text, Themed, column, label, paragraph, row, shown_if};
 
 pub fn view(app: App) -> impl IntoView {
@@ -27,10 +26,10 @@ pub fn view(app: App) -> impl IntoView {
     let offer = column((
         paragraph(move || Text::new(detail()).muted()),
         row((
-            action_button(app, "New terminal", Action::NewTerminal, ButtonKind::Primary, None),
-            action_button(app, "Overview", Action::Overview, ButtonKind::Plain, None)
+            action_button(app, "New terminal", Action::NewTerminal, ButtonKind::Primary),
+            action_button(app, "Overview", Action::Overview, ButtonKind::Plain)
                 .style(move |style| shown_if(style, detached() > 0)),
-            action_button(app, "Palette", Action::Palette, ButtonKind::Plain, None)
+            action_button(app, "Palette", Action::Palette, ButtonKind::Plain)
                 .style(move |style| shown_if(style, detached() == 0)),
         ))
         .themed(|style, theme| {
