@@ -17,7 +17,7 @@ pub const NAME: &str = "Lumbridge";
 
 pub fn title(app: App) -> String {
     match app.selected_summary().filter(|summary| !summary.name.is_empty()) {
-        Some(summary) => format!("{} — {NAME}", text::line(&summary.name)),
+        Some(summary) => format!("{} - {NAME}", text::line(&summary.name)),
         None => NAME.into(),
     }
 }

@@ -57,8 +57,12 @@ impl State {
     pub(super) fn connect(&'static self) {
         let client = self.bridge.client();
         let connected = async move { client.connection(Start::Always).await };
-        // The watches report a failure, since they meet it again.
-        self.bridge.run(self.scope, connected, |_| self.watch());
+        self.bridge.run(self.scope, connected, |connected| {
+            if let Err(problem) = connected {
+                self.lose_link(problem);
+            }
+            self.watch();
+        });
     }
 
     /// For a click or a palette command, and nothing else.
@@ -141,6 +145,10 @@ impl State {
             ProblemKind::Unreachable => Link::Reconnecting { since },
             _ => Link::Failed { since, problem },
         };
-        set_if_changed(self.link, link);
+        // Why it would not start says more than that it is still stopped.
+        let known = self.link.get_untracked();
+        if !matches!((known, &link), (Link::Failed { .. }, Link::Stopped { .. })) {
+            set_if_changed(self.link, link);
+        }
     }
 }
