@@ -12,6 +12,7 @@ mod keyboard;
 mod markdown;
 mod notices;
 mod open;
+mod pixels;
 mod palette;
 mod panel;
 mod row;

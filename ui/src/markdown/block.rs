@@ -202,14 +202,17 @@ impl Typesetter<'_> {
     ) -> f64 {
         let (colors, hairline) = (&self.theme.colors, self.theme.spacing.hairline);
         let setting = self.setting(block);
-        let inset = self.ems(INSET).min((area.width() / table.longest.len() as f64 / 8.0).floor());
-        let natural = |cell: &Inline| {
-            let unwrapped =
-                shaping::shape(cell, setting, f64::from(f32::MAX), self.families, self.theme);
-            // The longest cell in bytes need not be the widest.
-            (unwrapped.size().width * 1.08).ceil() + 2.0 * inset
+        let inset = self.ems(INSET).min((area.width() / table.samples.len() as f64 / 8.0).floor());
+        let unwrapped = |cell: &Inline| {
+            shaping::shape(cell, setting, f64::from(f32::MAX), self.families, self.theme)
+                .size()
+                .width
         };
-        let widths = share(table.longest.iter().map(natural).collect(), area.width());
+        // The longest cell in bytes need not be the widest, so there is a little to spare.
+        let natural = |samples: &Vec<Inline>| {
+            (samples.iter().map(unwrapped).fold(0.0, f64::max) * 1.04).ceil() + 2.0 * inset + 1.0
+        };
+        let widths = share(table.samples.iter().map(natural).collect(), area.width());
         let (mut left, mut bottom) = (area.x0, area.y0);
         for ((cell, width), alignment) in block.cells.iter().zip(&widths).zip(&table.alignments) {
             let inside =

@@ -63,8 +63,8 @@ impl Inline {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Table {
     pub alignments: Vec<Alignment>,
-    /// The longest cell of each column, from which its width is judged.
-    pub longest: Vec<Inline>,
+    /// For each column, its header and its longest cells, from which its width is judged.
+    pub samples: Vec<Vec<Inline>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

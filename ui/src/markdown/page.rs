@@ -14,8 +14,8 @@ use floem_renderer::Renderer;
 use super::block::{Fill, Laid, Typesetter};
 use super::document::{Document, Offset};
 use super::shaping::{self, Families};
-use crate::text;
 use crate::theme::Theme;
+use crate::{pixels, text};
 
 /// Beyond this many layouts, the cache starts again.
 const MAX_LAID_BLOCKS: usize = 600;
@@ -184,13 +184,12 @@ impl Page {
     }
 }
 
-/// The software renderer does not clip rectangles itself.
 fn fill(cx: &mut PaintCx, fill: &Fill, origin: Vec2, clip: Rect) {
     let area = fill.area + origin;
     if fill.radius > 0.0 {
         cx.fill(&area.to_rounded_rect(fill.radius), fill.color, 0.0);
-    } else if !area.intersect(clip).is_zero_area() {
-        cx.fill(&area.intersect(clip), fill.color, 0.0);
+    } else {
+        pixels::fill(cx, area, fill.color, clip);
     }
 }
 

@@ -18,6 +18,9 @@ const MAX_BLOCKS: usize = 100_000;
 const MAX_NESTS: usize = 8;
 /// Further cells join the last one.
 const MAX_COLUMNS: usize = 24;
+/// How much of a column is measured. More than this many bytes wraps at any width.
+const SAMPLE_CELLS: usize = 4;
+const SAMPLE_BYTES: usize = 200;
 
 const OPTIONS: Options = Options::ENABLE_TABLES
     .union(Options::ENABLE_STRIKETHROUGH)
@@ -312,12 +315,19 @@ impl Builder {
         let (rows, mut alignments) =
             (std::mem::take(&mut self.rows), std::mem::take(&mut self.alignments));
         alignments.truncate(MAX_COLUMNS);
-        let longest_of = |column: usize| {
-            let cells = rows.iter().filter_map(|row| row.get(column));
-            cells.max_by_key(|cell| cell.text.len()).cloned().unwrap_or_default()
+        let samples_of = |column: usize| {
+            let mut cells: Vec<_> = rows.iter().filter_map(|row| row.get(column)).collect();
+            if let Some(body) = cells.get_mut(1..) {
+                body.sort_by_key(|cell| std::cmp::Reverse(cell.text.len()));
+            }
+            cells
+                .into_iter()
+                .take(SAMPLE_CELLS)
+                .map(|cell| cell.slice(0..cell.text.floor_char_boundary(SAMPLE_BYTES)))
+                .collect()
         };
-        let longest = (0..alignments.len()).map(longest_of).collect();
-        let table = Arc::new(Table { alignments, longest });
+        let samples = (0..alignments.len()).map(samples_of).collect();
+        let table = Arc::new(Table { alignments, samples });
         for (index, row) in rows.into_iter().enumerate() {
             if index > 0 {
                 self.gap = Gap::None;

@@ -25,6 +25,10 @@ impl Terminal {
                 self.tell("Nothing is selected")
             };
         };
+        let rows = selection.range.end.row - selection.range.start.row;
+        if announced && rows > READ_ROWS {
+            self.tell("Copying…");
+        }
         let (client, session) = (self.0.bridge.client(), self.0.session.clone());
         let read = move |asked| read_rows(client.clone(), session.clone(), asked);
         let terminal = self.clone();

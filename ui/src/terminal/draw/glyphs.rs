@@ -51,6 +51,8 @@ pub struct Glyph {
     pub layout: TextLayout,
     /// From the corner of the cell, in logical pixels.
     pub offset: Vec2,
+    /// Combining marks, each with its place from `offset`.
+    pub marks: Vec<(Vec2, TextLayout)>,
 }
 
 /// One family at one size and scale. All terminals share it.
@@ -165,10 +167,13 @@ impl Typeface {
             let pixels = (self.size * self.scale * available / layout.size().width).floor();
             layout = shape(&text, family, face, pixels.max(1.0) / self.scale, look.color);
         }
+        let (layout, marks) =
+            split_marks(&text, layout, |part, size| shape(part, family, face, size, look.color));
         let spare = (own - layout.size().width).max(0.0);
-        let line_y = layout.layout_runs().next().map_or(0.0, |run| f64::from(run.line_y));
+
         let x = (spare / 2.0 * self.scale).floor() / self.scale;
-        Glyph { layout, offset: Vec2::new(x, f64::from(self.cell.baseline) / self.scale - line_y) }
+        let y = f64::from(self.cell.baseline) / self.scale - baseline(&layout);
+        Glyph { layout, offset: Vec2::new(x, y), marks }
     }
 }
 
@@ -179,6 +184,39 @@ fn shape(text: &str, family: &str, face: (Weight, Style), size: f64, color: Colo
     layout.set_wrap(Wrap::None);
     layout.set_text(text, AttrsList::new(attrs.font_size(size as f32).color(color)));
     layout
+}
+
+fn baseline(layout: &TextLayout) -> f64 {
+    layout.layout_runs().next().map_or(0.0, |run| f64::from(run.line_y))
+}
+
+/// Floem's renderers ignore where the shaper moves a mark to, so such marks are drawn separately.
+fn split_marks(
+    text: &str,
+    whole: TextLayout,
+    shape: impl Fn(&str, f64) -> TextLayout,
+) -> (TextLayout, Vec<(Vec2, TextLayout)>) {
+    let glyphs =
+        whole.layout_runs().next().filter(|run| !run.rtl).map_or(&[][..], |run| run.glyphs);
+    let pairs = glyphs
+        .iter()
+        .skip(1)
+        .rev()
+        .zip(text.char_indices().skip(1).collect::<Vec<_>>().into_iter().rev());
+    let moved: Vec<_> = pairs
+        .take_while(|(glyph, _)| glyph.w == 0.0 && (glyph.x_offset, glyph.y_offset) != (0.0, 0.0))
+        .collect();
+    let Some(&(first, (base_end, _))) = moved.last() else { return (whole, Vec::new()) };
+    let size = f64::from(first.font_size);
+    let base = shape(&text[..base_end], size);
+    let marks = moved.into_iter().map(|(glyph, (at, mark))| {
+        let layout = shape(&text[at..at + mark.len_utf8()], size);
+        let x = f64::from(glyph.x) + f64::from(glyph.x_offset) * size;
+        let y = baseline(&base) - baseline(&layout) - f64::from(glyph.y_offset) * size;
+        (Vec2::new(x, y), layout)
+    });
+    let marks = marks.collect();
+    (base, marks)
 }
 
 /// Agents mark their steps with these, which most systems have only as coloured buttons.
@@ -219,6 +257,13 @@ mod tests {
         let width = |glyph: Rc<Glyph>| glyph.layout.size().width;
         assert!(width(typeface.glyph("⟹", PLAIN)) <= 8.0 * TOLERANCE);
         assert!(width(typeface.glyph("⟹", Look { room: true, ..PLAIN })) > 12.0);
+    }
+
+    #[test]
+    fn a_combining_mark_is_drawn_over_its_letter() {
+        let glyph = typeface(1.0).glyph("x\u{302}", PLAIN);
+        assert_eq!(glyph.marks.len(), 1);
+        assert!(glyph.marks[0].0.x.abs() < 1.0, "{:?}", glyph.marks[0].0);
     }
 
     #[test]

@@ -13,6 +13,7 @@ use super::glyphs::{Glyph, Look};
 use super::palette::CellColors;
 use super::sprites::{self, Patch};
 use super::{Palette, Typeface};
+use crate::pixels;
 
 const UNDERLINES: Attributes = Attributes::UNDERLINE
     .union(Attributes::DOUBLE_UNDERLINE)
@@ -211,21 +212,20 @@ impl Scene {
         patches.into_iter().for_each(|patch| self.strokes.push(patch, corner, color));
     }
 
-    /// `origin` must be on a device pixel. The software renderer does not clip rectangles itself.
+    /// `origin` must be on a device pixel.
     pub fn paint(&self, cx: &mut PaintCx, origin: Point, scale: f64, clip: Rect) {
         let fill = |cx: &mut PaintCx, fills: &Fills| {
             for &(Patch { left, top, right, bottom, alpha }, color) in &fills.0 {
-                let pixels = Rect::new(left.into(), top.into(), right.into(), bottom.into());
-                let rect =
-                    (pixels.scale_from_origin(1.0 / scale) + origin.to_vec2()).intersect(clip);
-                if !rect.is_zero_area() {
-                    cx.fill(&rect, Color { a: alpha, ..color }, 0.0);
-                }
+                let area = Rect::new(left.into(), top.into(), right.into(), bottom.into());
+                let area = area.scale_from_origin(1.0 / scale) + origin.to_vec2();
+                pixels::fill(cx, area, Color { a: alpha, ..color }, clip);
             }
         };
         fill(cx, &self.backgrounds);
         for (at, glyph) in &self.glyphs {
-            cx.draw_text(&glyph.layout, *at + origin.to_vec2());
+            let at = *at + origin.to_vec2();
+            cx.draw_text(&glyph.layout, at);
+            glyph.marks.iter().for_each(|(offset, mark)| cx.draw_text(mark, at + *offset));
         }
         fill(cx, &self.strokes);
     }
