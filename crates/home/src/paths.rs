@@ -137,7 +137,13 @@ impl Home {
     }
 
     pub fn keeper_lock(&self, id: &SessionId) -> PathBuf {
-        self.run().join(format!("{id}.lock"))
+        self.run().join(format!("{id}.keeper"))
+    }
+
+    /// Whether any session may still have a keeper.
+    pub fn has_keepers(&self) -> bool {
+        let mut entries = std::fs::read_dir(self.run()).into_iter().flatten().flatten();
+        entries.any(|entry| entry.path().extension().is_some_and(|extension| extension == "keeper"))
     }
 
     pub fn runtime_socket(&self) -> io::Result<PathBuf> {

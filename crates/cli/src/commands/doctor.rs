@@ -1,0 +1,91 @@
+//! `lumbridge doctor`.
+
+use lumbridge_api::v1::{DiagnoseRequest, Finding};
+use lumbridge_client::Start;
+use lumbridge_core::{Problem, VERSION};
+use lumbridge_home::executables;
+use serde_json::json;
+
+use crate::context::Context;
+use crate::failure::{Failure, Outcome};
+use crate::output::{self, Tone};
+
+pub async fn run(context: &Context) -> Outcome {
+    let home = context.home();
+    let mut findings = vec![
+        Finding::new("data", home.prepare().map(|()| home.data().display().to_string())),
+        Finding::new("configuration", configuration(context)),
+        Finding::new("window", Ok(window())),
+    ];
+    match output::with_progress("Checking the runtime", from_runtime(context)).await {
+        Ok(more) => findings.extend(more),
+        Err(problem) => findings.push(Finding::new("runtime", Err(problem))),
+    }
+    if context.json {
+        let to_json = |finding: &Finding| {
+            let remedy = Some(&finding.remedy).filter(|remedy| !remedy.is_empty());
+            json!({ "check": finding.subject, "ok": finding.ok, "detail": finding.detail, "remedy": remedy })
+        };
+        output::json(&findings.iter().map(to_json).collect())?;
+    } else {
+        output::table(&[], findings.iter().flat_map(rows).collect())?;
+    }
+    if findings.iter().all(|finding| finding.ok) { Ok(()) } else { Err(Failure::Status(1)) }
+}
+
+fn rows(finding: &Finding) -> Vec<Vec<(String, Tone)>> {
+    let row = |mark: &str, tone, subject: &str, text: &str| {
+        vec![
+            (mark.to_owned(), tone),
+            (subject.to_owned(), Tone::Plain),
+            (text.to_owned(), Tone::Plain),
+        ]
+    };
+    if finding.ok {
+        return vec![row("ok", Tone::Good, &finding.subject, &finding.detail)];
+    }
+    let remedy = format!("hint: {}", finding.remedy);
+    vec![
+        row("FAIL", Tone::Bad, &finding.subject, &finding.detail),
+        row("", Tone::Plain, "", &remedy),
+    ]
+}
+
+fn configuration(context: &Context) -> Result<String, Problem> {
+    context.require_good_config()?;
+    let path = context.home().config_file();
+    Ok(match context.config_warnings() {
+        [] if path.exists() => path.display().to_string(),
+        [] => format!("defaults; there is no {}", path.display()),
+        warnings => format!("warning: {}", warnings.join("; ")),
+    })
+}
+
+/// A server has neither, and that is no fault.
+fn window() -> String {
+    match executables::find(executables::WINDOW) {
+        Err(_) => "not installed; this is the server build".to_owned(),
+        Ok(_) if !super::window::has_display() => {
+            "no display here; use `lumbridge attach`".to_owned()
+        }
+        Ok(path) => path.display().to_string(),
+    }
+}
+
+async fn from_runtime(context: &Context) -> Result<Vec<Finding>, Problem> {
+    let connection = context.client.connection(Start::Always).await?;
+    let hello = connection.hello();
+    let runtime = if hello.version == VERSION {
+        Ok(format!("version {VERSION}, pid {}", hello.pid))
+    } else {
+        Err(Problem::refused(format!(
+            "version {} is running, and this command is {VERSION}",
+            hello.version
+        ))
+        .hint("run `lumbridge runtime restart`; sessions go on"))
+    };
+    let diagnosis = context
+        .client
+        .call(DiagnoseRequest {}, async |api, request| api.runtime().diagnose(request).await);
+    Ok([Finding::new("runtime", runtime)].into_iter().chain(diagnosis.await?.findings).collect())
+}

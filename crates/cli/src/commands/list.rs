@@ -1,0 +1,105 @@
+//! `lumbridge ls`, and how a session is shown.
+
+use std::path::Path;
+
+use lumbridge_api::v1::{Session, SessionState};
+use serde_json::{Value, json};
+
+use crate::context::Context;
+use crate::failure::Outcome;
+use crate::output::{self, Tone};
+
+const MAX_COMMAND_CHARS: usize = 40;
+
+pub fn to_json(session: &Session) -> Value {
+    let size = session.size.unwrap_or_default();
+    json!({
+        "id": session.id,
+        "name": session.name,
+        "host": session.host,
+        "state": session.state_name(),
+        "pid": session.pid,
+        "keeper_pid": session.keeper_pid,
+        "exit_code": session.exit_code,
+        "cwd": session.cwd,
+        "sequence": session.sequence,
+        "signal": session.signal,
+        "command": session.command,
+        "title": session.title,
+        "columns": size.columns,
+        "rows": size.rows,
+        "run": session.run,
+        "created_at": session.created_at,
+        "ended_at": session.ended_at,
+        "host_id": session.host_id,
+        "storage_error": Some(&session.storage_error).filter(|error| !error.is_empty()),
+    })
+}
+
+/// With the home folder as `~`.
+pub fn short_path(path: &str) -> String {
+    let home = std::env::home_dir().filter(|home| home.parent().is_some());
+    match home.and_then(|home| Path::new(path).strip_prefix(home).ok()?.to_str()) {
+        Some("") => "~".to_owned(),
+        Some(inside) => format!("~/{inside}"),
+        None => path.to_owned(),
+    }
+}
+
+fn state(session: &Session) -> (String, Tone) {
+    match (session.state(), session.exit_code) {
+        (SessionState::Running, _) => ("running".into(), Tone::Good),
+        (_, Some(code)) => {
+            (format!("exited {code}"), if code == 0 { Tone::Quiet } else { Tone::Bad })
+        }
+        _ => (session.state_name().into(), Tone::Doubtful),
+    }
+}
+
+fn short_command(session: &Session) -> String {
+    let mut words = session.command.iter().map(String::as_str);
+    let program = words.next().and_then(|path| path.rsplit('/').next());
+    let command = program.into_iter().chain(words).collect::<Vec<_>>().join(" ");
+    match command.char_indices().nth(MAX_COMMAND_CHARS) {
+        Some((end, _)) => format!("{}…", &command[..end]),
+        None => command,
+    }
+}
+
+pub async fn run(context: &Context) -> Outcome {
+    context.connect().await?;
+    let sessions = context.sessions().await?;
+    if context.json {
+        return output::json(&sessions.iter().map(to_json).collect());
+    }
+    if sessions.is_empty() {
+        return output::line("No sessions. `lumbridge run` starts one.");
+    }
+    let row = |session: &Session| {
+        vec![
+            (session.id.clone(), Tone::Quiet),
+            (session.name.clone(), Tone::Plain),
+            state(session),
+            (short_path(&session.cwd), Tone::Plain),
+            (short_command(session), Tone::Plain),
+        ]
+    };
+    output::table(
+        &["ID", "NAME", "STATE", "FOLDER", "COMMAND"],
+        sessions.iter().map(row).collect(),
+    )?;
+    for session in sessions.iter().filter(|session| !session.storage_error.is_empty()) {
+        let warning = format!(
+            "some output of \"{}\" was not stored: {}",
+            session.name, session.storage_error
+        );
+        output::remark("warning", &warning);
+    }
+    if sessions.iter().any(|session| session.state() == SessionState::Lost) {
+        output::remark(
+            "hint",
+            "`lumbridge restart NAME` runs a lost session again, below its history",
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! The command tree. Each file holds its commands' flags and what they do.
+
+mod doctor;
+mod history;
+mod layout;
+mod lifecycle;
+pub mod list;
+mod raw_output;
+pub mod run;
+mod runtime;
+pub mod screen;
+mod send;
+mod token;
+mod wait;
+pub mod window;
+
+use clap::{CommandFactory, Subcommand};
+
+use crate::context::Context;
+use crate::failure::Outcome;
+use crate::{attach, output};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Start a session: a command, or your login shell
+    Run(run::Run),
+    /// List sessions
+    #[command(alias = "list")]
+    Ls,
+    /// Use a session from this terminal
+    Attach(attach::Attach),
+    /// Type into a session
+    Send(send::Send),
+    /// Print a session's visible rows
+    Screen(screen::Screen),
+    /// Print every retained line and then the screen, with wrapped lines joined
+    History(history::History),
+    /// Print a session's raw output
+    Output(raw_output::Output),
+    /// Search history with a regular expression
+    Search(history::Search),
+    /// Save a session's history as text
+    Export(history::Export),
+    /// Wait for a session to end or to show some text
+    Wait(wait::Wait),
+    /// Change a session's size
+    Resize(lifecycle::Resize),
+    /// Give a session another name
+    Rename(lifecycle::Rename),
+    /// End a session's whole process tree; the history stays
+    Kill(lifecycle::Target),
+    /// Forget an ended session and its history
+    Rm(lifecycle::Target),
+    /// Run an ended or lost session again, below its old history
+    Restart(lifecycle::Target),
+    /// Show or arrange the window's panels
+    Layout(layout::Layout),
+    /// Start, stop or inspect the daemon that owns the sessions
+    #[command(subcommand)]
+    Runtime(runtime::Runtime),
+    /// Make tokens that allow less than yours
+    #[command(subcommand)]
+    Token(token::Token),
+    /// Check the installation
+    Doctor,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Outcome {
+        match self {
+            Self::Run(command) => command.run(context).await,
+            Self::Ls => list::run(context).await,
+            Self::Attach(command) => command.run(context).await,
+            Self::Send(command) => command.run(context).await,
+            Self::Screen(command) => command.run(context).await,
+            Self::History(command) => command.run(context).await,
+            Self::Output(command) => command.run(context).await,
+            Self::Search(command) => command.run(context).await,
+            Self::Export(command) => command.run(context).await,
+            Self::Wait(command) => command.run(context).await,
+            Self::Resize(command) => command.run(context).await,
+            Self::Rename(command) => command.run(context).await,
+            Self::Kill(target) => target.kill(context).await,
+            Self::Rm(target) => target.remove(context).await,
+            Self::Restart(target) => target.restart(context).await,
+            Self::Layout(command) => command.run(context).await,
+            Self::Runtime(command) => command.run(context).await,
+            Self::Token(command) => command.run(context).await,
+            Self::Doctor => doctor::run(context).await,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(
+                    shell,
+                    &mut crate::Arguments::command(),
+                    "lumbridge",
+                    &mut script,
+                );
+                output::bytes(&script)
+            }
+        }
+    }
+}
