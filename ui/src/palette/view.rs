@@ -3,7 +3,7 @@
 use floem::IntoView;
 use floem::reactive::{Memo, SignalGet, SignalWith, create_memo};
 use floem::style::CursorStyle;
-use floem::views::{Decorators, dyn_container, empty};
+use floem::views::Decorators;
 
 use super::{Entry, Mode};
 use crate::app::App;
@@ -42,35 +42,28 @@ impl Mode {
 
 pub fn view(app: App) -> impl IntoView {
     let palette = &app.palette;
-    let mode = create_memo(move |_| palette.mode.get());
-    let content = dyn_container(
-        move || mode.get(),
-        move |mode| match mode {
-            Some(mode) => content(app, mode).into_any(),
-            None => empty().into_any(),
-        },
-    );
-    let width = move || mode.get().map_or(0.0, |mode| mode.width());
-    overlay(content, move || mode.with(Option::is_some), width, move || palette.close())
+    let mode = create_memo(move |_| palette.mode.get().unwrap_or(Mode::Everything));
+    let is_open = move || palette.mode.with(Option::is_some);
+    overlay(content(app, mode), is_open, move || mode.get().width(), move || palette.close())
 }
 
 fn field_height(theme: &Theme) -> f64 {
     theme.typography.line() + theme.spacing.medium * 2.0
 }
 
-fn content(app: App, mode: Mode) -> impl IntoView {
+fn content(app: App, mode: Memo<Mode>) -> impl IntoView {
     let palette = &app.palette;
     let results = create_memo(move |_| palette.results.get());
-    let is_overview = mode == Mode::Overview;
-    let hint = match mode {
+    let is_overview = create_memo(move |_| mode.get() == Mode::Overview);
+    let hint = move || match mode.get() {
         Mode::Everything => "@ to filter",
         Mode::Overview => "Tab for actions",
         Mode::Menu(_) => "",
     };
     let field = row((
         icon(|| (Icon::Search, Tone::Muted)),
-        text_field(palette.field, move || mode.title(app)),
-        label(move || Text::new(hint).small().muted()).style(|style| style.flex_shrink(0.0)),
+        text_field(palette.field, move || mode.get_untracked().title(app)),
+        label(move || Text::new(hint()).small().muted()).style(|style| style.flex_shrink(0.0)),
     ))
     .themed(|style, theme| {
         style
@@ -105,13 +98,13 @@ fn content(app: App, mode: Mode) -> impl IntoView {
     .style(|style| style.width_full())
 }
 
-fn line(app: App, entry: Memo<(usize, Entry)>, is_overview: bool) -> impl IntoView {
+fn line(app: App, entry: Memo<(usize, Entry)>, is_overview: Memo<bool>) -> impl IntoView {
     let part = move |pick: fn(Entry) -> String| pick(entry.get().1);
     let is_current = create_memo(move |_| app.palette.current.get() == entry.get().0);
     let is_roomy = move |theme: &Theme| app.window_size.get().width >= theme.ems(ROOMY);
     // The overview is a table, so its cells keep their widths.
     let cell = move |style: floem::style::Style, theme: &Theme, ems| {
-        style.apply_if(is_overview && is_roomy(theme), |style| {
+        style.apply_if(is_overview.get() && is_roomy(theme), |style| {
             style.width(theme.ems(ems)).flex_shrink(0.0)
         })
     };
@@ -130,7 +123,7 @@ fn line(app: App, entry: Memo<(usize, Entry)>, is_overview: bool) -> impl IntoVi
         }),
         row((spacer(), label(move || Text::new(part(|entry| entry.shortcut)).small().muted())))
             .themed(move |style, theme| {
-                let is_shown = if is_overview {
+                let is_shown = if is_overview.get() {
                     is_roomy(theme)
                 } else {
                     !part(|entry| entry.shortcut).is_empty()

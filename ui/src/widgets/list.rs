@@ -19,6 +19,8 @@ fn reveal(first: usize, fitting: usize, wanted: usize) -> usize {
 }
 
 /// The row at the index `current` is kept in sight. Each view is given its row's index and item.
+///
+/// Hide a list; never remove one. Floem still builds the rows that a removed one had asked for.
 pub fn list<T: Clone + Default + PartialEq + 'static, V: IntoView + 'static>(
     items: Memo<Vec<T>>,
     current: impl Fn() -> Option<usize> + 'static,
