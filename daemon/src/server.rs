@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::{GateLayer, TokenService, Tokens};
 use crate::control::ControlService;
+use crate::files::FileService;
 use crate::layout::{LayoutService, Layouts};
 use crate::sessions::{SessionService, Sessions};
 use crate::settings::Settings;
@@ -67,6 +68,7 @@ pub async fn serve(
         .add_service(reflection().build_v1alpha().map_err(Problem::internal)?)
         .add_service(v1::runtime_server::RuntimeServer::new(control))
         .add_service(v1::tokens_server::TokensServer::new(token_service))
+        .add_service(v1::files_server::FilesServer::new(FileService))
         .add_service(v1::layouts_server::LayoutsServer::new(LayoutService { layouts, store }))
         .add_service(v1::sessions_server::SessionsServer::new(SessionService(sessions.clone())));
 

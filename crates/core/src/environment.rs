@@ -26,13 +26,14 @@ pub fn is_locale(name: &str) -> bool {
         || name.strip_prefix("LC_").is_some_and(|category| CATEGORIES.contains(&category))
 }
 
-/// What only the client that asks for a session can know: its shell, locale and desktop.
+/// What only the client that asks for a session can know: its home, shell, locale and desktop.
 pub fn comes_from_caller(name: &str) -> bool {
     is_locale(name)
         || matches!(
             name,
             "DBUS_SESSION_BUS_ADDRESS"
                 | "DISPLAY"
+                | "HOME"
                 | "SHELL"
                 | "TMPDIR"
                 | "WAYLAND_DISPLAY"

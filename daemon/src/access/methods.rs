@@ -14,6 +14,10 @@ const METHODS: &[(&str, Capability, Reach)] = &[
     ("/lumbridge.v1.Tokens/Create", Execute, Owner),
     ("/lumbridge.v1.Tokens/List", Observe, Owner),
     ("/lumbridge.v1.Tokens/Revoke", Execute, Owner),
+    // These reach every file that the user can read, as a command would.
+    ("/lumbridge.v1.Files/Watch", Execute, Host),
+    ("/lumbridge.v1.Files/Find", Execute, Host),
+    ("/lumbridge.v1.Files/Locate", Execute, Host),
     ("/lumbridge.v1.Sessions/Create", Execute, Host),
     ("/lumbridge.v1.Sessions/Get", Observe, Sessions),
     ("/lumbridge.v1.Sessions/List", Observe, Sessions),

@@ -16,6 +16,11 @@ pub type CallerEnv = BTreeMap<String, String>;
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
 const DEFAULT_LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
 
+pub fn home_folder(caller: &CallerEnv) -> Result<PathBuf, Problem> {
+    let given = caller.get("HOME").map(PathBuf::from).filter(|home| home.is_absolute());
+    given.map_or_else(user::home_folder, Ok)
+}
+
 impl Sessions {
     /// The configured shell, or the caller's, or the account's.
     pub(super) fn shell(&self, caller: &CallerEnv) -> PathBuf {
@@ -28,16 +33,16 @@ impl Sessions {
     }
 
     /// What any process of this user starts from.
-    fn base_environment(&self, shell: &Path) -> Variables {
+    fn base_environment(&self, shell: &Path, caller: &CallerEnv) -> Variables {
         let mut variables =
             Variables::from([("PATH".into(), DEFAULT_PATH.into()), ("SHELL".into(), shell.into())]);
-        variables.extend(user::home_folder().ok().map(|home| ("HOME".into(), home.into())));
         if let Some(name) = user::name() {
             variables
                 .extend(["USER", "LOGNAME"].map(|variable| (variable.into(), name.clone().into())));
         }
         variables
             .extend(self.home.environment().into_iter().map(|(name, value)| (name.into(), value)));
+        variables.extend(home_folder(caller).ok().map(|home| ("HOME".into(), home.into())));
         variables
     }
 
@@ -48,7 +53,7 @@ impl Sessions {
         caller: &CallerEnv,
     ) -> Variables {
         let shell = self.shell(caller);
-        let mut variables = self.base_environment(&shell);
+        let mut variables = self.base_environment(&shell, caller);
         let login = self.logins.get(&shell, &variables).await;
         variables.extend(login.variables.unwrap_or_default());
         let from_caller = caller
@@ -86,7 +91,12 @@ impl Sessions {
 
     pub async fn check_login_shell(&self) -> Result<String, Problem> {
         let shell = self.shell(&CallerEnv::new());
-        match self.logins.get(&shell, &self.base_environment(&shell)).await.variables {
+        match self
+            .logins
+            .get(&shell, &self.base_environment(&shell, &CallerEnv::new()))
+            .await
+            .variables
+        {
             Ok(_) => Ok(shell.display().to_string()),
             Err(reason) => {
                 Err(Problem::refused(format!("{} gave no PATH: {reason}", shell.display()))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -34,16 +34,16 @@ pub struct Login {
     asked: Instant,
 }
 
-/// The last answer of each shell.
+/// The last answer for each starting environment, which names the shell and the home folder.
 #[derive(Clone, Default)]
-pub struct Logins(Arc<Mutex<HashMap<PathBuf, Login>>>);
+pub struct Logins(Arc<Mutex<HashMap<Variables, Login>>>);
 
 impl Logins {
     pub async fn get(&self, shell: &Path, base: &Variables) -> Login {
         let mut known = self.0.lock().await;
-        let Some(login) = known.get_mut(shell) else {
+        let Some(login) = known.get_mut(base) else {
             let login = ask(shell, base, true).await;
-            return known.entry(shell.to_owned()).or_insert(login).clone();
+            return known.entry(base.clone()).or_insert(login).clone();
         };
         if login.asked.elapsed() > FRESH_FOR {
             login.asked = Instant::now();
@@ -52,7 +52,7 @@ impl Logins {
             tokio::spawn(async move {
                 let login = ask(&shell, &base, interactive).await;
                 if login.variables.is_ok() {
-                    logins.0.lock().await.insert(shell, login);
+                    logins.0.lock().await.insert(base, login);
                 }
             });
         }

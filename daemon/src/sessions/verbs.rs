@@ -8,7 +8,7 @@ use futures_util::future::try_join_all;
 use lumbridge_api::v1;
 use lumbridge_core::access::Principal;
 use lumbridge_core::{Problem, ProblemKind, SessionId, environment, text};
-use lumbridge_home::{private_folder, user};
+use lumbridge_home::private_folder;
 use lumbridge_journal::Recorder;
 use lumbridge_keeper::ending::{self, Ending};
 use lumbridge_keeper::tree;
@@ -16,7 +16,7 @@ use lumbridge_screen::Size;
 use tokio::time::timeout;
 
 use super::driver::Command;
-use super::environment::CallerEnv;
+use super::environment::{CallerEnv, home_folder};
 use super::record::{self, LaunchSpec, Record};
 use super::session::Session;
 use super::{Sessions, keeper_link, launch};
@@ -86,7 +86,9 @@ impl Sessions {
             .transpose()?;
         let cwd = match beside.filter(|folder| Path::new(folder).is_dir()) {
             Some(folder) => folder,
-            None if request.cwd.is_empty() => user::home_folder()?.to_string_lossy().into_owned(),
+            None if request.cwd.is_empty() => {
+                home_folder(&request.caller_env)?.to_string_lossy().into_owned()
+            }
             None => request.cwd.clone(),
         };
         let login = request.command.is_empty();

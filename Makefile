@@ -1,0 +1,44 @@
+PACKAGES := packaging/install-packages.sh
+RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
+HAS_DISPLAY := $(DISPLAY)$(WAYLAND_DISPLAY)$(filter Darwin,$(shell uname))
+
+.PHONY: run install test lint bench screenshot
+
+# Opens the window. With no display, builds no window and attaches to a shell in this terminal.
+run:
+ifneq ($(HAS_DISPLAY),)
+	@$(PACKAGES) build window
+	cargo build --release --locked --package lumbridge
+	$(RELEASE)/lumbridge
+else
+	@$(PACKAGES) build
+	cargo build --release --locked --package lumbridge --no-default-features
+	@if [ -t 0 ] && [ -t 1 ]; then $(RELEASE)/lumbridge attach; \
+	else echo "There is no display or terminal here. In a terminal, run: $(RELEASE)/lumbridge attach"; fi
+endif
+
+# Puts the executables in ~/.cargo/bin. Running sessions go on.
+install:
+	@$(PACKAGES) build $(if $(HAS_DISPLAY),window)
+	cargo install --locked --force --path crates/lumbridge $(if $(HAS_DISPLAY),,--no-default-features)
+
+test:
+	@$(PACKAGES) build window test
+	cargo test --workspace --locked
+
+lint:
+	@$(PACKAGES) build lint
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	shellcheck .ci/run packaging/*.sh tests/*.sh
+
+# `make bench PARTS="flood echo"` runs only those parts.
+bench:
+	@$(PACKAGES) build window bench
+	cargo bench --locked --package lumbridge --bench bench -- $(PARTS)
+
+# Takes the README's picture again, from the real app.
+screenshot:
+	@$(PACKAGES) build window picture
+	cargo build --release --locked --package lumbridge
+	tests/screenshot.sh $(RELEASE) docs/screenshot.png

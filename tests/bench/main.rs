@@ -1,0 +1,33 @@
+//! `make bench`: the release executables beside tmux, on the same input. Name parts to run only those.
+
+#![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
+
+mod measure;
+mod subjects;
+mod terminals;
+
+const PARTS: &[(&str, fn())] = &[
+    ("flood", terminals::flood),
+    ("echo", terminals::echo),
+    ("idle", terminals::idle),
+    ("revival", terminals::revival),
+];
+
+fn main() {
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    if let Some(unknown) = wanted.iter().find(|word| !PARTS.iter().any(|(name, _)| name == word)) {
+        let names: Vec<_> = PARTS.iter().map(|(name, _)| *name).collect();
+        eprintln!(
+            "error: there is no benchmark called {unknown}\nhint: choose from {}",
+            names.join(", ")
+        );
+        std::process::exit(2);
+    }
+    for (name, part) in
+        PARTS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+    {
+        println!("\n## {name}\n");
+        part();
+    }
+}

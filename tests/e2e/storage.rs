@@ -1,0 +1,137 @@
+//! History on disks that fill up, tear writes and flip bits.
+
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use sqlx::{ConnectOptions, Connection};
+
+use crate::support::{TestHome, block_on, on_change, skip_loudly};
+
+/// About a megabyte of lines that hardly compress.
+const MEGABYTE: &str = "head -c 750000 /dev/urandom | base64";
+
+fn files(home: &TestHome, id: &str, extension: &str) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(home.data.join("sessions").join(id)).unwrap();
+    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|found| found == extension));
+    paths.sort();
+    paths
+}
+
+/// Waits until only the tail is unsealed and `enough` accepts the chunks' size.
+fn settled(home: &TestHome, ids: &[&str], enough: impl Fn(u64) -> bool) {
+    on_change(&home.data.join("sessions"), "sealing and retention", || {
+        let chunks = ids.iter().flat_map(|id| files(home, id, "zst"));
+        let sealed = ids.iter().all(|id| files(home, id, "journal").len() == 1);
+        (sealed && enough(chunks.flat_map(|path| path.metadata()).map(|data| data.len()).sum()))
+            .then_some(())
+    });
+}
+
+#[test]
+fn retention_removes_the_oldest_and_says_so() {
+    let home = TestHome::new();
+    home.configure("[history]\nsession_limit = \"2 MiB\"\ntotal_limit = \"3 MiB\"");
+    let script = format!("echo first; for i in {{1..6}}; do {MEGABYTE}; done; echo last");
+    let older = home.script("older", &script);
+    home.wait_for_exit(&older);
+    settled(&home, &[&older], |bytes| bytes <= 2 << 20);
+    let history = home.ok(&["history", &older]);
+    assert!(
+        history.ends_with("\nlast\n") && !history.starts_with("first") && history.len() > 1 << 20
+    );
+    let ran = home.ran(&["output", &older]);
+    let gap = home.session(&older)["sequence"].as_u64().unwrap() - ran.stdout.len() as u64;
+    assert!(ran.stderr.contains(&format!("a gap of {gap} bytes at sequence 0")), "{}", ran.stderr);
+
+    let newer = home.script("newer", &script);
+    home.wait_for_exit(&newer);
+    settled(&home, &[&older, &newer], |bytes| bytes <= 3 << 20);
+    assert!(files(&home, &older, "zst").len() < files(&home, &newer, "zst").len());
+}
+
+#[test]
+fn a_torn_tail_and_a_corrupt_chunk_cost_only_themselves() {
+    let home = TestHome::new();
+    let id = home.script(
+        "s",
+        &format!("echo first; for i in {{1..4}}; do {MEGABYTE}; done; echo ready; exec cat"),
+    );
+    home.wait_for_text("s", "^ready$");
+    settled(&home, &[&id], |_| true);
+    home.ok(&["runtime", "stop"]);
+    std::fs::write(&files(&home, &id, "zst")[1], "not a chunk").unwrap();
+    let tail = std::fs::File::options().write(true).open(&files(&home, &id, "journal")[0]).unwrap();
+    tail.set_len(tail.metadata().unwrap().len() - 3).unwrap();
+
+    home.enter("s", "still here");
+    home.wait_for_text("s", "still here\n.*still here");
+    let history = home.ok(&["history", "s"]);
+    assert!(history.starts_with("first\n") && history.contains("[history is missing here]"));
+    assert_eq!(home.json(&["search", "^first$"]).as_array().unwrap().len(), 1);
+    let pieces = home.json(&["output", "s"]);
+    assert_eq!(pieces.as_array().unwrap().iter().filter(|piece| piece["gap"].is_u64()).count(), 2);
+}
+
+#[test]
+fn a_newer_database_is_refused_untouched() {
+    let home = TestHome::new();
+    home.ok(&["runtime", "start"]);
+    home.ok(&["runtime", "stop"]);
+    let path = home.data.join("state.db");
+    block_on(async {
+        let mut database =
+            sqlx::sqlite::SqliteConnectOptions::new().filename(&path).connect().await.unwrap();
+        let insert =
+            "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
+                      VALUES (9999, 'later', 1, x'00', 0)";
+        sqlx::query(insert).execute(&mut database).await.unwrap();
+        database.close().await.unwrap();
+    });
+    let before = std::fs::read(&path).unwrap();
+    assert!(home.refused(&["ls"]).contains("newer release"));
+    assert!(std::fs::read(&path).unwrap() == before);
+
+    std::fs::write(&path, "x".repeat(5000)).unwrap();
+    assert!(home.refused(&["ls"]).contains("damaged"));
+    assert_eq!(std::fs::read(&path).unwrap().len(), 5000);
+}
+
+#[test]
+fn a_full_disk_leaves_a_gap_and_a_way_out() {
+    let mut home = TestHome::new();
+    // A small file system in a mount namespace, which lasts as long as this process's input.
+    let mount = "mount -t tmpfs -o size=12m none \"$0\" && echo mounted && exec cat";
+    let mut holder = Command::new("unshare");
+    holder.args(["--user", "--map-root-user", "--mount", "sh", "-c", mount]).arg(&home.data);
+    let mut holder = holder.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    if BufReader::new(holder.stdout.take().unwrap()).lines().next().is_none() {
+        holder.wait().unwrap();
+        return skip_loudly("the full disk", "this system does not allow user namespaces");
+    }
+    let target = holder.id().to_string();
+    home.wrapper = ["nsenter", "--target", &target, "--user", "--mount", "--preserve-credentials"]
+        .map(String::from)
+        .into();
+
+    home.shell("s");
+    home.script("hog", &format!("for i in {{1..20}}; do {MEGABYTE}; done; echo flooded; exec cat"));
+    home.wait_for_text("hog", "^flooded$");
+    home.enter("s", "cat /dev/zero >$LUMBRIDGE_HOME/filler; seq 3000; echo $((1+1)) typed");
+    home.wait_for_text("s", "^2 typed$");
+    assert!(home.session("s")["storage_error"].as_str().unwrap().contains("No space"));
+    assert!(home.refused(&["run"]).contains("free some disk space"));
+    home.ok(&["runtime", "restart"]);
+
+    home.ok(&["kill", "hog"]);
+    home.ok(&["rm", "hog"]);
+    home.enter("s", "echo $((2+2)) stored");
+    home.wait_for_text("s", "4 stored$");
+    assert!(home.session("s")["storage_error"].is_null());
+    let ran = home.ran(&["output", "s"]);
+    assert!(ran.stderr.contains("a gap of") && ran.text().contains("4 stored"), "{ran:?}");
+    home.shell("new");
+    drop(holder.stdin.take());
+    holder.wait().unwrap();
+}
