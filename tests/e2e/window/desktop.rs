@@ -1,0 +1,208 @@
+//! A virtual display with a screen reader, and the real window on it, driven by real keys and clicks.
+
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use super::reader::{Node, Reader};
+use crate::support::{TestHome, finish, processes};
+
+/// A window opens as large as this screen: a sidebar and three columns.
+const SCREEN: &str = "1280x800x24";
+
+pub struct Desktop {
+    server: Child,
+    display: String,
+    pub reader: Reader,
+}
+
+impl Desktop {
+    pub fn start() -> Self {
+        let mut server = Command::new("Xvfb")
+            .args(["-displayfd", "1", "-screen", "0", SCREEN, "-nolisten", "tcp", "-noreset"])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .expect("Xvfb must be installed; `make test` installs it");
+        let number = BufReader::new(server.stdout.as_mut().unwrap()).lines().next();
+        Self { display: format!(":{}", number.unwrap().unwrap()), server, reader: Reader::start() }
+    }
+
+    /// Another program on this display, such as xclip.
+    pub fn program(&self, name: &str) -> Command {
+        let mut command = Command::new(name);
+        command.env("DISPLAY", &self.display).env("LC_ALL", "C.UTF-8");
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    #[track_caller]
+    pub fn xdotool(&self, arguments: &[&str]) -> String {
+        finish(self.program("xdotool").args(arguments).spawn().expect("xdotool must be installed"))
+            .ok()
+    }
+
+    /// `lumbridge` with no arguments, on this display.
+    pub fn command(&self, home: &TestHome) -> Command {
+        let mut command = home.command(&[]);
+        command.env("DISPLAY", &self.display).env("WINIT_X11_SCALE_FACTOR", "1");
+        command.env("DBUS_SESSION_BUS_ADDRESS", &self.reader.session_address);
+        command
+    }
+
+    /// Returns once the window has the keyboard.
+    #[track_caller]
+    pub fn open(&self, home: &TestHome) -> Window<'_> {
+        let window = self.open_with(home, &mut self.command(home));
+        // On gaining the focus it asks which modifiers are down by then, so typing must wait.
+        window.wait_for("the focus", |node| node.role == "frame" && node.is_focused);
+        window
+    }
+
+    /// Does not need the screen reader, and so may return before the window has seen its focus.
+    #[track_caller]
+    pub fn open_with(&self, home: &TestHome, command: &mut Command) -> Window<'_> {
+        let log = home.user.with_file_name(format!("window{}.log", self.display));
+        let process = command.stderr(std::fs::File::create(&log).unwrap()).spawn().unwrap();
+        let pid = process.id().to_string();
+        let mut window = Window { desktop: self, process, id: String::new(), log };
+        window.id =
+            self.xdotool(&["search", "--sync", "--onlyvisible", "--pid", &pid]).trim().into();
+        self.xdotool(&["windowfocus", "--sync", &window.id]);
+        window
+    }
+}
+
+impl Drop for Desktop {
+    fn drop(&mut self) {
+        // So that it removes its socket.
+        processes::signal(self.server.id(), rustix::process::Signal::TERM);
+        let _ = self.server.wait();
+    }
+}
+
+/// Killed with SIGKILL when it is dropped. The test then fails if the window had panicked.
+pub struct Window<'a> {
+    pub desktop: &'a Desktop,
+    process: Child,
+    id: String,
+    log: PathBuf,
+}
+
+/// A point in the window, in pixels.
+pub type Point = (i32, i32);
+
+impl Window<'_> {
+    /// Keys as xdotool names them, apart by spaces: `"ctrl+shift+t Return"`.
+    #[track_caller]
+    pub fn press(&self, keys: &str) {
+        self.desktop.xdotool(&["key"].into_iter().chain(keys.split(' ')).collect::<Vec<_>>());
+    }
+
+    #[track_caller]
+    pub fn type_text(&self, text: &str) {
+        self.desktop.xdotool(&["type", "--delay", "2", "--", text]);
+    }
+
+    #[track_caller]
+    pub fn enter(&self, line: &str) {
+        self.type_text(line);
+        self.press("Return");
+    }
+
+    /// Searches the palette, and picks the first entry once that is `title`.
+    #[track_caller]
+    pub fn pick(&self, query: &str, title: &str) {
+        self.press("ctrl+shift+p");
+        self.type_text(query);
+        self.wait_for("the query", |node| node.role == "entry" && node.text == query);
+        self.wait_for(title, |node| node.is_focused && node.name == title);
+        self.press("Return");
+    }
+
+    /// Moves the pointer, then runs more of xdotool's commands, such as `["click", "3"]`.
+    #[track_caller]
+    pub fn point_at(&self, (x, y): Point, then: &[&str]) {
+        let (x, y) = (x.to_string(), y.to_string());
+        self.desktop.xdotool(&[&["mousemove", "--window", &self.id, &x, &y], then].concat());
+    }
+
+    #[track_caller]
+    pub fn click(&self, point: Point) {
+        self.point_at(point, &["click", "1"]);
+    }
+
+    #[track_caller]
+    pub fn drag(&self, from: Point, to: Point) {
+        self.point_at(from, &["mousedown", "1"]);
+        self.point_at(to, &["mouseup", "1"]);
+    }
+
+    #[track_caller]
+    pub fn resize(&self, width: u32, height: u32) {
+        let size = [width, height].map(|length| length.to_string());
+        self.desktop.xdotool(&["windowsize", "--sync", &self.id, &size[0], &size[1]]);
+    }
+
+    /// `pattern` is a regular expression for the title that the window system has.
+    #[track_caller]
+    pub fn wait_for_title(&self, pattern: &str) {
+        self.desktop.xdotool(&["search", "--sync", "--name", pattern]);
+    }
+
+    /// Waits for a node of the accessibility tree.
+    #[track_caller]
+    pub fn wait_for(&self, what: &str, is_it: impl Fn(&Node) -> bool) -> Node {
+        self.desktop.reader.wait(what, |nodes| nodes.iter().find(|node| is_it(node)).cloned())
+    }
+
+    /// Waits until the panel of this name is in view and shows `text`.
+    #[track_caller]
+    pub fn wait_for_text(&self, panel: &str, text: &str) -> Node {
+        self.wait_for(text, |node| {
+            node.is_panel() && node.name == panel && node.text.contains(text)
+        })
+    }
+
+    #[track_caller]
+    pub fn wait_for_notice(&self, text: &str) -> Node {
+        self.wait_for(text, |node| node.role == "notification" && node.name.contains(text))
+    }
+
+    /// Waits until exactly these panels are in view. The one with the keys has a star after it.
+    #[track_caller]
+    pub fn wait_for_panels(&self, expected: &str) {
+        self.desktop.reader.wait(expected, |nodes| {
+            let name =
+                |node: &Node| format!("{}{}", node.name, if node.is_focused { "*" } else { "" });
+            let names: Vec<_> = nodes.iter().filter(|node| node.is_panel()).map(name).collect();
+            (!nodes.is_empty() && names.join(" ") == expected).then_some(())
+        });
+    }
+
+    /// A panel's left, top, width and height, with its bands.
+    #[track_caller]
+    pub fn bounds(&self, panel: &str) -> (i32, i32, i32, i32) {
+        self.desktop.reader.bounds(&self.wait_for_text(panel, ""))
+    }
+
+    /// The exit status, once the window has closed by itself.
+    #[track_caller]
+    pub fn wait_for_end(mut self) -> Option<i32> {
+        processes::wait_for_end(self.process.id());
+        self.process.wait().unwrap().code()
+    }
+}
+
+impl Drop for Window<'_> {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+        let log = std::fs::read_to_string(&self.log).unwrap_or_default();
+        if std::thread::panicking() {
+            eprintln!("The window's standard error:\n{log}");
+        } else {
+            assert!(!log.contains("panicked"), "{log}");
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! The window under Xvfb. What it shows is read back as a screen reader reads it.
+
+mod accessibility;
+mod desktop;
+mod history;
+mod markdown;
+mod palette;
+mod panels;
+mod reader;
+mod recovery;
+mod settings;
+mod startup;
+mod surface;
+mod typing;
+
+use desktop::Desktop;
+
+use crate::support::TestHome;
+
+/// A home with a shell in a panel for each name. The last is selected.
+fn home_with(shells: &[&str]) -> TestHome {
+    let home = TestHome::new();
+    for name in shells {
+        home.shell(name);
+        home.ok(&["layout", "open", name]);
+    }
+    home
+}

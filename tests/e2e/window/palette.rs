@@ -1,0 +1,49 @@
+//! The palette and the overview.
+
+use super::{Desktop, home_with};
+use crate::layout::wait_for_layout;
+
+#[test]
+fn the_palette_learns_and_the_next_window_remembers() {
+    let (home, desktop) = (home_with(&["work"]), Desktop::start());
+    let window = desktop.open(&home);
+    window.press("ctrl+shift+p");
+    window.type_text("split");
+    let first = window.wait_for("a split", |node| node.is_focused && node.name == "Split right");
+    assert_eq!(first.description, "Ctrl+Shift+D");
+    window.press("Down Return");
+    wait_for_layout(&home, "work/bash*");
+
+    drop(window);
+    home.crash_runtime();
+    desktop.open(&home).pick("spl", "Split down");
+}
+
+#[test]
+fn a_markdown_file_is_found_near_the_selected_panel() {
+    let (home, desktop) = (home_with(&["work"]), Desktop::start());
+    home.write("notes/plan.md", "# The plan\n");
+    let window = desktop.open(&home);
+    window.pick("@f plan", "plan.md");
+    window.wait_for_text("plan.md", "The plan");
+    window.wait_for_title("^plan.md - ");
+    window.press("ctrl+shift+t p w d Return");
+    window.wait_for_text("bash", "/notes");
+}
+
+#[test]
+fn the_overview_puts_what_waits_first_and_acts_on_its_highlight() {
+    let (home, desktop) = (home_with(&["a", "b"]), Desktop::start());
+    home.shell("logs");
+    let window = desktop.open(&home);
+    window.wait_for_panels("a b*");
+    home.enter("logs", r"printf '\a'");
+    window.press("ctrl+shift+o");
+    window
+        .wait_for("the bell", |node| node.name == "logs" && node.description.ends_with("Shift+1"));
+    window.press("Escape ctrl+shift+1");
+    wait_for_layout(&home, "a b logs*");
+
+    window.press("ctrl+shift+o Down ctrl+shift+w");
+    wait_for_layout(&home, "a logs*");
+}
