@@ -1,12 +1,15 @@
 //! The window's root view: the frame that every surface slots into.
 
-use floem::IntoView;
-use floem::action::{set_ime_allowed, set_window_title};
+use std::time::Duration;
+
+use floem::action::{exec_after, set_ime_allowed, set_window_title};
+use floem::context::PaintCx;
 use floem::event::{Event, EventListener};
 use floem::kurbo::{Point, Size};
 use floem::reactive::{RwSignal, SignalGet, SignalUpdate, create_effect, create_memo};
 use floem::views::Decorators;
 use floem::window::WindowId;
+use floem::{IntoView, View, ViewId};
 
 use crate::app::{App, State, set_if_changed};
 use crate::bridge::Bridge;
@@ -19,6 +22,24 @@ pub fn title(app: App) -> String {
     match app.selected_summary().filter(|summary| !summary.name.is_empty()) {
         Some(summary) => format!("{} - {NAME}", text::line(&summary.name)),
         None => NAME.into(),
+    }
+}
+
+/// Connects after the first frame, so that a window that cannot draw starts nothing.
+struct Connector {
+    id: ViewId,
+    app: Option<App>,
+}
+
+impl View for Connector {
+    fn id(&self) -> ViewId {
+        self.id
+    }
+
+    fn paint(&mut self, _cx: &mut PaintCx) {
+        if let Some(app) = self.app.take() {
+            exec_after(Duration::ZERO, move |_| app.connect());
+        }
     }
 }
 
@@ -38,6 +59,7 @@ pub fn view(bridge: Bridge, window: WindowId, size: Size) -> impl IntoView {
     let work = row((sidebar::view(app), crate::row::view(app)))
         .style(|style| style.width_full().min_height(0).flex_grow(1.0).flex_basis(0));
     let mut root = column((
+        Connector { id: ViewId::new(), app: Some(app) },
         work,
         status_bar::view(app),
         notices::view(app),

@@ -54,7 +54,7 @@ impl Link {
 
 impl State {
     /// Opening the window is a user's command, so it starts even a runtime that was stopped.
-    pub(super) fn connect(&'static self) {
+    pub fn connect(&'static self) {
         let client = self.bridge.client();
         let connected = async move { client.connection(Start::Always).await };
         self.bridge.run(self.scope, connected, |connected| {

@@ -94,14 +94,13 @@ pub struct State {
 }
 
 impl State {
-    /// Call within the window's scope. Connects, and follows the runtime and the settings from then on.
+    /// Call within the window's scope. It follows the settings at once, and the runtime after `connect`.
     pub fn start(bridge: Bridge, size: Size) -> App {
         let app: App = Box::leak(Box::new(Self::new(bridge, size)));
         app.follow_config();
         app.follow_desktop();
         app.keep_surfaces();
         app.keep_marks();
-        app.connect();
         app
     }
 
@@ -133,7 +132,7 @@ impl State {
             loaded: RwSignal::new(false),
             preview,
             window_size,
-            window_focused: RwSignal::new(true),
+            window_focused: RwSignal::new(false),
             row_bounds,
             selected: create_memo(move |_| layout.get().selected().cloned()),
             arrangement,
