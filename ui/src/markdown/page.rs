@@ -49,6 +49,11 @@ impl Page {
         Self { document, theme, families, width, laid: HashMap::new(), tops }
     }
 
+    /// Another document at the same width.
+    pub fn with_document(self, document: Arc<Document>) -> Self {
+        Self::new(document, self.width, self.theme)
+    }
+
     pub fn is_for(&self, document: &Arc<Document>, width: f64, theme: &Rc<Theme>) -> bool {
         Arc::ptr_eq(&self.document, document)
             && self.width == width

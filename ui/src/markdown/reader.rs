@@ -24,12 +24,19 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Keeps the same text at the top.
+    /// Keeps the same text at the top, or stays at the end of a file that is being added to.
     pub fn show(&mut self, document: Arc<Document>) {
         if document != self.document {
-            self.anchor.block = document.follow(&self.document, self.anchor.block);
-            (self.document, self.page, self.selection) = (document, None, Range::default());
-            self.origin = Range::default();
+            let end = self.page.as_mut().map(|page| page.end(self.height));
+            let at_end = self.anchor != Anchor::default() && end == Some(self.anchor);
+            self.anchor.block = match at_end {
+                true => document.blocks.len(),
+                false => document.follow(&self.document, self.anchor.block),
+            };
+            (self.selection, self.origin) = Default::default();
+            self.page = self.page.take().map(|page| page.with_document(document.clone()));
+            self.document = document;
+            self.scroll(0.0);
         }
     }
 
@@ -86,7 +93,7 @@ impl Reader {
         let last = self.anchor.block + shown.unwrap_or(UNDRAWN_BLOCKS).saturating_sub(1);
         let start = Offset { block: self.anchor.block, ..Offset::default() };
         let text = self.document.text(&(start..Offset { block: last, cell: usize::MAX, byte: 0 }));
-        text.lines().map(str::to_owned).collect()
+        text.split('\n').map(str::to_owned).collect()
     }
 }
 
@@ -108,6 +115,9 @@ mod tests {
         reader.scroll_to(20);
         show(&mut reader, &format!("# New\n\nintroduction\n\n{body}"));
         assert_eq!(reader.visible_lines()[0], "line 20");
+        reader.scroll(1e6);
+        show(&mut reader, &format!("{body}{body}appended"));
+        assert_eq!(reader.visible_lines().last().unwrap(), "appended");
         show(&mut reader, "short");
         assert_eq!(reader.visible_lines(), ["short"]);
     }

@@ -22,6 +22,16 @@ pub enum Outcome {
     BadPattern,
 }
 
+impl Outcome {
+    pub fn complaint(self) -> Option<&'static str> {
+        match self {
+            Self::NoMatches => Some("No matches"),
+            Self::BadPattern => Some("Not a regex"),
+            Self::Quiet | Self::Searching => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FindStatus {
     pub is_regex: bool,

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 /// The terminals' share of one frame. Times are CPU times.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Frame {
+    /// Those whose screen has come.
     pub panels: u32,
     /// It shows the answer to a key.
     pub echo: bool,

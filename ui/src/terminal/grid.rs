@@ -200,15 +200,15 @@ impl View for Grid {
             with_typeface(&theme, Some(cx.scale()), |typeface| self.compose(&theme, typeface));
         self.keep_blinking();
         self.place_ime(geometry);
-        let (background, is_stale) = self.terminal.read(|state| {
+        let (background, is_live, has_screen) = self.terminal.read(|state| {
             let background = draw::background(&theme.colors.terminal, state.screen());
-            (background, state.view.link != Link::Live && state.view.screen.is_some())
+            (background, state.view.link == Link::Live, state.view.screen.is_some())
         });
 
         let composed = pace::cpu_time();
         cx.fill(&self.uncovered, background, 0.0);
         self.scene.paint(cx, geometry.origin, geometry.scale, self.uncovered);
-        if is_stale {
+        if has_screen && !is_live {
             cx.fill(&self.uncovered, theme.colors.veil, 0.0);
         }
         if let Some(thumb) = self.thumb(geometry) {
@@ -217,7 +217,7 @@ impl View for Grid {
                 .read(|state| state.pointer.on_scrollbar || !state.viewport.is_following());
             thumb.paint(cx, in_use, self.uncovered, &theme);
         }
-        pace::painted(began, composed - began.1, pace::cpu_time() - composed);
+        pace::painted(began, composed - began.1, pace::cpu_time() - composed, has_screen);
     }
 
     /// Presses go on to the panel, which selects itself.

@@ -143,9 +143,12 @@ impl Terminal {
         self.status().holds_input
     }
 
-    /// What the user was just told, such as why a key was not sent.
+    /// What the panel is telling the user, such as why a key was not sent.
     pub fn notice(&self) -> Option<String> {
-        self.status().notice.map(|notice| notice.text)
+        let status = self.status();
+        let standing = status.find.and_then(|find| find.outcome.complaint());
+        let standing = standing.or(status.held_elsewhere.then_some(overlays::HELD_ELSEWHERE));
+        status.notice.map(|notice| notice.text).or(standing.map(str::to_owned))
     }
 
     /// The text in the find bar, while that is open.

@@ -15,6 +15,8 @@ use crate::widgets::{
     shown_if, text_field,
 };
 
+pub const HELD_ELSEWHERE: &str = "Another viewer holds the input";
+
 /// In multiples of the interface's text size.
 const FIND_BAR_WIDTH: f64 = 26.0;
 
@@ -47,10 +49,10 @@ fn find_bar(terminal: &Terminal) -> impl IntoView + use<> {
     let find = reading(terminal, |status| status.find);
     let is_regex = reading(terminal, |status| status.find.is_some_and(|find| find.is_regex));
     let outcome = reading(terminal, |status| match status.find.map(|find| find.outcome) {
-        Some(Outcome::NoMatches) => Text::new("No matches").small().tone(Tone::Danger),
-        Some(Outcome::BadPattern) => Text::new("Not a regex").small().tone(Tone::Danger),
         Some(Outcome::Searching) => Text::new("…").small().muted(),
-        Some(Outcome::Quiet) | None => Text::new(""),
+        outcome => Text::new(outcome.and_then(Outcome::complaint).unwrap_or_default())
+            .small()
+            .tone(Tone::Danger),
     });
     let (pressed, toggle) = (is_regex.clone(), doing(terminal, Terminal::toggle_regex));
     let tone = move || if is_regex() { Tone::Accent } else { Tone::Muted };
@@ -110,7 +112,7 @@ fn foot(terminal: &Terminal) -> impl IntoView + use<> {
     let held_elsewhere = reading(terminal, |status| status.held_elsewhere);
     let take = doing(terminal, |terminal| terminal.perform(TerminalAction::TakeOver));
     let take_over = row((
-        label(|| Text::new("Another viewer holds the input")),
+        label(|| Text::new(HELD_ELSEWHERE)),
         button("Take over", String::new, ButtonKind::Primary, take),
     ))
     .themed(move |style, theme| {

@@ -109,14 +109,14 @@ fn run_if_due() {
 }
 
 /// Counts one panel's painting: when it began, the CPU time of our code, and the renderer's.
-pub fn painted(began: (Instant, Duration), own: Duration, renderer: Duration) {
+pub fn painted(began: (Instant, Duration), own: Duration, renderer: Duration, has_screen: bool) {
     PACER.with_borrow_mut(|pacer| {
         let (frame, _) = pacer.painting.get_or_insert_with(|| {
             register_ext_trigger(pacer.frame_done);
             pacer.pace.frame_began = began.0;
             (Frame { echo: std::mem::take(&mut pacer.echo_is_next), ..Frame::default() }, began.1)
         });
-        frame.panels += 1;
+        frame.panels += u32::from(has_screen);
         frame.own += own;
         frame.renderer += renderer;
     });

@@ -125,20 +125,14 @@ impl State {
 
     pub fn visible_text(&self) -> VisibleText {
         let lines = self.viewport.lines();
-        let mut text = VisibleText {
-            lines: lines.iter().map(|line| line.cells.text()).collect(),
-            cursor: None,
-        };
-        if let Some((line, column)) = self.viewport.cursor() {
+        let cursor = self.viewport.cursor().map(|(line, column)| {
             let before = lines[line].cells.cells().take_while(|cell| cell.column < column);
-            let characters = before.map(|cell| cell.text.chars().count()).sum::<usize>()
-                + column.saturating_sub(lines[line].cells.width());
-            // The space after a prompt must be there for the cursor to stand after it.
-            let missing = characters.saturating_sub(text.lines[line].chars().count());
-            text.lines[line].extend(std::iter::repeat_n(' ', missing));
-            text.cursor = Some((line, characters));
-        }
-        text
+            let characters: usize = before.map(|cell| cell.text.chars().count()).sum();
+            (line, characters + column.saturating_sub(lines[line].cells.width()))
+        });
+        let mut lines: Vec<_> = lines.iter().map(|line| line.cells.text()).collect();
+        lines.resize(lines.len().max(1), String::new());
+        VisibleText { lines, cursor }
     }
 
     /// Which blink this is, while the cursor blinks. It is off in the odd ones.
@@ -275,7 +269,7 @@ mod tests {
         prompt.cursor.column = 6;
         let mut state = State::default();
         state.receive(showing(prompt));
-        let expected = VisibleText { lines: vec!["日本$ ".into()], cursor: Some((0, 4)) };
+        let expected = VisibleText { lines: vec!["日本$".into()], cursor: Some((0, 4)) };
         assert_eq!(state.visible_text(), expected);
     }
 

@@ -11,7 +11,8 @@ pub use safety::{line, safe};
 /// What a surface shows, for a screen reader.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct VisibleText {
+    /// Never empty: a screen reader takes a node that starts with no line to have no text for good.
     pub lines: Vec<String>,
-    /// A line, and a count of characters into it.
+    /// A line, and a count of characters into it, which may be past its end.
     pub cursor: Option<(usize, usize)>,
 }

@@ -1,0 +1,118 @@
+//! What tests of a panel's work area share: its cells, the clipboard, and a program that records.
+
+use std::io::Write;
+use std::process::{Child, Stdio};
+use std::time::Instant;
+
+use super::Desktop;
+use super::desktop::{Point, Window};
+use crate::support::{DEADLINE, TestHome, assert_same_bytes, finish, on_change};
+
+/// In pixels, with the default settings.
+pub const BAND_HEIGHT: i32 = 45;
+/// xdotool's wheel has a press and a release, and the window system counts both.
+pub const NOTCHES_PER_CLICK: usize = 2;
+const CELL: Point = (8, 17);
+const PADDING: Point = (8, 4);
+
+/// The first key on a new display changes its keyboard, and a modifier held then is lost.
+pub fn used_desktop() -> Desktop {
+    let desktop = Desktop::start();
+    desktop.xdotool(&["key", "shift"]);
+    desktop
+}
+
+/// A home whose one panel, `work`, runs a bash script.
+pub fn home_running(script: &str) -> TestHome {
+    let home = TestHome::new();
+    home.script("work", script);
+    home.ok(&["layout", "open", "work"]);
+    home
+}
+
+/// A home whose panel runs `setup`, shows "ready", and then records the bytes that it is sent.
+pub fn home_recording(setup: &str) -> TestHome {
+    home_running(&format!("{setup}; stty raw -echo; printf ready; exec cat >received"))
+}
+
+/// Waits until the recording is as long as expected, and compares it.
+#[track_caller]
+pub fn assert_received(home: &TestHome, expected: impl AsRef<[u8]>) {
+    let (path, expected) = (home.user.join("received"), expected.as_ref());
+    let received = on_change(&home.user, "the program's input", || {
+        let received = std::fs::read(&path).ok()?;
+        (received.len() >= expected.len() || !expected.starts_with(&received)).then_some(received)
+    });
+    assert_same_bytes(&received, expected, "the program's input");
+}
+
+/// Finds the left half of a cell of the panel `work`, by column and line.
+pub fn cells(window: &Window<'_>) -> impl Fn(i32, i32) -> Point + use<> {
+    let (left, top, ..) = window.bounds("work");
+    move |column, line| {
+        let corner = (left + PADDING.0, top + BAND_HEIGHT + PADDING.1);
+        (corner.0 + column * CELL.0 + CELL.0 / 4, corner.1 + line * CELL.1 + CELL.1 / 2)
+    }
+}
+
+/// Waits until the top line of the panel `work` is this one.
+#[track_caller]
+pub fn wait_for_top(window: &Window<'_>, line: &str) {
+    window.wait_for(line, |node| node.is_panel() && node.text.lines().next() == Some(line));
+}
+
+/// Waits until `selection`, which is "clipboard" or "primary", holds this text.
+///
+/// Each try is a round trip to the selection's owner; xclip cannot wait for a change.
+#[track_caller]
+pub fn wait_for_selection(desktop: &Desktop, selection: &str, expected: &str) {
+    let deadline = Instant::now() + DEADLINE;
+    loop {
+        let held =
+            finish(desktop.program("xclip").args(["-o", "-selection", selection]).spawn().unwrap());
+        if held.stdout == expected.as_bytes() || Instant::now() > deadline {
+            return assert_same_bytes(&held.stdout, expected.as_bytes(), selection);
+        }
+    }
+}
+
+/// Another program that holds the clipboard until it is dropped.
+pub struct Copied(Child);
+
+impl Copied {
+    pub fn text(desktop: &Desktop, text: &str) -> Self {
+        let mut xclip = desktop.program("xclip");
+        xclip.args(["-quiet", "-selection", "clipboard"]).stdin(Stdio::piped());
+        let mut owner = Self(xclip.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+        owner.0.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
+        wait_for_selection(desktop, "clipboard", text);
+        owner
+    }
+}
+
+impl Drop for Copied {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// Opens the window with an `xdg-open` and an editor that only write their arguments to `opened`.
+pub fn open_with_openers<'a>(desktop: &'a Desktop, home: &TestHome) -> Window<'a> {
+    let opener = home.write_program("bin/xdg-open", "#!/bin/sh\necho \"$@\" >>\"$HOME/opened\"\n");
+    home.configure(&format!("[terminal]\neditor = [{opener:?}]\neditor_in_panel = false\n"));
+    let path = format!("{}:/usr/bin:/bin", home.user.join("bin").display());
+    let window = desktop.open_with(home, desktop.command(home).env("PATH", path));
+    window.wait_for("the focus", |node| node.role == "frame" && node.is_focused);
+    window
+}
+
+/// Waits until this is all that has been opened.
+#[track_caller]
+pub fn wait_for_opened(home: &TestHome, lines: &[&str]) {
+    let opened = on_change(&home.user, "a link to open", || {
+        let opened = std::fs::read_to_string(home.user.join("opened")).ok()?;
+        (opened.matches('\n').count() >= lines.len()).then_some(opened)
+    });
+    assert_eq!(opened.lines().collect::<Vec<_>>(), lines);
+}
