@@ -12,9 +12,9 @@ mod keyboard;
 mod markdown;
 mod notices;
 mod open;
-mod pixels;
 mod palette;
 mod panel;
+mod pixels;
 mod row;
 mod scrollbar;
 mod settings;
@@ -83,7 +83,9 @@ fn first_size(application: &Application) -> Size {
     let monitor = application.primary_monitor().or_else(|| application.available_monitors().next());
     let screen = monitor.map(|monitor| monitor.size().to_logical::<f64>(monitor.scale_factor()));
     match screen.filter(|screen| screen.width > 0.0 && screen.height > 0.0) {
-        Some(screen) => Size::new(FIRST_SIZE.width.min(screen.width), FIRST_SIZE.height.min(screen.height)),
+        Some(screen) => {
+            Size::new(FIRST_SIZE.width.min(screen.width), FIRST_SIZE.height.min(screen.height))
+        }
         None => FIRST_SIZE,
     }
 }
