@@ -67,7 +67,8 @@ fn run(arguments: &Arguments) -> Result<(), Problem> {
         return Err(problem);
     }
 
-    let open_file_limit = startup::raise_open_file_limit();
+    startup::shed_callers_limits();
+ let open_file_limit = startup::raise_open_file_limit();
     let ready = || {
         tracing::info!(
             pid = std::process::id(),
@@ -77,8 +78,8 @@ fn run(arguments: &Arguments) -> Result<(), Problem> {
         if !arguments.revive {
             let _ = std::fs::remove_file(home.stop_marker());
         }
-        // Ends the keepers' back-off.
-        let _ = std::fs::File::create(home.revival_lock());
+        // There is no such file until a keeper has revived a runtime.
+ let _ = lumbridge_keeper::shorten_back_off(&home.revival_lock());
         if arguments.detach
             && let Err(error) = startup::detach::release_caller()
         {

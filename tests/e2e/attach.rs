@@ -28,6 +28,8 @@ fn run_attaches_and_detaching_leaves_the_shell_running() {
 
     let mut terminal = attached(&home, &["attach"]);
     terminal.wait_for("2 left");
+    terminal.press(&format!("{PREFIX}cexit\r"));
+    terminal.wait_for("bash-2 has ended; this is bash");
     terminal.press("exit 3\r");
     assert_eq!(terminal.finish(), 0);
     terminal.wait_for("2 left");
@@ -82,9 +84,11 @@ fn it_rides_out_a_crash_and_refuses_keys_while_the_runtime_is_stopped() {
     terminal.wait_for("~");
     terminal.press("ione ");
     terminal.wait_for("one");
+    home.ok(&["resize", "s", "70x20"]);
     home.crash_runtime();
     home.ok(&["send", "s", "two "]);
     terminal.wait_for("one two");
+    assert_eq!(home.session("s")["columns"], 70, "reconnecting changes nothing");
 
     home.ok(&["runtime", "stop"]);
     terminal.wait_for("Reconnecting: the runtime is stopped");
@@ -207,4 +211,18 @@ fn programs_learn_the_terminals_colours_and_a_session_cannot_show_itself() {
     terminal.wait_for("is rgb:fafa/fbfb/fcfc");
     terminal.press(&format!("{}/lumbridge attach s\r", home.bin.display()));
     terminal.wait_for("is inside session \"s\"");
+}
+
+#[test]
+fn run_passes_on_the_status_and_leaves_the_terminal_in_order() {
+    let home = TestHome::new();
+    let mut terminal = Terminal::run(&home, &["run", "--", "sh", "-c", "echo brief; exit 3"]);
+    assert_eq!(terminal.finish(), 3);
+    terminal.wait_for("brief");
+
+    let script = r"printf '\e[?1049h\e[?25l\e[?1000h\e[31mready'; exec sleep 1000";
+    let mut terminal = Terminal::run(&home, &["run", "--wait", "--", "bash", "-c", script]);
+    terminal.wait_for("ready");
+    terminal.press("\x03");
+    assert_eq!(terminal.finish(), 130);
 }

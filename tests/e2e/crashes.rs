@@ -347,8 +347,9 @@ fn killing_the_session_that_revived_the_runtime_harms_nothing_else() {
 fn a_runtime_started_inside_a_session_is_not_part_of_it() {
     let home = TestHome::new();
     home.shell("s");
-    home.enter("s", &format!("{}/lumbridge runtime restart; echo done $?", home.bin.display()));
-    home.wait_for_text("s", "done 0");
+    home.enter("s", &format!("{}/lumbridge runtime restart && touch done", home.bin.display()));
+    // Any command of the test's own would start the runtime first.
+    on_change(&home.user, "the restart", || home.user.join("done").exists().then_some(()));
     let runtime = home.wait_for_runtime();
     assert_eq!(processes::parent(runtime), Some(home.pids("s").1));
     home.ok(&["kill", "s"]);

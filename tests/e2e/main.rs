@@ -13,4 +13,3 @@ mod storage;
 mod support;
 #[cfg(feature = "window")]
 mod window;
-

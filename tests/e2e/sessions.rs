@@ -254,7 +254,7 @@ fn kill_ends_the_whole_tree_and_leaves_nothing() {
 }
 
 #[test]
-fn kill_ends_what_an_exited_session_left_running() {
+fn what_an_exited_session_left_running_is_killed_or_named() {
     let home = TestHome::new();
     home.script("s", "trap '' HUP; sleep 1000 & echo $!");
     home.wait_for_exit("s");
@@ -262,6 +262,26 @@ fn kill_ends_what_an_exited_session_left_running() {
     assert!(processes::is_alive(survivor));
     home.ok(&["kill", "s"]);
     assert!(!processes::is_alive(survivor));
+
+    home.ok(&["restart", "s"]);
+    home.wait_for_exit("s");
+    let survivor = home.ok(&["history", "s"]).lines().last().unwrap().to_owned();
+    assert!(
+        home.ran(&["rm", "--exited"]).stderr.ends_with(&format!("still running: {survivor}\n"))
+    );
+    assert_eq!(home.json(&["ls"]), serde_json::json!([]));
+}
+
+#[test]
+fn a_shell_restarts_in_its_last_folder() {
+    let home = TestHome::new();
+    home.shell("s");
+    home.enter("s", "mkdir sub; cd sub; echo $((1+1))");
+    home.wait_for_text("s", "^2$");
+    home.ok(&["kill", "s"]);
+    home.ok(&["restart", "s"]);
+    home.enter("s", "pwd");
+    home.wait_for_text("s", "/user/sub$");
 }
 
 #[test]
@@ -270,7 +290,7 @@ fn the_environment_is_built_and_not_inherited() {
     home.write(".profile", "echo noise; export PATH=$HOME/from-profile:$PATH PROFILE_TOKEN=secret");
     home.write_program(
         "from-profile/show",
-        "#!/bin/sh\nenv; grep SigIgn /proc/$$/status; ls /proc/$$/fd\n",
+        "#!/bin/sh\nenv; echo mask=$(umask) cpu=$(ulimit -t); grep SigIgn /proc/$$/status; ls /proc/$$/fd\n",
     );
     let stray = [
         ("GITHUB_TOKEN", "secret"),
@@ -281,7 +301,10 @@ fn the_environment_is_built_and_not_inherited() {
     ];
     let mut starter = std::process::Command::new("/bin/sh");
     starter
-        .args(["-c", "trap '' INT HUP; exec \"$0\" runtime start 7</dev/null"])
+        .args([
+            "-c",
+            "trap '' INT HUP; umask 0; ulimit -St 500; exec \"$0\" runtime start 7</dev/null",
+        ])
         .arg(home.bin.join("lumbridge"));
     starter
         .env_clear()
@@ -300,7 +323,7 @@ fn the_environment_is_built_and_not_inherited() {
     for line in wanted.into_iter().chain([&*format!("LUMBRIDGE_SESSION={id}")]) {
         assert!(shown.lines().any(|shown| shown.starts_with(line)), "no {line} in {shown}");
     }
-    for word in ["secret", "poison", "TMUX", "CLAUDECODE", "LC_TERMINAL"] {
+    for word in ["mask=0000", "cpu=500", "secret", "poison", "TMUX", "CLAUDECODE", "LC_TERMINAL"] {
         assert!(!shown.contains(word), "{word} in {shown}");
     }
     // Signals from 32 up are the C library's own.

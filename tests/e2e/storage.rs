@@ -135,3 +135,38 @@ fn a_full_disk_leaves_a_gap_and_a_way_out() {
     drop(holder.stdin.take());
     holder.wait().unwrap();
 }
+
+#[test]
+fn sessions_are_found_again_when_the_database_is_lost() {
+    let home = TestHome::new();
+    let ended = home.script("ended", "echo old words");
+    home.wait_for_exit("ended");
+    home.shell("live");
+    let pids = home.pids("live");
+    home.ok(&["runtime", "stop"]);
+    std::fs::remove_file(home.data.join("state.db")).unwrap();
+    assert_eq!(home.pids("live"), pids);
+    assert_eq!(
+        (home.ok(&["history", &ended]), &home.session(&ended)["state"]),
+        ("old words\n".into(), &"lost".into())
+    );
+    home.ok(&["restart", &ended]);
+    home.wait_for_text(&ended, r"^old words\n\$");
+}
+
+#[test]
+fn a_session_whose_journal_cannot_be_read_goes_on() {
+    let home = TestHome::new();
+    let [tail, folder] = ["tail", "folder"].map(|name| home.shell(name));
+    home.ok(&["runtime", "stop"]);
+    let (tail, folder) =
+        (&files(&home, &tail, "journal")[0], home.data.join("sessions").join(folder));
+    std::fs::remove_file(tail).and_then(|()| std::fs::create_dir(tail)).unwrap();
+    std::fs::remove_dir_all(&folder).and_then(|()| std::fs::write(&folder, "")).unwrap();
+    for name in ["tail", "folder"] {
+        home.enter(name, "echo $((1+1)) typed");
+        home.wait_for_text(name, "2 typed");
+        assert_eq!(home.session(name)["columns"], 80);
+    }
+    home.ok(&["kill", "tail", "folder"]);
+}

@@ -1,10 +1,11 @@
 //! What every command is given: the global flags and the way to the runtime.
 
-use lumbridge_api::v1;
+use lumbridge_api::{frames, v1};
 use lumbridge_client::{Client, Options, Start};
 use lumbridge_core::Problem;
 use lumbridge_home::Home;
 use lumbridge_home::config::Config;
+use lumbridge_screen::Screen;
 
 use crate::failure::Outcome;
 use crate::output;
@@ -77,6 +78,11 @@ impl Context {
         self.given_request_id.clone().unwrap_or_else(lumbridge_client::request_id)
     }
 
+    /// The id for one of a command's several mutations.
+    pub fn nth_request_id(&self, index: usize) -> String {
+        if index == 0 { self.request_id() } else { format!("{}#{index}", self.request_id()) }
+    }
+
     pub fn is_repeatable(&self) -> bool {
         self.given_request_id.is_some()
     }
@@ -91,6 +97,14 @@ impl Context {
             api.sessions().list(request).await
         });
         Ok(list.await?.sessions)
+    }
+
+    pub async fn screen(&self, session: &str) -> Result<Screen, Problem> {
+        let request = v1::GetScreenRequest { session: session.to_owned() };
+        let frame = self
+            .client
+            .call(request, async |api, request| api.sessions().get_screen(request).await);
+        Ok(frames::apply(None, frame.await?))
     }
 
     /// Ends a command that has nothing to show.

@@ -38,6 +38,8 @@ pub struct View {
     pub holds_input: bool,
     /// The latest text that the program put on the clipboard. A new `Arc` is a new request.
     pub clipboard: Option<Arc<str>>,
+    /// Rises by the input that was taken but may not have arrived, because the hold was lost first.
+    pub abandoned_bytes: usize,
 }
 
 /// Why input was not taken. It is never queued for later.
@@ -67,6 +69,8 @@ struct Intent {
     size: Option<Size>,
     colors: Option<v1::DefaultColors>,
     hidden: bool,
+    /// The size has changed, and the session has not been seen to follow.
+    resized: bool,
     input: InputLog,
     /// Bounded by the input log, apart from small control messages.
     outgoing: Option<mpsc::UnboundedSender<v1::AttachRequest>>,
@@ -111,6 +115,7 @@ impl Attachment {
             size,
             colors: None,
             hidden: false,
+            resized: false,
             input: InputLog::default(),
             outgoing: None,
         };
@@ -148,6 +153,7 @@ impl Attachment {
     pub fn resize(&self, size: Size) {
         let mut intent = self.shared.intent();
         if intent.size.replace(size) != Some(size) {
+            intent.resized = true;
             intent.send(Request::Resize(size.into()));
         }
     }
@@ -166,11 +172,16 @@ impl Attachment {
         }
     }
 
+    /// How much input has been taken and not yet acknowledged.
+    pub fn pending_bytes(&self) -> usize {
+        self.shared.intent().input.bytes()
+    }
+
     /// Waits until the keeper has all the input that was sent, or it has been given up.
     pub async fn flush(&self) {
         loop {
             let received = self.shared.received.notified();
-            if self.shared.intent().input.pending().next().is_none() {
+            if self.pending_bytes() == 0 {
                 return;
             }
             received.await;
@@ -227,6 +238,7 @@ async fn stream(
             writer,
             claim: claim.into(),
             size,
+            size_applied: held && !intent.resized,
         }));
         if let Some(colors) = intent.colors {
             intent.send(Request::Colors(colors));
@@ -256,6 +268,10 @@ fn receive(response: v1::AttachResponse, intent: &mut Intent, view: &mut View) -
     intent.input.acknowledge(response.input_acknowledged);
     if let Some(v1::AttachStatus { session: Some(session), holds_input }) = response.status {
         let same_run = view.session.as_ref().is_some_and(|before| before.run == session.run);
+        if same_run && !holds_input && session.is_running() {
+            view.abandoned_bytes += intent.input.bytes();
+        }
+        intent.resized &= intent.size.map(Into::into) != session.size;
         if !(same_run && holds_input && session.is_running()) {
             intent.input.clear();
         }

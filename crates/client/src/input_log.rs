@@ -44,6 +44,10 @@ impl InputLog {
         self.acknowledge(u64::MAX);
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn pending(&self) -> impl Iterator<Item = NumberedInput> {
         self.frames.iter().cloned()
     }

@@ -10,7 +10,7 @@ pub mod watch;
 use std::collections::BTreeMap;
 
 pub use client::{Client, Connection, Options, Start, Transport};
-use lumbridge_core::RequestId;
+use lumbridge_core::{RequestId, environment};
 
 /// A fresh id for one mutation. Make it outside `Client::call`, so that a retry repeats it.
 pub fn request_id() -> String {
@@ -19,8 +19,12 @@ pub fn request_id() -> String {
 
 /// This process's shell, locale and desktop variables, for a session that it starts.
 pub fn caller_env() -> BTreeMap<String, String> {
+    // The mask can only be read by setting it. For that moment it is the strictest.
+    let mask = rustix::process::umask(rustix::fs::Mode::RWXG | rustix::fs::Mode::RWXO);
+    rustix::process::umask(mask);
     std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-        .filter(|(name, _)| lumbridge_core::environment::comes_from_caller(name))
+        .filter(|(name, _)| environment::comes_from_caller(name))
+        .chain([(environment::UMASK.to_owned(), format!("{:o}", mask.bits()))])
         .collect()
 }

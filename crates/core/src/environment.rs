@@ -6,6 +6,9 @@ pub const INSTANCE: [&str; 4] = ["HOME", "LUMBRIDGE_HOME", "XDG_CONFIG_HOME", "X
 /// Names the session that a process runs in.
 pub const SESSION: &str = "LUMBRIDGE_SESSION";
 
+/// Not a variable: the entry among a caller's that gives its file mode mask, in octal.
+pub const UMASK: &str = "umask";
+
 pub fn is_locale(name: &str) -> bool {
     const CATEGORIES: [&str; 13] = [
         "ADDRESS",

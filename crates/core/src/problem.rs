@@ -59,7 +59,8 @@ impl Problem {
     /// A failed file operation. `doing` completes "cannot …".
     pub fn io(doing: impl Display, error: &std::io::Error) -> Self {
         use std::io::ErrorKind::{
-            NotFound, PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull,
+            IsADirectory, NotADirectory, NotFound, PermissionDenied, QuotaExceeded,
+            ReadOnlyFilesystem, StorageFull,
         };
         let message = format!("cannot {doing}: {error}");
         match error.kind() {
@@ -67,7 +68,8 @@ impl Problem {
             PermissionDenied | ReadOnlyFilesystem => {
                 Self::refused(message).hint("check its owner and permissions")
             }
-            NotFound => Self::not_found(message).hint("check the path"),
+            NotFound | NotADirectory => Self::not_found(message).hint("check the path"),
+            IsADirectory => Self::invalid(message).hint("name a file"),
             _ => Self::refused(message).hint("`lumbridge doctor` checks the installation"),
         }
     }

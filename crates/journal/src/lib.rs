@@ -23,4 +23,4 @@ pub use output::{OutputReader, Piece};
 pub use recorder::{Recorder, Unsynced};
 pub use retention::{Limits, Retention};
 pub use search::{Match, Pattern};
-pub use segment::{Segment, segments};
+pub use segment::{Segment, is_passing, segments};

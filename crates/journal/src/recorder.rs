@@ -16,6 +16,7 @@ use crate::{Segment, segments};
 /// These bound the work of recovering a session and of reading one page of its history.
 const SEGMENT_BYTES: u64 = 1024 * 1024;
 const SEGMENT_ROWS: u64 = 100_000;
+const SEGMENT_CELLS: u64 = 16_000_000;
 
 /// Beyond this the program is not reading its replies, and the oldest are dropped.
 const MAX_UNDELIVERED_REPLIES: usize = 100_000;
@@ -57,11 +58,13 @@ pub struct Recorder {
 impl Recorder {
     /// Starts a new session's journal in a folder that exists.
     pub fn create(folder: PathBuf, size: Size) -> io::Result<Self> {
-        let terminal = Terminal::new(size);
-        let replayed = Replayed { terminal, resizes: 0, replies: Vec::new(), intact: false };
-        let mut recorder = Self::new(folder, replayed, None);
-        recorder.roll()?;
-        Ok(recorder)
+        let mut recorder = Self::blank(folder, size);
+        recorder.roll().map(|()| recorder)
+    }
+
+    /// For a folder that cannot be read. It writes after whatever is there, once it can.
+    pub fn blank(folder: PathBuf, size: Size) -> Self {
+        Self::new(folder, Replayed::blank(size, 0, 0), None)
     }
 
     /// Rebuilds the terminal from the last checkpoint and what follows it. Writes nothing.
@@ -122,8 +125,9 @@ impl Recorder {
         self.terminal.start_over();
     }
 
-    /// Steps over output that is gone from both the keeper and the disk.
-    pub fn skip_to(&mut self, sequence: u64) {
+    /// Steps over output and resizes that are gone from both the keeper and the disk.
+    pub fn skip_to(&mut self, sequence: u64, resizes: u64) {
+        self.resizes = resizes;
         self.terminal.skip_to(sequence);
         self.end_segment();
     }
@@ -150,7 +154,11 @@ impl Recorder {
     fn try_append(&mut self, record: Record<'_>) -> io::Result<()> {
         let has_room = |tail: &Tail| {
             let rows = self.terminal.top_row().saturating_sub(tail.segment.row);
-            tail.file.is_some() && tail.bytes < SEGMENT_BYTES && rows < SEGMENT_ROWS
+            let cells = rows * self.terminal.size().columns() as u64;
+            tail.file.is_some()
+                && tail.bytes < SEGMENT_BYTES
+                && rows < SEGMENT_ROWS
+                && cells < SEGMENT_CELLS
         };
         if !self.tail.as_ref().is_some_and(has_room) {
             self.roll()?;
@@ -167,8 +175,12 @@ impl Recorder {
 
     /// Starts a segment with a checkpoint of the terminal as it is now.
     fn roll(&mut self) -> io::Result<()> {
+        let last = match &self.tail {
+            Some(tail) => Some(tail.segment.ordinal),
+            None => segments(&self.folder)?.last().map(|segment| segment.ordinal),
+        };
         let segment = Segment {
-            ordinal: self.tail.as_ref().map_or(0, |tail| tail.segment.ordinal + 1),
+            ordinal: last.map_or(0, |last| last + 1),
             sequence: self.terminal.sequence(),
             row: self.terminal.top_row(),
             hash: None,

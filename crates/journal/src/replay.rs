@@ -20,7 +20,7 @@ pub struct Replayed {
 }
 
 impl Replayed {
-    fn blank(size: Size, sequence: u64, row: u64) -> Self {
+    pub fn blank(size: Size, sequence: u64, row: u64) -> Self {
         let terminal = Terminal::blank_at(size, sequence, row);
         Self { terminal, resizes: 0, replies: Vec::new(), intact: false }
     }
@@ -54,12 +54,16 @@ pub fn replay(folder: &Path, segments: &[Segment], capture: bool) -> io::Result<
             continue;
         }
         terminal.feed(&std::mem::take(&mut output));
-        replayed.replies.extend(terminal.take_events().into_iter().filter_map(
-            |event| match event {
-                Event::Reply(reply) => Some(reply),
-                _ => None,
-            },
-        ));
+        // Another release may have answered other queries, and nothing may be answered late.
+        let comparable = terminal.is_same_revision();
+        replayed.replies.extend(
+            terminal.take_events().into_iter().filter(|_| comparable).filter_map(
+                |event| match event {
+                    Event::Reply(reply) => Some(reply),
+                    _ => None,
+                },
+            ),
+        );
         match record {
             Some(Record::Resize { number, size }) => {
                 replayed.resizes = number;
@@ -76,7 +80,7 @@ pub fn replay(folder: &Path, segments: &[Segment], capture: bool) -> io::Result<
             None => break,
         }
     }
-    replayed.intact &= rest.is_empty() && !segment.is_sealed();
+    replayed.intact &= rest.is_empty() && !segment.is_sealed() && terminal.is_same_revision();
     Ok(replayed)
 }
 

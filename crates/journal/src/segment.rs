@@ -45,9 +45,14 @@ impl Segment {
         })
     }
 
-    /// The records so far, and the file if more may be added. A damaged or missing segment reads
-    /// as empty.
+    /// The records so far, and the file if more may be added. A segment that is damaged, missing or
+    /// unreadable reads as empty.
     pub(crate) fn read(&self, folder: &Path) -> io::Result<(Vec<u8>, Option<File>)> {
+        self.try_read(folder)
+            .or_else(|error| if is_passing(&error) { Err(error) } else { Ok((Vec::new(), None)) })
+    }
+
+    fn try_read(&self, folder: &Path) -> io::Result<(Vec<u8>, Option<File>)> {
         let mut file = match File::open(self.path(folder)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 // It may have been sealed since it was listed.
@@ -90,6 +95,12 @@ impl Segment {
         fs::remove_file(self.path(folder))?;
         Ok(sealed)
     }
+}
+
+/// Whether the process lacked descriptors or memory, which says nothing about the file.
+pub fn is_passing(error: &io::Error) -> bool {
+    use rustix::io::Errno;
+    matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM))
 }
 
 fn sha256(bytes: &[u8]) -> String {

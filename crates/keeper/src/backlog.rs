@@ -33,7 +33,11 @@ impl Backlog {
         }
     }
 
-    pub fn end(&self) -> u64 {
+    pub fn end_position(&self) -> Position {
+        Position { sequence: self.end(), resizes: self.last_resize }
+    }
+
+    fn end(&self) -> u64 {
         self.start + self.bytes.len() as u64
     }
 
@@ -66,11 +70,12 @@ impl Backlog {
         }
     }
 
-    /// Starts again for a new runtime, and returns the sequence that sending resumes from.
-    pub fn rewind(&mut self, stored: Position) -> u64 {
+    /// Starts again for a new runtime, and returns where sending resumes from.
+    pub fn rewind(&mut self, stored: Position) -> Position {
         self.forget(stored);
-        self.sent = Position { sequence: self.start, resizes: stored.resizes };
-        self.start
+        let resizes = self.last_resize - self.resizes.len() as u64;
+        self.sent = Position { sequence: self.start, resizes };
+        self.sent
     }
 
     /// The next thing to send, in the order that it happened.
@@ -116,11 +121,11 @@ mod tests {
         backlog.push_resize(Size::default());
         backlog.push(b"de");
         assert_eq!(drain(&mut backlog), ["10:abc", "resize 5", "resize 6", "13:de"]);
-        assert_eq!(backlog.rewind(Position { sequence: 11, resizes: 4 }), 11);
+        assert_eq!(backlog.rewind(Position { sequence: 11, resizes: 4 }).sequence, 11);
         assert_eq!(drain(&mut backlog), ["11:bc", "resize 5", "resize 6", "13:de"]);
         backlog.rewind(Position { sequence: 13, resizes: 5 });
         assert_eq!(drain(&mut backlog), ["resize 6", "13:de"]);
         // A journal that lost its tail resumes after a gap.
-        assert_eq!(backlog.rewind(Position::default()), 13);
+        assert_eq!(backlog.rewind(Position::default()), Position { sequence: 13, resizes: 5 });
     }
 }

@@ -18,6 +18,7 @@ pub struct Child {
     pub pid: Pid,
     /// The PTY's master side, which never blocks.
     pub terminal: OwnedFd,
+    pub size: Size,
     master: Box<dyn MasterPty + Send>,
     /// With no holder of this side, the master would report a hang-up without end.
     _slave: Box<dyn SlavePty + Send>,
@@ -31,8 +32,9 @@ impl Child {
     /// portable-pty only opens the PTY. Its own spawn hides a failed exec and a missing folder,
     /// and its writer types a line end when it is dropped.
     pub fn spawn(launch: &Launch) -> io::Result<Self> {
-        let size = pty_size(launch.size.unwrap_or_default());
-        let pair = portable_pty::native_pty_system().openpty(size).map_err(io::Error::other)?;
+        let size = launch.size.unwrap_or_default();
+        let pair =
+            portable_pty::native_pty_system().openpty(pty_size(size)).map_err(io::Error::other)?;
         let (Some(raw), Some(name)) = (pair.master.as_raw_fd(), pair.master.tty_name()) else {
             return Err(io::Error::other("the PTY has no device"));
         };
@@ -46,6 +48,7 @@ impl Child {
         settings.input_modes |= InputModes::IUTF8;
         rustix::termios::tcsetattr(&slave, OptionalActions::Now, &settings)?;
 
+        rustix::process::umask(Mode::from_bits_truncate(launch.umask as _));
         if launch.open_file_limit > 0 {
             let limit = rustix::process::getrlimit(Resource::Nofile);
             let current = Some(launch.open_file_limit);
@@ -69,10 +72,17 @@ impl Child {
         // SAFETY: the keeper has one thread, and the closure makes only async-signal-safe calls.
         unsafe { command.pre_exec(take_terminal) };
         let child = command.spawn()?;
-        Ok(Self { pid: Pid::from_child(&child), terminal, master: pair.master, _slave: pair.slave })
+        Ok(Self {
+            pid: Pid::from_child(&child),
+            terminal,
+            size,
+            master: pair.master,
+            _slave: pair.slave,
+        })
     }
 
-    pub fn resize(&self, size: Size) {
+    pub fn resize(&mut self, size: Size) {
+        self.size = size;
         // It fails only once the child has gone.
         let _ = self.master.resize(pty_size(size));
     }

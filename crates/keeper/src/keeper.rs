@@ -167,13 +167,14 @@ impl Keeper {
                     link.queue(from_keeper::Message::Status(Status {
                         keeper_pid: std::process::id(),
                         child_pid: self.child.pid.as_raw_pid() as u32,
-                        sequence: self.backlog.rewind(adopt.stored.unwrap_or_default()),
+                        start: Some(self.backlog.rewind(adopt.stored.unwrap_or_default())),
                         writers: self.input.writers(),
                         input_queued: self.input.queued() as u64,
                         input_capacity: input::CAPACITY_BYTES as u64,
                         record: self.record.clone(),
-                        end: self.backlog.end(),
+                        end: Some(self.backlog.end_position()),
                         finished: self.finished,
+                        size: Some(self.child.size),
                     }));
                     link.flush()?;
                 }

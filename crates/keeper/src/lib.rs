@@ -23,6 +23,7 @@ use child::Child;
 use keeper::Keeper;
 use link::Link;
 use protocol::{LaunchFailed, from_keeper, to_keeper};
+pub use revival::shorten_back_off;
 use rustix::stdio;
 
 pub fn main() -> ExitCode {
@@ -58,8 +59,9 @@ fn run() -> io::Result<()> {
     child_signals.set_nonblocking(true)?;
     signal_hook::low_level::pipe::register(libc::SIGCHLD, notifier)?;
     // A lock that is not empty tells a later runtime that the program may have run.
-    let launched = rustix::fs::ftruncate(stdio::stdout(), 1).map_err(io::Error::from);
-    match launched.and_then(|()| Child::spawn(&launch)) {
+    let launched =
+        rustix::fs::ftruncate(stdio::stdout(), 1).and_then(|()| rustix::fs::fsync(stdio::stdout()));
+    match launched.map_err(io::Error::from).and_then(|()| Child::spawn(&launch)) {
         Ok(child) => {
             link.stream.set_nonblocking(true)?;
             Keeper::new(listener, launch, child, child_signals).run(link);

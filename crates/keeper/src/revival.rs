@@ -32,8 +32,16 @@ pub fn attempt(revival: &Revival) -> Option<Duration> {
     Some(attempt_under_lock(revival).unwrap_or(MAX_PAUSE))
 }
 
+/// For a runtime that has started. A crash is then mended within a second, and no faster than twice
+/// a second if it keeps happening.
+pub fn shorten_back_off(lock: &Path) -> io::Result<()> {
+    const ATTEMPTS: u64 = 2;
+    let file = OpenOptions::new().write(true).open(lock)?;
+    if file.metadata()?.len() > ATTEMPTS { file.set_len(ATTEMPTS) } else { Ok(()) }
+}
+
 /// The lock file's length counts the attempts and its time is the last one's, which works on a
-/// full disk too. A runtime that has started empties it.
+/// full disk too. A runtime that has started lowers the count.
 fn attempt_under_lock(revival: &Revival) -> io::Result<Duration> {
     let file =
         OpenOptions::new().write(true).create(true).truncate(false).open(path(&revival.lock))?;
@@ -42,12 +50,14 @@ fn attempt_under_lock(revival: &Revival) -> io::Result<Duration> {
     }
     let metadata = file.metadata()?;
     let waited = metadata.modified()?.elapsed().unwrap_or(MAX_PAUSE);
-    let due = if metadata.len() == 0 { FIRST_PAUSE } else { pause_after(metadata.len()) };
+    // A runtime that lasted is not in a crash loop.
+    let attempts = if waited > 2 * MAX_PAUSE { 0 } else { metadata.len() };
+    let due = if attempts == 0 { FIRST_PAUSE } else { pause_after(attempts) };
     if waited < due {
         // Look again soon: the runtime may start, reset the count and crash before this is due.
         return Ok((due - waited).min(4 * MIN_PAUSE));
     }
-    file.set_len(metadata.len() + 1)?;
+    file.set_len(attempts + 1)?;
     file.set_modified(SystemTime::now())?;
     // The keeper's loop reaps it. A missing program may be an upgrade in progress.
     let _ = Command::new(path(&revival.program))
@@ -56,5 +66,5 @@ fn attempt_under_lock(revival: &Revival) -> io::Result<Duration> {
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn();
-    Ok(pause_after(metadata.len() + 1))
+    Ok(pause_after(attempts + 1).min(4 * MIN_PAUSE))
 }

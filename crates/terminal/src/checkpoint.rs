@@ -32,8 +32,12 @@ pub enum BadCheckpoint {
     ScrollRegion,
 }
 
+/// Rises when the same bytes would give other rows or other replies.
+const REVISION: u32 = 1;
+
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
+    revision: u32,
     sequence: u64,
     size: Size,
     scanner: Scanner,
@@ -180,6 +184,7 @@ impl SavedGrid {
 
 pub fn save(emulator: &Emulator, scanner: &Scanner) -> Vec<u8> {
     let checkpoint = Checkpoint {
+        revision: REVISION,
         sequence: emulator.sequence,
         size: emulator.size(),
         scanner: scanner.clone(),
@@ -191,8 +196,9 @@ pub fn save(emulator: &Emulator, scanner: &Scanner) -> Vec<u8> {
     serde_json::to_vec(&checkpoint).unwrap_or_default()
 }
 
-pub fn restore(bytes: &[u8]) -> Result<(Emulator, Scanner), BadCheckpoint> {
-    let Checkpoint { sequence, size, scanner, state, shown, hidden } =
+/// The flag says whether this revision of the emulator wrote it.
+pub fn restore(bytes: &[u8]) -> Result<(Emulator, Scanner, bool), BadCheckpoint> {
+    let Checkpoint { revision, sequence, size, scanner, state, shown, hidden } =
         serde_json::from_slice(bytes)?;
     if state.scroll_region.is_empty() || state.scroll_region.end > size.rows() {
         return Err(BadCheckpoint::ScrollRegion);
@@ -200,5 +206,5 @@ pub fn restore(bytes: &[u8]) -> Result<(Emulator, Scanner), BadCheckpoint> {
     let grids = Grids { shown: shown.restore(size), hidden: hidden.map(|grid| grid.restore(size)) };
     let mut emulator = Emulator::new(size, grids, state);
     emulator.sequence = sequence;
-    Ok((emulator, scanner))
+    Ok((emulator, scanner, revision == REVISION))
 }

@@ -18,6 +18,7 @@ pub struct Terminal {
     scanner: Scanner,
     /// The last screen's rows, shared with the next where they have not changed.
     rows: Vec<Arc<Row>>,
+    same_revision: bool,
 }
 
 impl Terminal {
@@ -30,16 +31,34 @@ impl Terminal {
         let state = State { top_row, ..State::new(size) };
         let mut emulator = Emulator::new(size, Grids::blank(size), state);
         emulator.sequence = sequence;
-        Self { emulator, scanner: Scanner::default(), rows: Vec::new() }
+        Self { emulator, scanner: Scanner::default(), rows: Vec::new(), same_revision: true }
     }
 
     pub fn restore(checkpoint: &[u8]) -> Result<Self, BadCheckpoint> {
-        let (emulator, scanner) = checkpoint::restore(checkpoint)?;
-        Ok(Self { emulator, scanner, rows: Vec::new() })
+        let (emulator, scanner, same_revision) = checkpoint::restore(checkpoint)?;
+        Ok(Self { emulator, scanner, rows: Vec::new(), same_revision })
     }
 
-    pub fn checkpoint(&self) -> Vec<u8> {
-        checkpoint::save(&self.emulator, &self.scanner)
+    /// False if the checkpoint came from a release whose emulator behaved differently, so that a
+    /// replay may give replies that the first playing did not.
+    pub fn is_same_revision(&self) -> bool {
+        self.same_revision
+    }
+
+    /// How much of `bytes` cannot change more than about `cells` cells. Never 0 unless it is empty.
+    /// Bytes are no measure of work: three can fill the screen.
+    pub fn affordable(&self, bytes: &[u8], cells: usize) -> usize {
+        let (size, mut left) = (self.size(), Some(cells));
+        let beyond = memchr::memchr2_iter(0x1b, b'\n', bytes).find(|&at| {
+            let rows = if bytes[at] == b'\n' { 1 } else { size.rows() };
+            left = left.and_then(|left| left.checked_sub(rows * size.columns()));
+            left.is_none()
+        });
+        beyond.map_or(bytes.len(), |at| at + 1)
+    }
+
+    pub fn checkpoint(&mut self) -> Vec<u8> {
+        self.read_guarded(|terminal| checkpoint::save(&terminal.emulator, &terminal.scanner))
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
@@ -80,11 +99,18 @@ impl Terminal {
         }
     }
 
-    fn guarded(&mut self, work: impl FnOnce(&mut Self)) {
-        if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
+    fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let outcome = catch_unwind(AssertUnwindSafe(|| work(self))).ok();
+        if outcome.is_none() {
             self.emulator.discard_cells();
             self.emulator.events.push(Event::Panicked);
         }
+        outcome
+    }
+
+    /// If the cells cannot be read, blank ones are.
+    fn read_guarded<T>(&mut self, read: impl Fn(&mut Self) -> T) -> T {
+        self.guarded(&read).unwrap_or_else(|| read(self))
     }
 
     pub fn resize(&mut self, size: Size) {
@@ -118,6 +144,10 @@ impl Terminal {
     }
 
     pub fn screen(&mut self) -> Screen {
+        self.read_guarded(Self::read_screen)
+    }
+
+    fn read_screen(&mut self) -> Screen {
         let (size, emulator) = (self.size(), &mut self.emulator);
         self.rows.resize(size.rows(), Arc::default());
         for index in std::mem::replace(&mut emulator.dirty, size.rows()..0) {

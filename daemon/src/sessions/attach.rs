@@ -60,7 +60,7 @@ impl Sessions {
             viewer,
             writer: open.writer,
             size: open.size.map(Size::try_from).transpose()?,
-            sized_run: None,
+            sized_run: open.size_applied.then(|| session.record.borrow().run),
             waiting: VecDeque::new(),
             waiting_bytes: 0,
             progress,

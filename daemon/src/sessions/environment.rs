@@ -23,7 +23,7 @@ pub fn home_folder(caller: &CallerEnv) -> Result<PathBuf, Problem> {
 
 impl Sessions {
     /// The configured shell, or the caller's, or the account's.
-    pub(super) fn shell(&self, caller: &CallerEnv) -> PathBuf {
+    fn shell(&self, caller: &CallerEnv) -> PathBuf {
         let usable = |path: &PathBuf| path.is_absolute() && which::which(path).is_ok();
         let configured = self.settings.load().config.sessions.shell.clone();
         (configured.map(|shell| which::which_in(&shell, Some(DEFAULT_PATH), "/").unwrap_or(shell)))
@@ -89,8 +89,19 @@ impl Sessions {
         variables
     }
 
+    /// Only a configured one can be missing.
+    pub(super) fn usable_shell(&self, caller: &CallerEnv) -> Result<PathBuf, Problem> {
+        let shell = self.shell(caller);
+        which::which(&shell).map_err(|_| {
+            let file = self.home.config_file().display();
+            Problem::invalid(format!("the shell {shell:?} cannot be run")).hint(format!(
+                "set sessions.shell in {file} to one program's path, with no arguments"
+            ))
+        })
+    }
+
     pub async fn check_login_shell(&self) -> Result<String, Problem> {
-        let shell = self.shell(&CallerEnv::new());
+        let shell = self.usable_shell(&CallerEnv::new())?;
         match self
             .logins
             .get(&shell, &self.base_environment(&shell, &CallerEnv::new()))

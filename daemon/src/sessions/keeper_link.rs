@@ -81,6 +81,8 @@ impl KeeperLink {
         let failed = |error| Problem::io("start a keeper", &error);
         let lock = private_file(&home.keeper_lock(id)).map_err(failed)?;
         lock.try_lock().map_err(|error| failed(error.into()))?;
+        // The lock is the evidence of a launch, after a power cut too.
+        tokio::task::block_in_place(|| File::open(home.run())?.sync_all()).map_err(failed)?;
         let socket = home.keeper_socket(id).map_err(failed)?;
         let listener = std::os::unix::net::UnixListener::bind(socket).map_err(failed)?;
         let link = Self::connect(home, id).await.map_err(failed)?;
@@ -101,8 +103,13 @@ impl KeeperLink {
 
     /// Writes now if the socket has room. `receive` writes the rest and reports any failure.
     pub fn send(&mut self, message: to_keeper::Message) {
-        protocol::encode(&ToKeeper { message: Some(message) }, &mut self.outgoing);
+        self.queue(message);
         let _ = self.flush();
+    }
+
+    /// Leaves the message to go in one write with the next.
+    pub fn queue(&mut self, message: to_keeper::Message) {
+        protocol::encode(&ToKeeper { message: Some(message) }, &mut self.outgoing);
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -29,7 +29,7 @@ pub fn check(spec: &LaunchSpec) -> Result<(), Problem> {
     let cwd = Path::new(&spec.cwd);
     let unusable = |reason: &dyn std::fmt::Display| {
         Problem::invalid(format!("cannot start in {cwd:?}: {reason}"))
-            .hint("give a folder that exists with --cwd")
+            .hint("make the folder, or start in another with `lumbridge run --cwd`")
     };
     match cwd.metadata() {
         _ if !cwd.is_absolute() => Err(unusable(&"the path is not absolute")),

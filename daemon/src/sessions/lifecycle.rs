@@ -4,10 +4,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lumbridge_core::Problem;
 use lumbridge_core::recovery::{self, Evidence, Verdict};
+use lumbridge_core::{Problem, ProblemKind};
 use lumbridge_journal::Recorder;
-use lumbridge_keeper::protocol::{self, Exited, Launch, exited, to_keeper};
+use lumbridge_keeper::protocol::{self, Exited, Launch, Status, exited, to_keeper};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
@@ -26,8 +26,8 @@ const MAX_PAUSE: Duration = Duration::from_secs(1);
 /// Told when the session is as clients should first see it, or why it did not start.
 type Ready = Option<oneshot::Sender<Result<(), Problem>>>;
 
-fn tell(ready: &mut Ready, outcome: Result<(), Problem>) {
-    ready.take().into_iter().for_each(|ready| drop(ready.send(outcome.clone())));
+fn tell(ready: &mut Ready) {
+    ready.take().into_iter().for_each(|ready| _ = ready.send(Ok(())));
 }
 
 impl Sessions {
@@ -46,7 +46,12 @@ impl Sessions {
         let record = session.snapshot();
         let settled = !(record.is_running() || record.launch_request.is_some() || record.removing);
         let has_keeper = self.home.keeper_lock(&session.id).exists();
-        let adoption = (!settled || has_keeper).then(|| self.supervise(session, None));
+        let adoption = (!settled || has_keeper).then(|| {
+            let unconfirmed = record.launch_request.and_then(|request| self.store.hold(&request));
+            let ready = self.supervise(session, None);
+            // Its own task, because the caller does not wait for a slow adoption.
+            tokio::spawn(async move { drop((ready.await, unconfirmed)) })
+        });
         async move {
             if let Some(adoption) = adoption {
                 let _ = adoption.await;
@@ -72,7 +77,7 @@ impl Sessions {
                 tracing::warn!(session = %session.id, "cannot finish removing it: {problem}");
             }
             session.driver.send_replace(None);
-            tell(&mut ready, outcome);
+            ready.into_iter().for_each(|ready| _ = ready.send(outcome.clone()));
         });
         is_ready
     }
@@ -95,71 +100,73 @@ impl Sessions {
             Some(launch) => self.start_keeper(session, &mut driver, launch).await,
             None => Ok(()),
         };
-        let (mut pause, mut reconnect_at) =
-            (FIRST_PAUSE, Some(Instant::now()).filter(|_| !driver.is_connected()));
+        let mut retry_at = (!driver.is_connected()).then(Instant::now);
+        let (mut pause, mut unstored_exit) = (FIRST_PAUSE, None);
         let launched = loop {
-            match driver.run(reconnect_at.take()).await {
-                Milestone::Adopted { keeper_pid, child_pid } => {
-                    self.confirm(session, keeper_pid, child_pid).await
-                }
-                Milestone::CaughtUp => tell(ready, Ok(())),
+            match driver.run(retry_at).await {
+                Milestone::Adopted(status) => self.confirm(session, &status).await,
+                Milestone::CaughtUp => tell(ready),
                 Milestone::LaunchFailed(failure) => {
                     outcome = Err(launch::explain(&program, &failure))
                 }
                 Milestone::Exited(exited) => {
                     driver.finish().await;
-                    self.store_exit(session, exited).await;
-                    driver.send(to_keeper::Message::Release(protocol::Release {}));
-                    tell(ready, Ok(()));
+                    unstored_exit = Some(exited);
+                    retry_at = Some(Instant::now());
                 }
                 Milestone::Stopping => {
                     driver.finish().await;
-                    return Err(Problem::new(
-                        lumbridge_core::ProblemKind::Unreachable,
-                        "the runtime is stopping",
-                    ));
+                    return Err(Problem::new(ProblemKind::Unreachable, "the runtime is stopping"));
                 }
-                Milestone::Disconnected => {
-                    if let Ok(link) = KeeperLink::connect(&self.home, &session.id).await {
-                        // A keeper that is exiting still accepts for a moment.
-                        tokio::time::sleep(pause).await;
-                        driver.connect(link);
-                    } else if let Ok(Presence::Gone { launched }) =
-                        keeper_link::presence(&self.home, &session.id)
-                    {
-                        break launched;
-                    } else {
-                        reconnect_at = Some(Instant::now() + pause);
+                Milestone::Disconnected => retry_at = Some(Instant::now() + pause),
+                Milestone::TimeUp => {
+                    retry_at = None;
+                    if let Some(exited) = unstored_exit.take() {
+                        // The keeper holds the status until it is stored, however long that takes.
+                        if self.store_exit(session, exited).await
+                            || session.record.borrow().removing
+                        {
+                            driver.send(to_keeper::Message::Release(protocol::Release {}));
+                        } else {
+                            (unstored_exit, retry_at) =
+                                (Some(exited), Some(Instant::now() + MAX_PAUSE));
+                        }
+                        tell(ready);
+                    }
+                    if driver.is_connected() {
+                        continue;
                     }
                     pause = (pause * 2).min(MAX_PAUSE);
+                    match keeper_link::presence(&self.home, &session.id) {
+                        Ok(Presence::Gone { launched }) => break launched,
+                        _ => match KeeperLink::connect(&self.home, &session.id).await {
+                            Ok(link) => driver.connect(link),
+                            Err(_) => retry_at = Some(Instant::now() + pause),
+                        },
+                    }
                 }
             }
         };
         driver.finish().await;
         drop(driver);
         let started = self.settle_without_keeper(session, launched).await;
-        outcome.and_then(|()| {
-            if started {
-                Ok(())
-            } else {
-                Err(Problem::internal("the keeper ended before starting the program"))
-            }
-        })
+        let never_started = || Problem::internal("the keeper ended before starting the program");
+        outcome.and(started.then_some(()).ok_or_else(never_started))
     }
 
-    /// Waits out a failure, such as having no descriptors left: giving up would lose output.
+    /// Waits out a lack of descriptors or memory. Otherwise the session goes on from a blank screen.
     async fn recover_journal(&self, session: &Session) -> Recorder {
-        let mut reported = false;
         loop {
-            match session.recover().await {
+            match tokio::task::block_in_place(|| Recorder::recover(session.folder.clone())) {
                 Ok(recorder) => return recorder,
-                Err(problem) if !std::mem::replace(&mut reported, true) => {
-                    tracing::error!(session = %session.id, "{problem}");
-                    session.update(|record| record.storage_error = Some(problem.message));
+                Err(error) if lumbridge_journal::is_passing(&error) => {
+                    tokio::time::sleep(MAX_PAUSE).await
                 }
-                Err(_) => {}
+                Err(error) => {
+                    tracing::error!(session = %session.id, "cannot read the journal: {error}");
+                    return Recorder::blank(session.folder.clone(), session.snapshot().size());
+                }
             }
-            tokio::time::sleep(MAX_PAUSE).await;
         }
     }
 
@@ -171,29 +178,36 @@ impl Sessions {
     ) -> Result<(), Problem> {
         let mut link = KeeperLink::spawn(&self.home, &session.id).await?;
         let (columns, rows) = driver.size().into();
-        link.send(to_keeper::Message::Launch(Launch {
+        // In one write with the adoption, which tells the keeper how to revive the runtime.
+        link.queue(to_keeper::Message::Launch(Launch {
             size: Some(protocol::Size { columns, rows }),
             start: Some(driver.position()),
             open_file_limit: self.open_file_limit,
+            record: session.snapshot().for_keeper().into(),
             ..launch
         }));
         driver.connect(link);
         Ok(())
     }
 
-    async fn confirm(&self, session: &Session, keeper_pid: u32, child_pid: u32) {
-        if session.record.borrow().launch_request.is_some() {
-            tracing::info!(session = %session.id, pid = child_pid, keeper_pid, "started");
-            let change = |record: &mut Record| {
-                record.begin_run();
-                (record.pid, record.keeper_pid) = (Some(child_pid), Some(keeper_pid));
-            };
-            self.commit_fact(session, change).await;
+    async fn confirm(&self, session: &Session, status: &Status) {
+        let record = session.snapshot();
+        if record.launch_request.is_none() && !(record.is_running() && record.pid.is_none()) {
+            return;
         }
+        tracing::info!(session = %session.id, pid = status.child_pid, keeper = status.keeper_pid, "started");
+        let change = |record: &mut Record| {
+            if record.launch.command.is_empty() {
+                record.restore_from_keeper(&status.record);
+            }
+            record.begin_run();
+            (record.pid, record.keeper_pid) = (Some(status.child_pid), Some(status.keeper_pid));
+        };
+        self.commit_fact(session, change).await;
     }
 
-    /// The keeper holds the status until it is stored, however long that takes.
-    async fn store_exit(&self, session: &Session, exited: Exited) {
+    /// Returns whether it was stored.
+    async fn store_exit(&self, session: &Session, exited: Exited) -> bool {
         let (exit_code, signal) = match exited.status {
             Some(exited::Status::Code(code)) => (Some(code), None),
             Some(exited::Status::Signal(signal)) => (Some(128 + signal), Some(signal)),
@@ -204,9 +218,7 @@ impl Sessions {
             (record.exit_code, record.signal) = (exit_code, signal);
             record.end_run(State::Exited);
         };
-        while !self.commit_fact(session, change).await && !session.record.borrow().removing {
-            tokio::time::sleep(MAX_PAUSE).await;
-        }
+        self.commit_fact(session, change).await
     }
 
     /// Returns false if a launch turned out not to have happened.

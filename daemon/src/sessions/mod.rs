@@ -9,6 +9,7 @@ mod keeper_link;
 mod launch;
 mod lifecycle;
 mod login;
+mod orphans;
 mod output;
 mod record;
 mod registry;

@@ -33,6 +33,14 @@ pub struct LaunchSpec {
     pub env: BTreeMap<String, String>,
 }
 
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct LaunchRecord {
+    name: String,
+    launch: LaunchSpec,
+    created_at: i64,
+}
+
 impl TryFrom<String> for LaunchSpec {
     type Error = serde_json::Error;
 
@@ -105,12 +113,23 @@ impl Record {
     /// Asks the system where the program is, unless its shell says.
     pub fn observe_cwd(&mut self) {
         let pid = self.pid.filter(|_| !self.cwd_reported);
-        if let Some(folder) = pid.and_then(lumbridge_keeper::tree::working_folder)
-            // The user's own spelling stays while it leads to the same place.
-            && std::fs::canonicalize(&self.cwd).ok().as_ref() != Some(&folder)
-            && let Some(folder) = folder.to_str()
-        {
-            self.cwd = folder.to_owned();
+        let folder = pid.and_then(lumbridge_keeper::tree::working_folder);
+        if let Some(folder) = folder.and_then(|folder| folder.into_os_string().into_string().ok()) {
+            self.cwd = folder;
+        }
+    }
+
+    /// What a keeper holds for a runtime that has lost its database.
+    pub fn for_keeper(&self) -> Vec<u8> {
+        let (name, launch) = (self.name.clone(), self.launch.clone());
+        serde_json::to_vec(&LaunchRecord { name, launch, created_at: self.created_at })
+            .unwrap_or_default()
+    }
+
+    /// Fills in a record that was made from the disk alone.
+    pub fn restore_from_keeper(&mut self, bytes: &[u8]) {
+        if let Ok(LaunchRecord { name, launch, created_at }) = serde_json::from_slice(bytes) {
+            (self.name, self.launch, self.created_at) = (name, launch, created_at);
         }
     }
 

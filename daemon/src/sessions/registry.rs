@@ -63,7 +63,8 @@ impl Sessions {
         settings: Settings,
         open_file_limit: u64,
     ) -> Result<Self, Problem> {
-        let records = Record::load_all(store.pool()).await?;
+        let mut records = Record::load_all(store.pool()).await?;
+        records.extend(super::orphans::find(&home, store.host_id(), &records));
         let folders = records.iter().map(|record| home.session(&SessionId::stored(&record.id)));
         let sessions = Self(Arc::new(Shared {
             archivist: Archivist::start(settings.clone(), folders.collect()),

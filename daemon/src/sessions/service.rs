@@ -27,7 +27,7 @@ impl SessionService {
     }
 
     /// Looks for the session only if the request is new: a repeat of Remove must still succeed.
-    async fn mutate<T: Message, Response: Message + Default + 'static, Work>(
+    async fn mutate<T: prost::Name, Response: Message + Default + 'static, Work>(
         &self,
         caller: Principal,
         (request_id, name, request): (&str, &str, &T),

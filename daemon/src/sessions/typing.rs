@@ -36,13 +36,7 @@ impl Sessions {
         match tokio::time::timeout(PATIENCE, session.ask(delivery)).await {
             Ok(Some(())) => Ok(self.store.record_after(&receipt, v1::SendResponse {}).await),
             Ok(None) => Err(self.interrupted(&session)),
-            Err(_) => Err(Problem::new(
-                ProblemKind::Exhausted,
-                format!("{} is not reading its input", session.label()),
-            )
-            .hint(
-                "what it had already accepted is still queued; send the rest once it reads again",
-            )),
+            Err(_) => Err(undelivered(&session, writer).await),
         }
     }
 
@@ -53,6 +47,22 @@ impl Sessions {
         }
         session.not_running()
     }
+}
+
+/// Input that has left cannot be called back, so its outcome is unknown.
+async fn undelivered(session: &Session, writer: u64) -> Problem {
+    let (label, settled) =
+        (session.label(), session.ask(|answer| Command::IsSettled(writer, answer)).await);
+    if settled == Some(true) {
+        return Problem::new(ProblemKind::Exhausted, format!("{label} is not reading its input"))
+            .hint(
+                "what it had already accepted is still queued; send the rest once it reads again",
+            );
+    }
+    Problem::refused(format!(
+        "the keeper of {label} does not answer, and the input may still arrive"
+    ))
+    .hint("look at the screen before sending it again; a repeat with the same --request-id is safe")
 }
 
 pub fn check_length(bytes: usize) -> Result<(), Problem> {

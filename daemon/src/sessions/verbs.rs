@@ -11,8 +11,10 @@ use lumbridge_core::{Problem, ProblemKind, SessionId, environment, text};
 use lumbridge_home::private_folder;
 use lumbridge_journal::Recorder;
 use lumbridge_keeper::ending::{self, Ending};
+use lumbridge_keeper::protocol::Launch;
 use lumbridge_keeper::tree;
 use lumbridge_screen::Size;
+use tokio::task::block_in_place;
 use tokio::time::timeout;
 
 use super::driver::Command;
@@ -26,6 +28,8 @@ use crate::store::Receipt;
 /// Longer than a keeper spends on ending a tree.
 const KEEPER_PATIENCE: Duration = Duration::from_secs(10);
 
+const DEFAULT_UMASK: u32 = 0o022;
+
 impl Sessions {
     pub(super) async fn create(
         self,
@@ -35,12 +39,9 @@ impl Sessions {
     ) -> Result<v1::CreateSessionResponse, Problem> {
         let size = request.size.map_or(Ok(Size::DEFAULT), Size::try_from)?;
         let name = (!request.name.is_empty()).then(|| text::name(&request.name)).transpose()?;
-        let spec = self.launch_spec(&caller, &request)?;
-        launch::check(&spec)?;
+        let spec = block_in_place(|| self.launch_spec(&caller, &request))?;
         let id = SessionId::generate();
-        let launch =
-            launch::prepare(&spec, self.environment(&id, &spec, &request.caller_env).await)?;
-        self.store.require_space()?;
+        let launch = self.prepare(&id, &spec, &request.caller_env).await?;
 
         let session = self.insert(|others| {
             let is_taken =
@@ -65,7 +66,7 @@ impl Sessions {
         let response = v1::CreateSessionResponse { session_id: id.to_string() };
         let prepared = async {
             let recorder = create_journal(&session.folder, size)?;
-            self.commit_launch(&session, &receipt, &response).await.map(|()| recorder)
+            self.commit_launch(&session, &spec, &receipt, &response).await.map(|()| recorder)
         };
         match prepared.await {
             Ok(recorder) => self.launch(session, recorder, launch).await.map(|()| response),
@@ -92,19 +93,42 @@ impl Sessions {
             None => request.cwd.clone(),
         };
         let login = request.command.is_empty();
-        let shell = || vec![self.shell(&request.caller_env).to_string_lossy().into_owned()];
-        let command = if login { shell() } else { request.command.clone() };
+        let shell = login.then(|| self.usable_shell(&request.caller_env)).transpose()?;
+        let command = shell
+            .map_or(request.command.clone(), |shell| vec![shell.to_string_lossy().into_owned()]);
         Ok(LaunchSpec { command, login, cwd, env: request.env.clone() })
+    }
+
+    /// Refuses what cannot run, before anything is recorded.
+    async fn prepare(
+        &self,
+        id: &SessionId,
+        spec: &LaunchSpec,
+        caller: &CallerEnv,
+    ) -> Result<Launch, Problem> {
+        let variables = self.environment(id, spec, caller).await;
+        let umask =
+            caller.get(environment::UMASK).and_then(|mask| u32::from_str_radix(mask, 8).ok());
+        // The folder's file system may have hung.
+        block_in_place(|| {
+            launch::check(spec)?;
+            let launch = launch::prepare(spec, variables)?;
+            self.store.require_space()?;
+            Ok(Launch { umask: umask.unwrap_or(DEFAULT_UMASK) & 0o777, ..launch })
+        })
     }
 
     async fn commit_launch(
         &self,
         session: &Session,
+        spec: &LaunchSpec,
         receipt: &Receipt,
         response: &impl prost::Message,
     ) -> Result<(), Problem> {
-        let change =
-            |record: &mut Record| record.launch_request = Some(receipt.request_id().to_string());
+        let change = |record: &mut Record| {
+            record.launch.clone_from(spec);
+            record.launch_request = Some(receipt.request_id().to_string());
+        };
         self.commit(session, change, Some((receipt, response))).await
     }
 
@@ -116,24 +140,29 @@ impl Sessions {
     ) -> Result<v1::RestartSessionResponse, Problem> {
         let _verb = session.verb.lock().await;
         require_ended(&session).await?;
-        let Record { launch: spec, state, .. } = session.snapshot();
-        launch::check(&spec)?;
-        let launch =
-            launch::prepare(&spec, self.environment(&session.id, &spec, &caller_env).await)?;
-        self.store.require_space()?;
+        let Record { launch: mut spec, state, cwd, .. } = session.snapshot();
+        // A shell comes back where the user left it. So does a session whose command was lost.
+        if spec.login || spec.command.is_empty() {
+            let usable = |folder: &String| block_in_place(|| Path::new(folder).is_dir());
+            let cwd = [cwd, spec.cwd].into_iter().find(usable).unwrap_or_default();
+            let (env, caller_env) = (spec.env, caller_env.clone());
+            let request = v1::CreateSessionRequest { cwd, env, caller_env, ..Default::default() };
+            spec = self.launch_spec(&Principal::OWNER, &request)?;
+        }
+        let launch = self.prepare(&session.id, &spec, &caller_env).await?;
         if state == record::State::Lost {
             // The program may have outlived its keeper, and must not run twice.
-            end_survivors(&session).await?;
+            end_survivors(vec![marker(&session)]).await?;
         }
         private_folder(&session.folder).map_err(|error| session.unreadable(&error))?;
         let mut recorder = session.recover().await?;
         if recorder.terminal().sequence() < *session.sequence.borrow() {
-            recorder.skip_to(*session.sequence.borrow());
+            recorder.skip_to(*session.sequence.borrow(), recorder.resizes());
         }
         recorder.start_over();
         keeper_link::clean_up(&self.home, &session.id);
         let response = v1::RestartSessionResponse {};
-        self.commit_launch(&session, &receipt, &response).await?;
+        self.commit_launch(&session, &spec, &receipt, &response).await?;
         self.launch(session.clone(), recorder, launch).await.map(|()| response)
     }
 
@@ -167,14 +196,17 @@ impl Sessions {
         session: Arc<Session>,
         receipt: Receipt,
     ) -> Result<v1::KillSessionResponse, Problem> {
-        end_tree(&session).await?;
+        let _verb = session.verb.lock().await;
+        if !end_tree(&session).await? {
+            end_survivors(vec![marker(&session)]).await?;
+        }
         Ok(self.store.record_after(&receipt, v1::KillSessionResponse {}).await)
     }
 
     pub async fn kill_all(&self) -> Result<(), Problem> {
-        let mut sessions = self.all();
-        sessions.retain(|session| session.driver.borrow().is_some());
-        try_join_all(sessions.iter().map(|session| end_tree(session))).await.map(drop)
+        let sessions = self.all();
+        try_join_all(sessions.iter().map(|session| end_tree(session))).await?;
+        end_survivors(sessions.iter().map(|session| marker(session)).collect()).await
     }
 
     pub(super) async fn remove(
@@ -186,7 +218,10 @@ impl Sessions {
         if session.record.borrow().is_running() {
             return Err(still_running(&session));
         }
-        let response = v1::RemoveSessionResponse {};
+        let survivors = block_in_place(|| tree::marked(&[marker(&session)]));
+        let response = v1::RemoveSessionResponse {
+            survivors: survivors.iter().map(|process| process.pid as u32).collect(),
+        };
         let mark =
             || self.commit(&session, |record| record.removing = true, Some((&receipt, &response)));
         match self.store.essential(mark).await {
@@ -205,7 +240,7 @@ fn create_journal(folder: &Path, size: Size) -> Result<Recorder, Problem> {
         folder.parent().map_or(Ok(()), |parent| std::fs::File::open(parent)?.sync_all())?;
         Recorder::create(folder.to_owned(), size)
     };
-    tokio::task::block_in_place(create)
+    block_in_place(create)
         .map_err(|error| Problem::io(format!("write in {}", folder.display()), &error))
 }
 
@@ -224,8 +259,9 @@ async fn require_ended(session: &Session) -> Result<(), Problem> {
     timeout(KEEPER_PATIENCE, session.keeper_gone()).await.map_err(|_| session.keeper_silent())
 }
 
-async fn end_tree(session: &Session) -> Result<(), Problem> {
-    let _verb = session.verb.lock().await;
+/// Returns whether a keeper had the whole tree to end.
+async fn end_tree(session: &Session) -> Result<bool, Problem> {
+    session.update_quietly(Record::observe_cwd);
     let was_running = session.record.borrow().is_running();
     let ended = async {
         session.tell(Command::Kill).await;
@@ -237,18 +273,20 @@ async fn end_tree(session: &Session) -> Result<(), Problem> {
     })?;
     // It stays while the exit cannot be stored, but the tree is gone all the same.
     let _ = timeout(tree::GRACE, session.keeper_gone()).await;
-    let kept_whole = cfg!(target_os = "linux")
-        && was_running
-        && session.record.borrow().state == record::State::Exited;
-    if kept_whole { Ok(()) } else { end_survivors(session).await }
+    let exited = session.record.borrow().state == record::State::Exited;
+    Ok(cfg!(target_os = "linux") && was_running && exited)
 }
 
-/// Ends what outlived the keeper, found by the variable that names the session.
-async fn end_survivors(session: &Session) -> Result<(), Problem> {
-    let marker = format!("{}={}", environment::SESSION, session.id);
+/// The variable that a session's processes inherit.
+fn marker(session: &Session) -> String {
+    format!("{}={}", environment::SESSION, session.id)
+}
+
+/// Ends what has outlived its keeper.
+async fn end_survivors(markers: Vec<String>) -> Result<(), Problem> {
     blocking(move || {
         let mut ending = Ending::new(Instant::now());
-        while !ending.step(&tree::marked(&marker), Instant::now()) {
+        while !ending.step(&tree::marked(&markers), Instant::now()) {
             std::thread::sleep(ending::CHECK_INTERVAL);
         }
     })

@@ -34,6 +34,19 @@ pub fn lock(home: &Home) -> Result<Option<File>, Problem> {
     Ok(None)
 }
 
+/// Sessions inherit from this process, so it must not keep what its first caller was held to. What
+/// the system does not let it undo, such as a hard limit, stays.
+pub fn shed_callers_limits() {
+    rustix::process::umask(rustix::fs::Mode::WGRP | rustix::fs::Mode::WOTH);
+    if rustix::process::getpriority_process(None).is_ok_and(|niceness| niceness > 0) {
+        let _ = rustix::process::setpriority_process(None, 0);
+    }
+    for resource in [Resource::Cpu, Resource::Fsize, Resource::Data, Resource::As] {
+        let maximum = rustix::process::getrlimit(resource).maximum;
+        let _ = rustix::process::setrlimit(resource, Rlimit { current: maximum, maximum });
+    }
+}
+
 /// Each session costs a few descriptors. Returns the limit as it was, for the sessions' programs.
 pub fn raise_open_file_limit() -> u64 {
     /// macOS refuses an unlimited one.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use lumbridge_core::{Problem, ProblemKind, RequestId};
-use prost::Message;
+use prost::{Message, Name};
 use ring::digest::{Context, SHA256};
 use sqlx::SqliteConnection;
 
@@ -78,7 +78,7 @@ impl Receipt {
 impl Store {
     /// Runs `work` unless this request id has a receipt, and otherwise returns the first result.
     /// The work goes on to its end even if the caller leaves.
-    pub async fn once<Request: Message, Response, Work>(
+    pub async fn once<Request: Name, Response, Work>(
         &self,
         request_id: &str,
         request: &Request,
@@ -100,6 +100,11 @@ impl Store {
             }
         });
         task.await.map_err(Problem::internal)?
+    }
+
+    /// Makes repeats of a request wait, while recovery finds out whether it took effect.
+    pub fn hold(&self, request_id: &str) -> Option<tokio::sync::OwnedMutexGuard<()>> {
+        self.in_flight.lock_for(&RequestId::stored(request_id)).try_lock_owned().ok()
     }
 
     /// For a change that is made outside the database and is harmless to make again. It has
@@ -141,8 +146,8 @@ impl Store {
 }
 
 /// Requests for different methods can encode alike, so the message's name is hashed too.
-fn fingerprint<Request: Message>(request: &Request) -> [u8; 32] {
-    let name = std::any::type_name::<Request>().rsplit("::").next().unwrap_or_default();
+fn fingerprint<Request: Name>(request: &Request) -> [u8; 32] {
+    let name = Request::full_name();
     let mut context = Context::new(&SHA256);
     for part in [name.as_bytes(), b"\0", &request.encode_to_vec()] {
         context.update(part);

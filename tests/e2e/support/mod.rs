@@ -40,7 +40,7 @@ pub fn on_change<T>(folder: &Path, what: &str, mut probe: impl FnMut() -> Option
 /// For a test that this machine cannot run. The test harness does not hide this line.
 pub fn skip_loudly(test: &str, reason: &str) {
     use std::io::Write;
-    writeln!(std::io::stderr(), "\nSKIPPED {test}: {reason}").unwrap();
+    std::io::stderr().write_all(format!("\nSKIPPED {test}: {reason}\n").as_bytes()).unwrap();
 }
 
 /// Runs a test's calls to the API, under the deadline.

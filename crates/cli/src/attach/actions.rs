@@ -142,6 +142,22 @@ impl Viewer<'_> {
         Ok(())
     }
 
+    /// When a session ends, goes back to the last one that was shown and still runs.
+    pub async fn fall_back(&mut self, ended: &Session) -> Result<(), Leave> {
+        let sessions = if self.visited.is_empty() {
+            None
+        } else {
+            self.wait_for(self.context.sessions()).await?
+        };
+        let running = |id: &String| {
+            sessions.iter().flatten().find(|session| session.id == *id && session.is_running())
+        };
+        let previous = self.visited.iter().rev().find_map(running).ok_or(Leave::Ended)?;
+        self.switch_to(&previous.id).await;
+        self.notify(format!("{} has ended; this is {}", ended.name, previous.name));
+        Ok(())
+    }
+
     async fn pick(&mut self, sessions: Vec<Session>, selected: usize, chord: Chord) {
         let last = sessions.len() - 1;
         let selected = match chord.key {

@@ -13,6 +13,7 @@ use lumbridge_api::v1::{self, InputClaim, Session};
 use lumbridge_client::attachment::View;
 use lumbridge_core::{Problem, environment};
 use lumbridge_screen::Size;
+pub use painter::undo_modes;
 pub use tty::{is_possible, terminal_size};
 use viewer::{Leave, Viewer};
 
@@ -87,31 +88,39 @@ impl Attach {
             (_, true) => InputClaim::Take,
             _ => InputClaim::Request,
         };
-        to_session(context, id, claim, None).await
+        to_session(context, id, claim, None).await.map(drop)
     }
 }
 
+/// Returns the exit code, if the session ended.
 pub async fn to_session(
     context: &Context,
     id: String,
     claim: InputClaim,
     size: Option<Size>,
-) -> Outcome {
+) -> Result<Option<i32>, Failure> {
     let mut viewer = Viewer::new(context, id, claim, size)
         .map_err(|error| Problem::io("use this terminal", &error))?;
     let leave = viewer.run().await;
-    let view = viewer.view.clone();
+    let (view, abandoned) = (viewer.view.clone(), viewer.abandoned_bytes);
     // Gives the terminal back.
     drop(viewer);
+    if abandoned > 0 {
+        output::remark(
+            "warning",
+            &format!("the last {abandoned} bytes that you typed or pasted may not have arrived"),
+        );
+    }
     match (leave, &view.session) {
         (Leave::Failed(problem), _) => Err(problem.into()),
         (Leave::Quit(status), _) => Err(Failure::Status(status)),
-        (Leave::Ended, Some(session)) => report_end(session, &view),
+        (Leave::Ended, Some(session)) => report_end(session, &view).map(|()| session.exit_code),
         (_, Some(session)) => output::line(&format!(
             "Detached from \"{}\". `lumbridge attach {}` returns to it.",
             session.name, session.id
-        )),
-        (_, None) => Ok(()),
+        ))
+        .map(|()| None),
+        (_, None) => Ok(None),
     }
 }
 

@@ -46,6 +46,17 @@ impl Picture {
     }
 }
 
+/// What puts a terminal back in order after it has been given a session's raw output.
+pub fn undo_modes(screen: &Screen) -> String {
+    let shown = Picture { modes: screen.modes, cursor: screen.cursor, ..Picture::default() };
+    let mut painter = Painter { shown, out: String::new(), ..Painter::new(screen.size) };
+    painter.set_modes(Modes::default());
+    painter.set_cursor_style(Cursor::default());
+    painter.show_cursor(true);
+    let alternate = screen.modes.flags.contains(ModeFlags::ALTERNATE_SCREEN);
+    painter.out + if alternate { "\x1b[?1049l\x1b[m" } else { "\x1b[m" }
+}
+
 pub struct Painter {
     size: Size,
     shown: Picture,

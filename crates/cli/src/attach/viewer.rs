@@ -55,6 +55,10 @@ pub struct Viewer<'a> {
     pub typed: Vec<u8>,
     pub colors: (Option<Rgb>, Option<Rgb>),
     pub tty: Tty,
+    /// The sessions shown before this one, the latest last.
+    pub visited: Vec<String>,
+    /// Input that had not arrived when its session was left.
+    pub abandoned_bytes: usize,
     events: Events,
     views: watch::Receiver<View>,
     notice: Option<(String, Instant)>,
@@ -81,6 +85,8 @@ impl<'a> Viewer<'a> {
             claim,
             typed: Vec::new(),
             colors: (None, None),
+            visited: Vec::new(),
+            abandoned_bytes: 0,
             tty,
             events,
             notice: None,
@@ -111,6 +117,12 @@ impl<'a> Viewer<'a> {
             self.tty.resized();
             self.attachment.resize(self.tty.size());
             self.refit_scroller().await?;
+        }
+        // Someone who is reading the history is not thrown out by the session's end.
+        if let (Mode::Live, Some(ended)) =
+            (&self.mode, self.view.session.clone().filter(|session| !session.is_running()))
+        {
+            return self.fall_back(&ended).await;
         }
         self.paint()?;
         let expiry = self.notice.as_ref().map(|(_, until)| *until);
@@ -144,6 +156,18 @@ impl<'a> Viewer<'a> {
                 _ => {}
             }
         }
+        if view.abandoned_bytes > before.abandoned_bytes {
+            let bytes = view.abandoned_bytes - before.abandoned_bytes;
+            self.notify(format!(
+                "Another viewer took the input; your last {bytes} bytes may not have arrived"
+            ));
+        } else if view.link == Link::Live
+            && before.link != Link::Live
+            && before.session.is_some()
+            && self.notice.is_some()
+        {
+            self.notify("Connected again; what you typed meanwhile was not sent");
+        }
         let mut effects = String::new();
         if before.screen.zip(view.screen).is_some_and(|(before, now)| now.bells > before.bells) {
             effects.push('\x07');
@@ -166,12 +190,6 @@ impl<'a> Viewer<'a> {
             self.view.screen.as_ref().map(|screen| Picture::of(screen, size)).unwrap_or_default()
         };
         let mut picture = match &self.mode {
-            // Someone who is reading the history is not thrown out by the session's end.
-            Mode::Live
-                if self.view.session.as_ref().is_some_and(|session| !session.is_running()) =>
-            {
-                return Err(Leave::Ended);
-            }
             Mode::Live | Mode::Command => live(),
             Mode::Help => overlay::help(self.context.config.attach.prefix, size),
             Mode::Picker { sessions, selected } => overlay::picker(sessions, *selected, size),
@@ -219,10 +237,13 @@ impl<'a> Viewer<'a> {
     async fn flush(&mut self) {
         self.send_typed();
         let _ = tokio::time::timeout(FLUSH_PATIENCE, self.attachment.flush()).await;
+        self.abandoned_bytes += self.attachment.pending_bytes();
     }
 
     pub async fn switch_to(&mut self, session: &str) {
         self.flush().await;
+        self.visited.retain(|visited| visited != session);
+        self.visited.extend(self.view.session.iter().map(|session| session.id.clone()));
         let claim = self.claim.min(InputClaim::Request);
         self.attachment = Attachment::open(
             self.context.client.clone(),

@@ -16,15 +16,17 @@ use crate::output::{self, Tone};
 
 #[derive(clap::Args)]
 pub struct History {
+    /// The session's id, name or id prefix
     #[arg(value_name = "S")]
     session: String,
 }
 
 #[derive(clap::Args)]
 pub struct Export {
+    /// The session's id, name or id prefix
     #[arg(value_name = "S")]
     session: String,
-    /// Replaced if it exists
+    /// Replaced if it exists; - is standard output
     file: PathBuf,
 }
 
@@ -80,6 +82,9 @@ impl Export {
         let client = context.connect().await?;
         // First, so that a wrong name leaves the file alone.
         let id = context.session(&self.session).await?.id;
+        if self.file.as_os_str() == "-" {
+            return copy_text(client, &id, output::bytes).await;
+        }
         let failed = |error| Problem::io(format!("write {}", self.file.display()), &error);
         let file = std::fs::OpenOptions::new()
             .write(true)

@@ -5,16 +5,35 @@ use lumbridge_api::v1;
 use super::run::parse_size;
 use crate::context::Context;
 use crate::failure::Outcome;
-use crate::output::with_progress;
+use crate::output::{remark, with_progress};
 
 #[derive(clap::Args)]
-pub struct Target {
+pub struct Kill {
+    /// Each session's id, name or id prefix
+    #[arg(value_name = "S", required = true)]
+    sessions: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Remove {
+    /// Each session's id, name or id prefix
+    #[arg(value_name = "S", required_unless_present = "exited")]
+    sessions: Vec<String>,
+    /// Forget every session that has exited; lost ones stay
+    #[arg(long, conflicts_with = "sessions")]
+    exited: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Restart {
+    /// The session's id, name or id prefix
     #[arg(value_name = "S")]
     session: String,
 }
 
 #[derive(clap::Args)]
 pub struct Resize {
+    /// The session's id, name or id prefix
     #[arg(value_name = "S")]
     session: String,
     #[arg(value_name = "COLSxROWS")]
@@ -23,35 +42,65 @@ pub struct Resize {
 
 #[derive(clap::Args)]
 pub struct Rename {
+    /// The session's id, name or id prefix
     #[arg(value_name = "S")]
     session: String,
     name: String,
 }
 
-impl Target {
-    pub async fn kill(self, context: &Context) -> Outcome {
-        let request =
-            v1::KillSessionRequest { request_id: context.request_id(), session: self.session };
-        let call = context
-            .connect()
-            .await?
-            .call(request, async |api, request| api.sessions().kill(request).await);
-        with_progress("Waiting for its processes to end", call).await?;
+impl Kill {
+    pub async fn run(self, context: &Context) -> Outcome {
+        let client = context.connect().await?;
+        let kill = async |(index, session)| {
+            let request =
+                v1::KillSessionRequest { request_id: context.nth_request_id(index), session };
+            client.call(request, async |api, request| api.sessions().kill(request).await).await
+        };
+        let all = futures_util::future::join_all(self.sessions.into_iter().enumerate().map(kill));
+        with_progress("Waiting for processes to end", all)
+            .await
+            .into_iter()
+            .try_for_each(|killed| killed.map(drop))?;
         context.done()
     }
+}
 
-    pub async fn remove(self, context: &Context) -> Outcome {
-        let request =
-            v1::RemoveSessionRequest { request_id: context.request_id(), session: self.session };
-        let call = context
-            .connect()
-            .await?
-            .call(request, async |api, request| api.sessions().remove(request).await);
-        with_progress("Removing its history", call).await?;
+impl Remove {
+    pub async fn run(mut self, context: &Context) -> Outcome {
+        let client = context.connect().await?;
+        if self.exited {
+            let exited =
+                context.sessions().await?.into_iter().filter(|session| session.exit_code.is_some());
+            self.sessions.extend(exited.map(|session| session.id));
+        }
+        for (index, session) in self.sessions.into_iter().enumerate() {
+            // The list of exited sessions differs at a repeat, so their ids name the requests.
+            let request_id = if self.exited {
+                format!("{}#{session}", context.request_id())
+            } else {
+                context.nth_request_id(index)
+            };
+            let request = v1::RemoveSessionRequest { request_id, session: session.clone() };
+            let call =
+                client.call(request, async |api, request| api.sessions().remove(request).await);
+            let survivors = with_progress("Removing history", call).await?.survivors;
+            if !survivors.is_empty() {
+                let pids: Vec<String> = survivors.iter().map(u32::to_string).collect();
+                remark(
+                    "warning",
+                    &format!(
+                        "processes that {session} started are still running: {}",
+                        pids.join(" ")
+                    ),
+                );
+            }
+        }
         context.done()
     }
+}
 
-    pub async fn restart(self, context: &Context) -> Outcome {
+impl Restart {
+    pub async fn run(self, context: &Context) -> Outcome {
         context.require_good_config()?;
         let caller_env = lumbridge_client::caller_env();
         let request = v1::RestartSessionRequest {

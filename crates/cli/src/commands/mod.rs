@@ -48,11 +48,11 @@ pub enum Command {
     /// Give a session another name
     Rename(lifecycle::Rename),
     /// End a session's whole process tree; the history stays
-    Kill(lifecycle::Target),
+    Kill(lifecycle::Kill),
     /// Forget an ended session and its history
-    Rm(lifecycle::Target),
+    Rm(lifecycle::Remove),
     /// Run an ended or lost session again, below its old history
-    Restart(lifecycle::Target),
+    Restart(lifecycle::Restart),
     /// Show or arrange the window's panels
     Layout(layout::Layout),
     /// Start, stop or inspect the daemon that owns the sessions
@@ -82,9 +82,9 @@ impl Command {
             Self::Wait(command) => command.run(context).await,
             Self::Resize(command) => command.run(context).await,
             Self::Rename(command) => command.run(context).await,
-            Self::Kill(target) => target.kill(context).await,
-            Self::Rm(target) => target.remove(context).await,
-            Self::Restart(target) => target.restart(context).await,
+            Self::Kill(command) => command.run(context).await,
+            Self::Rm(command) => command.run(context).await,
+            Self::Restart(command) => command.run(context).await,
             Self::Layout(command) => command.run(context).await,
             Self::Runtime(command) => command.run(context).await,
             Self::Token(command) => command.run(context).await,

@@ -14,6 +14,7 @@ use crate::output;
 
 #[derive(clap::Args)]
 pub struct Output {
+    /// The session's id, name or id prefix
     #[arg(value_name = "S")]
     session: String,
     /// Start at this byte

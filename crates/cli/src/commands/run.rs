@@ -1,5 +1,6 @@
 //! `lumbridge run`.
 
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -31,7 +32,7 @@ pub struct Run {
     /// Print the session's id and leave it running, as happens when not on a terminal
     #[arg(long, short, conflicts_with = "wait")]
     detach: bool,
-    /// Stream the output, and exit with the program's status
+    /// Stream the output, and exit with the program's status; input comes only from `send`
     #[arg(long)]
     wait: bool,
     /// Stop waiting after this long, with status 124; the session goes on
@@ -105,9 +106,14 @@ impl Run {
         let client = context.connect().await?;
         let id = output::with_progress("Starting the session", create(client, request)).await?;
         if attaching {
-            attach::to_session(context, id, v1::InputClaim::Request, size).await
+            status(
+                attach::to_session(context, id, v1::InputClaim::Request, size).await?.unwrap_or(0),
+            )
         } else if self.wait {
-            wait::within(self.timeout, "the session to end", stream_to_end(context, &id)).await
+            let outcome =
+                wait::within(self.timeout, "the session to end", stream_to_end(context, &id)).await;
+            tidy_terminal(context, &id).await;
+            outcome
         } else if context.json {
             output::json(&list::to_json(&context.session(&id).await?))
         } else {
@@ -134,10 +140,21 @@ async fn stream_to_end(context: &Context, id: &str) -> Outcome {
     if context.json {
         output::json(&list::to_json(&session))?;
     }
-    match session.exit_code {
-        Some(0) => Ok(()),
-        Some(code) => Err(Failure::Status(code as u8)),
-        None => Err(lost(&session).into()),
+    status(session.exit_code.ok_or_else(|| lost(&session))?)
+}
+
+fn status(exit_code: i32) -> Outcome {
+    if exit_code == 0 { Ok(()) } else { Err(Failure::Status(exit_code as u8)) }
+}
+
+/// The program may have been left, or have died, with the mouse on or the cursor hidden.
+async fn tidy_terminal(context: &Context, id: &str) {
+    if std::io::stdout().is_terminal()
+        && !context.json
+        && let Ok(Ok(screen)) =
+            tokio::time::timeout(Duration::from_secs(1), context.screen(id)).await
+    {
+        let _ = output::bytes(attach::undo_modes(&screen).as_bytes());
     }
 }
 

@@ -1,6 +1,5 @@
 //! `lumbridge screen`.
 
-use lumbridge_api::{frames, v1};
 use lumbridge_screen::{ModeFlags, Row, ansi};
 use serde_json::json;
 
@@ -10,6 +9,7 @@ use crate::output;
 
 #[derive(clap::Args)]
 pub struct Screen {
+    /// The session's id, name or id prefix
     #[arg(value_name = "S")]
     session: String,
     /// Keep colours and styles, as escape sequences
@@ -25,12 +25,8 @@ pub fn styled(row: &Row) -> String {
 
 impl Screen {
     pub async fn run(self, context: &Context) -> Outcome {
-        let request = v1::GetScreenRequest { session: self.session };
-        let frame = context
-            .connect()
-            .await?
-            .call(request, async |api, request| api.sessions().get_screen(request).await);
-        let screen = frames::apply(None, frame.await?);
+        context.connect().await?;
+        let screen = context.screen(&self.session).await?;
         let text = if self.ansi {
             screen.rows.iter().map(|row| styled(row) + "\n").collect()
         } else {

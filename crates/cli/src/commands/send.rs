@@ -19,6 +19,7 @@ const PIECE_BYTES: usize = MAX_INPUT_BYTES / 4;
 
 #[derive(clap::Args)]
 pub struct Send {
+    /// The session's id, name or id prefix
     #[arg(value_name = "S")]
     session: String,
     /// [default: standard input, unless a key is given]
@@ -55,11 +56,10 @@ impl Send {
             .map(Part::Key)
             .collect();
         let client = context.connect().await?;
-        let (session, request_id) =
-            (context.session(&self.session).await?.id, context.request_id());
+        let session = context.session(&self.session).await?.id;
 
         let (mut pending, mut sent) = (Vec::new(), 0);
-        for index in 0u64.. {
+        for index in 0.. {
             let last = fill(&mut source, &mut pending, streaming).await?;
             let length = if self.paste && !last { whole_text(&pending) } else { pending.len() };
             let piece: Vec<u8> = pending.drain(..length).collect();
@@ -71,11 +71,7 @@ impl Send {
             };
             let parts = std::iter::once(text).chain(keys.iter().filter(|_| last).cloned());
             let request = v1::SendRequest {
-                request_id: if index == 0 {
-                    request_id.clone()
-                } else {
-                    format!("{request_id}#{index}")
-                },
+                request_id: context.nth_request_id(index),
                 session: session.clone(),
                 parts: parts.map(|part| v1::InputPart { part: Some(part) }).collect(),
             };

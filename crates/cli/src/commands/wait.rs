@@ -14,6 +14,7 @@ use crate::output;
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("until").required(true))]
 pub struct Wait {
+    /// The session's id, name or id prefix
     #[arg(value_name = "S")]
     session: String,
     /// Until the session ends, whatever its status

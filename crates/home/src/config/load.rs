@@ -52,8 +52,13 @@ fn parse(bytes: &[u8], path: &Path) -> Result<Loaded, Problem> {
         let offset = error.span().map_or(0, |span| span.start).min(text.len());
         let line = text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count();
         let shown: String = text.lines().nth(line).unwrap_or_default().chars().take(80).collect();
+        let advice = if shown.contains('\\') && shown.contains('"') {
+            "put text with a backslash in single quotes"
+        } else {
+            "correct or remove this line"
+        };
         Problem::invalid(format!("{path}:{}: {}", line + 1, one_line(error.message())))
-            .hint(format!("correct or remove this line: {}", one_line(shown.trim())))
+            .hint(format!("{advice}: {}", one_line(shown.trim())))
     })?;
     Ok(Loaded { config, warnings, text, problem: None })
 }

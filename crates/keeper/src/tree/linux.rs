@@ -13,8 +13,11 @@ pub fn become_subreaper() {
     let _ = process::set_child_subreaper(Some(process::getpid()));
 }
 
+/// Never touches the folder itself, whose file system may have hung.
 pub fn working_folder(pid: u32) -> Option<PathBuf> {
-    fs::read_link(format!("/proc/{pid}/cwd")).ok().filter(|path| path.is_dir())
+    fs::read_link(format!("/proc/{pid}/cwd"))
+        .ok()
+        .filter(|path| !path.as_os_str().as_encoded_bytes().ends_with(b" (deleted)"))
 }
 
 fn read(pid: i32) -> Option<Process> {
@@ -38,9 +41,11 @@ pub fn processes() -> Vec<Process> {
     entries.filter_map(|entry| read(entry.file_name().to_str()?.parse().ok()?)).collect()
 }
 
-pub fn has_variable(process: &Process, variable: &str) -> bool {
+pub fn has_variable(process: &Process, variables: &[String]) -> bool {
     let environment = fs::read(format!("/proc/{}/environ", process.pid)).unwrap_or_default();
-    environment.split(|&byte| byte == 0).any(|entry| entry == variable.as_bytes())
+    environment
+        .split(|&byte| byte == 0)
+        .any(|entry| variables.iter().any(|variable| entry == variable.as_bytes()))
 }
 
 pub fn signal(process: &Process, signal: Signal) {

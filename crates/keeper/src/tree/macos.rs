@@ -50,9 +50,9 @@ pub fn processes() -> Vec<Process> {
     list(&["-x"])
 }
 
-pub fn has_variable(process: &Process, variable: &str) -> bool {
+pub fn has_variable(process: &Process, variables: &[String]) -> bool {
     let line = run("/bin/ps", &["-wwE", "-o", "command=", "-p", &process.pid.to_string()]);
-    line.split_whitespace().any(|word| word == variable)
+    line.split_whitespace().any(|word| variables.iter().any(|variable| word == variable))
 }
 
 pub fn signal(process: &Process, signal: Signal) {

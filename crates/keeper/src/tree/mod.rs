@@ -57,11 +57,12 @@ pub fn descendants(root: i32) -> Vec<Process> {
     found
 }
 
-/// The processes whose environment has this `NAME=value`: what is left of a session with no keeper.
-pub fn marked(variable: &str) -> Vec<Process> {
+/// The processes whose environment has one of these `NAME=value`: what is left of sessions with no
+/// keeper.
+pub fn marked(variables: &[String]) -> Vec<Process> {
     let mut found = system::processes();
     found.retain(|process| {
-        !process.is_lumbridge_service() && system::has_variable(process, variable)
+        !process.is_lumbridge_service() && system::has_variable(process, variables)
     });
     found
 }

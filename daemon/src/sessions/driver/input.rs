@@ -1,6 +1,6 @@
 //! Input on its way to the keeper: whole frames, in order, and never more than the keeper has room for.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 use lumbridge_journal::Recorder;
 use lumbridge_keeper::protocol::{Input, InputProgress, REPLY_WRITER, Status};
@@ -27,10 +27,21 @@ pub struct InputFlow {
     capacity: usize,
     queued: usize,
     replies_sent: u64,
+    /// Each writer's last number when the keeper was adopted.
+    delivered: HashMap<u64, u64>,
 }
 
 impl InputFlow {
+    /// A repeat of what the keeper already has is done at once, even if there is no room.
     pub fn push(&mut self, delivery: Delivery) {
+        if self
+            .delivered
+            .get(&delivery.input.writer)
+            .is_some_and(|&last| delivery.input.number <= last)
+        {
+            let _ = delivery.done.send(());
+            return;
+        }
         if self.waiting.len().is_power_of_two() {
             self.waiting.retain(|delivery| !delivery.done.is_closed());
         }
@@ -50,9 +61,16 @@ impl InputFlow {
     pub fn connected(&mut self, status: &Status, recorder: &mut Recorder) {
         (self.capacity, self.queued) =
             (status.input_capacity as usize, status.input_queued as usize);
-        let replies = status.writers.iter().find(|writer| writer.writer == REPLY_WRITER);
-        self.replies_sent = replies.map_or(0, |writer| writer.number);
+        self.delivered =
+            status.writers.iter().map(|writer| (writer.writer, writer.number)).collect();
+        self.replies_sent = self.delivered.get(&REPLY_WRITER).copied().unwrap_or(0);
         recorder.acknowledge_replies(self.replies_sent);
+        std::mem::take(&mut self.waiting).into_iter().for_each(|delivery| self.push(delivery));
+    }
+
+    /// Whether the keeper has answered, and has reported on all that this writer sent it.
+    pub fn is_settled(&self, writer: u64) -> bool {
+        self.capacity > 0 && self.in_flight.iter().all(|(input, _)| input.writer != writer)
     }
 
     pub fn progressed(&mut self, progress: InputProgress, recorder: &mut Recorder) {

@@ -7,10 +7,14 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
+
 pub use input::Delivery;
 use input::InputFlow;
 use lumbridge_journal::Recorder;
-use lumbridge_keeper::protocol::{self, Exited, LaunchFailed, Position, from_keeper, to_keeper};
+use lumbridge_keeper::protocol::{
+    self, Exited, LaunchFailed, Position, Status, from_keeper, to_keeper,
+};
 use lumbridge_screen::{Modes, Screen, Size};
 use lumbridge_terminal::Event;
 use pacer::Pacer;
@@ -28,8 +32,13 @@ const SETTLE_DELAY: Duration = Duration::from_millis(500);
 /// The keeper is told what is stored at least this often, so that it never runs out of room.
 const ACKNOWLEDGE_BYTES: u64 = 128 * 1024;
 
-/// More than this may take long enough to emulate that other tasks should move to another thread.
-const INLINE_BYTES: usize = 4096;
+/// Output that may change more cells than this is emulated after other tasks have moved to another
+/// thread. So is more than a few reads' worth of text.
+const INLINE_CELLS: usize = 2_000_000;
+const INLINE_BYTES: usize = 16 * 1024;
+
+/// Commands are served, and a segment can end, after each slice of this much work.
+const SLICE_CELLS: usize = 16_000_000;
 
 /// A redraw that panics again must not ask for another at once.
 const REDRAW_PAUSE: Duration = Duration::from_secs(5);
@@ -40,21 +49,21 @@ pub enum Command {
     Resize(Size, oneshot::Sender<()>),
     Screen(oneshot::Sender<Arc<Screen>>),
     Modes(oneshot::Sender<Modes>),
+    /// Whether it is certain that this writer has nothing on its way to the keeper.
+    IsSettled(u64, oneshot::Sender<bool>),
     Kill,
 }
 
 /// Why `Driver::run` returned.
 pub enum Milestone {
     /// The keeper has answered, and its program runs or has run.
-    Adopted {
-        keeper_pid: u32,
-        child_pid: u32,
-    },
+    Adopted(Status),
     /// Everything that the keeper held has been recorded.
     CaughtUp,
     LaunchFailed(LaunchFailed),
     Exited(Exited),
     Disconnected,
+    TimeUp,
     Stopping,
 }
 
@@ -66,11 +75,14 @@ pub struct Driver {
     link: Option<KeeperLink>,
     input: InputFlow,
     pacer: Pacer,
+    /// The rest of a frame that is being recorded in slices.
+    unrecorded: Bytes,
     /// The resizes that the keeper has been asked for and has not reported.
     resizing: VecDeque<(Size, Option<oneshot::Sender<()>>)>,
     killing: bool,
     acknowledged: u64,
-    catch_up_to: Option<u64>,
+    /// Where the keeper's output ended when it was adopted, and the size that it had then.
+    catch_up_to: Option<(Position, Option<protocol::Size>)>,
     settle_at: Option<Instant>,
     last_redraw: Option<Instant>,
 }
@@ -90,6 +102,7 @@ impl Driver {
             link: None,
             input: InputFlow::default(),
             pacer: Pacer::new(Instant::now()),
+            unrecorded: Bytes::new(),
             resizing: VecDeque::new(),
             killing: false,
             acknowledged: 0,
@@ -134,14 +147,13 @@ impl Driver {
     }
 
     /// Serves the keeper and the clients until something happens to the session as a whole, or
-    /// with no keeper link, until `limit`.
+    /// until `limit`.
     pub async fn run(&mut self, limit: Option<Instant>) -> Milestone {
         let stopping = self.sessions.stopping.clone();
         let mut stopping = std::pin::pin!(stopping.cancelled());
         let mut timer = std::pin::pin!(sleep_until(Instant::now()));
         loop {
-            if self.catch_up_to.take_if(|end| self.recorder.terminal().sequence() >= *end).is_some()
-            {
+            if self.has_caught_up() {
                 return Milestone::CaughtUp;
             }
             while let Some(input) = self.input.next(&self.recorder) {
@@ -152,7 +164,7 @@ impl Driver {
             if let Some(at) = wake_at.filter(|&at| at != timer.deadline()) {
                 timer.as_mut().reset(at);
             }
-            let linked = self.link.is_some();
+            let linked = self.link.is_some() && self.unrecorded.is_empty();
             let message = async { self.link.as_mut()?.receive().await.ok() };
             tokio::select! {
                 message = message, if linked => {
@@ -164,11 +176,12 @@ impl Driver {
                         return milestone;
                     }
                 }
+                () = tokio::task::yield_now(), if !self.unrecorded.is_empty() => self.record_slice().await,
                 Some(command) = self.commands.recv() => self.on_command(command),
                 () = &mut timer, if wake_at.is_some() => {
                     let now = Instant::now();
                     if limit.is_some_and(|limit| now >= limit) {
-                        return Milestone::Disconnected;
+                        return Milestone::TimeUp;
                     }
                     if self.settle_at.is_some_and(|at| now >= at) {
                         drop(self.settle());
@@ -179,23 +192,38 @@ impl Driver {
         }
     }
 
+    fn has_caught_up(&mut self) -> bool {
+        let Position { sequence, resizes } = self.position();
+        let reached =
+            |(end, _): &mut (Position, _)| sequence >= end.sequence && resizes >= end.resizes;
+        let Some((_, size)) = self.catch_up_to.take_if(reached) else { return false };
+        // They differ only if the journal has lost its record of the size.
+        let size = size.map(|size| Size::nearest(size.columns, size.rows));
+        if let Some(size) = size.filter(|&size| self.resizing.is_empty() && size != self.size()) {
+            self.resize(size, None);
+        }
+        true
+    }
+
     async fn on_message(&mut self, message: from_keeper::Message) -> Option<Milestone> {
         use from_keeper::Message;
         match message {
             Message::Status(status) => {
-                if status.sequence != self.position().sequence {
-                    tracing::warn!(session = %self.session.id, "the journal ends at {}, and output resumes at {}", self.position().sequence, status.sequence);
-                    self.recorder.skip_to(status.sequence);
+                let (stored, start) = (self.position(), status.start.unwrap_or_default());
+                if start != stored {
+                    tracing::warn!(session = %self.session.id, "output resumes at {start:?}, not {stored:?}");
+                    self.recorder.skip_to(start.sequence, start.resizes);
                 }
                 self.input.connected(&status, &mut self.recorder);
-                self.catch_up_to = (!status.finished).then_some(status.end);
+                self.catch_up_to =
+                    status.end.filter(|_| !status.finished).map(|end| (end, status.size));
                 self.recorded().await;
-                return Some(Milestone::Adopted {
-                    keeper_pid: status.keeper_pid,
-                    child_pid: status.child_pid,
-                });
+                return Some(Milestone::Adopted(status));
             }
-            Message::Output(output) => self.on_output(&output.data).await,
+            Message::Output(output) => {
+                self.unrecorded = output.data;
+                self.record_slice().await;
+            }
             Message::Resized(resized) => {
                 let size = resized.size.unwrap_or_default();
                 let size = Size::nearest(size.columns, size.rows);
@@ -215,15 +243,17 @@ impl Driver {
         None
     }
 
-    async fn on_output(&mut self, bytes: &[u8]) {
+    async fn record_slice(&mut self) {
+        let terminal = self.recorder.terminal();
+        let bytes =
+            &self.unrecorded.split_to(terminal.affordable(&self.unrecorded, SLICE_CELLS))[..];
+        let quick =
+            bytes.len() <= INLINE_BYTES && terminal.affordable(bytes, INLINE_CELLS) == bytes.len();
         if let Some(colors) = *self.sessions.colors.borrow() {
             self.recorder.set_default_colors(colors);
         }
-        let events = if bytes.len() > INLINE_BYTES {
-            tokio::task::block_in_place(|| self.recorder.output(bytes))
-        } else {
-            self.recorder.output(bytes)
-        };
+        let mut record = || self.recorder.output(bytes);
+        let events = if quick { record() } else { tokio::task::block_in_place(record) };
         if events.contains(&Event::Panicked) {
             self.ask_for_redraw();
         }
@@ -265,6 +295,7 @@ impl Driver {
             Command::Resize(size, done) => self.resize(size, Some(done)),
             Command::Screen(answer) => drop(answer.send(Arc::new(self.recorder.screen()))),
             Command::Modes(answer) => _ = answer.send(self.recorder.terminal().modes()),
+            Command::IsSettled(writer, answer) => _ = answer.send(self.input.is_settled(writer)),
             Command::Kill => {
                 self.killing = true;
                 self.send(to_keeper::Message::Kill(protocol::Kill {}));
@@ -317,6 +348,7 @@ impl Driver {
         self.settle_at = None;
         self.acknowledge();
         self.link.iter_mut().for_each(KeeperLink::shrink);
+        self.unrecorded = Bytes::copy_from_slice(&self.unrecorded);
         self.session.update(Record::observe_cwd);
         let (unsynced, id) = (self.recorder.take_unsynced(), self.session.id.clone());
         tokio::task::spawn_blocking(move || {
