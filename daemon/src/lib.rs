@@ -88,9 +88,8 @@ fn run(arguments: &Arguments) -> Result<(), Problem> {
     };
     let executor = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
-        .worker_threads(
-            std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)),
-        )
+        // An echo then wakes no second thread. Emulating a flood and reading history leave this one.
+        .worker_threads(1)
         .thread_keep_alive(Duration::from_secs(1))
         .build()
         .map_err(|error| Problem::io("start threads", &error))?;

@@ -117,25 +117,28 @@ pub fn used_rows(grid: &Grid<Cell>) -> usize {
 
 pub fn row(cells: &[Cell], palette: &Palette) -> Row {
     let mut row = Row { wrapped: is_wrapped(cells), ..Row::default() };
-    let cells = content(cells);
-    let mut pen: Option<(&Cell, Style)> = None;
-    let mut column = 0;
-    while let Some(cell) = cells.get(column) {
-        pen.take_if(|(other, _)| !look_alike(other, cell));
-        let (_, style) = pen.get_or_insert_with(|| (cell, style(cell, palette)));
-        let wide = is_wide(cells, column);
+    let (mut rest, mut text) = (content(cells), String::new());
+    while let Some(cell) = rest.first() {
+        let (wide, marks) = (is_wide(rest, 0), cell.zerowidth().unwrap_or_default());
+        let half = cell.flags.contains(Flags::WIDE_CHAR) && !wide;
+        text.clear();
+        let used = if half {
+            text.push(' ');
+            1
+        } else if wide || !marks.is_empty() {
+            text.extend([cell.c].iter().chain(marks));
+            1 + usize::from(wide)
+        } else {
+            // Most of a row is a few long runs, each converted at once.
+            let same = |other: &&Cell| {
+                (other.fg, other.bg, other.flags, &other.extra)
+                    == (cell.fg, cell.bg, cell.flags, &cell.extra)
+            };
+            rest.iter().take_while(same).map(|cell| text.push(cell.c)).count()
+        };
         row.prompt |= cell.flags.contains(PROMPT);
-        match cell.zerowidth().unwrap_or_default() {
-            _ if cell.flags.contains(Flags::WIDE_CHAR) && !wide => {
-                row.push(" ", false, false, style)
-            }
-            [] => row.push(cell.c.encode_utf8(&mut [0; 4]), wide, false, style),
-            marks => {
-                let text: String = [cell.c].iter().chain(marks).collect();
-                row.push(&text, wide, true, style);
-            }
-        }
-        column += 1 + usize::from(wide);
+        row.push(&text, wide, !half && !marks.is_empty(), &style(cell, palette));
+        rest = &rest[used..];
     }
     if !row.wrapped {
         row.trim();

@@ -13,6 +13,9 @@ use tokio::io::unix::AsyncFd;
 
 use super::painter::{Painter, Picture};
 
+/// A read that returns less has emptied the terminal's queue, on any system.
+const TTY_QUEUE_BYTES: usize = 256;
+
 pub fn is_possible() -> bool {
     termios::isatty(stdin()) && termios::isatty(stdout())
 }
@@ -72,7 +75,14 @@ impl Tty {
             match rustix::io::read(stdin(), &mut *buffer) {
                 Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
                 Err(Errno::INTR | Errno::AGAIN) => {}
-                read => return Ok(read?),
+                Err(error) => return Err(error.into()),
+                Ok(length) => {
+                    // That was all there is, and more will be announced.
+                    if length < TTY_QUEUE_BYTES {
+                        readiness.clear_ready();
+                    }
+                    return Ok(length);
+                }
             }
         }
     }
