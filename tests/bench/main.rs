@@ -5,12 +5,16 @@
 mod measure;
 mod subjects;
 mod terminals;
+#[cfg(feature = "window")]
+mod window;
 
 const PARTS: &[(&str, fn())] = &[
     ("flood", terminals::flood),
     ("echo", terminals::echo),
     ("idle", terminals::idle),
     ("revival", terminals::revival),
+    #[cfg(feature = "window")]
+    ("window", window::all),
 ];
 
 fn main() {

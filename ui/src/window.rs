@@ -36,7 +36,14 @@ impl View for Connector {
         self.id
     }
 
-    fn paint(&mut self, _cx: &mut PaintCx) {
+    fn paint(&mut self, cx: &mut PaintCx) {
+        // Floem drops a resize that comes before its renderer is ready, as a tiling desktop's does.
+        let (id, scale) = (self.id, cx.scale());
+        let wanted = (id.parent_size().unwrap_or_default() * scale).round();
+        if (wanted - cx.size()).to_vec2().length() > 2.0 * scale && wanted.min_side() > 0.0 {
+            cx.resize(scale, wanted);
+            exec_after(Duration::ZERO, move |_| id.request_paint());
+        }
         if let Some(app) = self.app.take() {
             exec_after(Duration::ZERO, move |_| app.connect());
         }

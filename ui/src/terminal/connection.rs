@@ -1,8 +1,8 @@
 //! A terminal's traffic with the runtime: screens and history in, bytes out.
 
 use std::ops::Range;
-use std::rc::Rc;
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use floem::peniko::Color;
 use floem::reactive::{SignalGet, SignalUpdate};
@@ -16,6 +16,9 @@ use super::model::Fetched;
 use super::{Terminal, pace};
 use crate::clipboard::{self, Which};
 use crate::{bridge, settings, theme};
+
+/// How long a closed panel keeps the input, for what it had yet to deliver.
+const LINGER: Duration = Duration::from_secs(30);
 
 impl Terminal {
     /// A hidden terminal is sent no screens and draws nothing.
@@ -33,7 +36,17 @@ impl Terminal {
         }
     }
 
-    fn attachment(&self) -> Option<Rc<Attachment>> {
+    /// Call before disposing of the scope, so that the last keys or the rest of a paste arrive.
+    pub fn finish_sending(&self) {
+        if let Some(attachment) = self.attachment().filter(|open| open.pending_bytes() > 0) {
+            attachment.set_hidden(true);
+            self.0.bridge.spawn(async move {
+                let _ = tokio::time::timeout(LINGER, attachment.flush()).await;
+            });
+        }
+    }
+
+    fn attachment(&self) -> Option<Arc<Attachment>> {
         self.0.attachment.try_get_untracked().flatten()
     }
 
@@ -48,7 +61,7 @@ impl Terminal {
         views.mark_changed();
         let terminal = self.clone();
         bridge.follow(self.0.scope, bridge::changes(views), move |view| terminal.receive(view));
-        self.0.attachment.try_update(|held| *held = Some(Rc::new(attachment)));
+        self.0.attachment.try_update(|held| *held = Some(Arc::new(attachment)));
         self.report_colors();
     }
 
@@ -73,7 +86,13 @@ impl Terminal {
 
     fn receive(&self, view: attachment::View) {
         let took_input = self.read(|state| state.takes_input());
-        let (copied, typed_at) = self.note(|state| (state.receive(view), state.typed_at));
+        if self.read(|state| view.abandoned_bytes > state.view.abandoned_bytes) {
+            self.warn("Your last input may not have arrived");
+        }
+        let (copied, is_echo) = self.note(|state| {
+            let is_echo = state.is_echo(&view, Instant::now());
+            (state.receive(view), is_echo)
+        });
         if let Some(text) = copied {
             clipboard::write(Which::Clipboard, text.to_string());
             self.tell("The program set the clipboard");
@@ -83,7 +102,7 @@ impl Terminal {
         }
         if !self.read(|state| state.visible) {
             self.publish();
-        } else if pace::is_echo(typed_at, Instant::now()) {
+        } else if is_echo {
             pace::echoed();
             self.redraw();
         } else if !self.note(|state| std::mem::replace(&mut state.queued, true)) {
@@ -95,14 +114,14 @@ impl Terminal {
     /// Called while painting, so it sets no signal.
     pub(super) fn resize(&self, size: Size) {
         self.note(|state| {
-            state.size = Some(size);
+            (state.size, state.prompted_at) = (Some(size), Some(Instant::now()));
             state.viewport.resize(size);
             state.revision += 1;
         });
         if let Some(attachment) = self.attachment() {
             attachment.resize(size);
         }
-        self.after(std::time::Duration::ZERO, Self::redraw);
+        self.after(Duration::ZERO, Self::redraw);
     }
 
     pub(super) fn take_over(&self) {
@@ -121,7 +140,7 @@ impl Terminal {
     pub(super) fn try_send(&self, bytes: Vec<u8>) -> Result<(), Refused> {
         self.attachment().ok_or(Refused::Disconnected)?.send(bytes)?;
         let now = Instant::now();
-        self.note(|state| state.typed_at = Some(now));
+        self.note(|state| (state.typed_at, state.awaits_echo) = (Some(now), true));
         pace::typed(now);
         Ok(())
     }
@@ -134,11 +153,14 @@ impl Terminal {
         });
         let Some(asked) = wanted else { return };
         self.note(|state| state.fetching = true);
+        let size = self.read(|state| state.screen().size);
         let terminal = self.clone();
         let read = read_rows(self.0.bridge.client(), self.0.session.clone(), asked.clone());
         self.0.bridge.run(self.0.scope, read, move |result| {
             terminal.note(|state| state.fetching = false);
             match result {
+                // The rows may have changed with the size.
+                Ok(_) if terminal.read(|state| state.screen().size != size) => terminal.fetch(),
                 Ok(fetched) => terminal.change(|state| state.viewport.load(fetched)),
                 // The next scroll or screen asks again.
                 Err(problem) => terminal.warn(format!("Cannot read the history: {problem}")),

@@ -16,13 +16,16 @@ mod typing;
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use floem::IntoView;
 use floem::reactive::{RwSignal, Scope, SignalGet, SignalUpdate, SignalWith};
 pub use grid::size_for;
 use lumbridge_client::attachment::{Attachment, Link};
+use lumbridge_screen::mouse;
 use model::{Position, Selection};
+pub use pace::cpu_time;
 use state::{State, Status};
 
 use crate::bridge::Bridge;
@@ -63,7 +66,7 @@ struct Shared {
     bridge: Bridge,
     session: String,
     /// In a signal so that the scope owns it. Opened when the panel is first visible.
-    attachment: RwSignal<Option<Rc<Attachment>>>,
+    attachment: RwSignal<Option<Arc<Attachment>>>,
     /// Never borrowed while a signal is set: effects run at once, and may read it.
     state: RefCell<State>,
     status: RwSignal<Status>,
@@ -161,6 +164,16 @@ impl Terminal {
         self.read(|state| state.viewport.transcript().screen().sequence)
     }
 
+    /// When the program last had cause to redraw. One that follows the focus has it on leaving the view.
+    pub fn prompted_at(&self) -> Option<Instant> {
+        self.read(|state| {
+            match state.focused && !mouse::encode_focus(false, state.modes()).is_empty() {
+                true => Some(Instant::now()),
+                false => state.prompted_at,
+            }
+        })
+    }
+
     pub fn visible_text(&self) -> VisibleText {
         self.0.drawing.try_with(|_| ());
         self.read(State::visible_text)
@@ -187,7 +200,10 @@ impl Terminal {
     }
 
     fn redraw(&self) {
-        self.note(|state| state.revision += 1);
+        self.note(|state| {
+            state.revision += 1;
+            state.has_output_below &= !state.viewport.is_following();
+        });
         self.publish();
         self.0.drawing.try_update(|_| ());
         self.fetch();

@@ -1,7 +1,7 @@
 //! What floats over a terminal's cells: the find bar, notices, and the offer to take the input.
 
 use floem::IntoView;
-use floem::style::{CursorStyle, Style};
+use floem::style::{CursorStyle, FlexWrap, Style};
 use floem::views::{Decorators, stack};
 use lumbridge_client::attachment::Link;
 
@@ -76,10 +76,12 @@ fn find_bar(terminal: &Terminal) -> impl IntoView + use<> {
         icon_button(|| Icon::Cross, doing(terminal, Terminal::close_find)),
     ))
     .themed(|style, theme| floating(style, theme).width_full().padding_right(theme.spacing.small));
+    let is_at_foot = reading(terminal, |status| status.match_is_high);
     row((bar,)).themed(move |style, theme| {
+        let gap = theme.spacing.small;
+        let style = if is_at_foot() { style.inset_bottom(gap) } else { style.inset_top(gap) };
         shown_if(style, find().is_some())
             .absolute()
-            .inset_top(theme.spacing.small)
             .inset_right(0)
             .padding_horiz(theme.spacing.large)
             .width(
@@ -94,6 +96,9 @@ fn find_bar(terminal: &Terminal) -> impl IntoView + use<> {
 fn message(status: Status) -> Option<(String, Tone)> {
     let state = match status.link {
         Link::Closed(problem) => Some((problem.message, Tone::Danger)),
+        Link::Away(_) if !status.has_screen => {
+            Some(("It will show when the runtime is back".into(), Tone::Muted))
+        }
         Link::Connecting | Link::Live | Link::Away(_) => None,
     };
     let tone = |failed| if failed { Tone::Warning } else { Tone::Plain };
@@ -116,12 +121,26 @@ fn foot(terminal: &Terminal) -> impl IntoView + use<> {
         button("Take over", String::new, ButtonKind::Primary, take),
     ))
     .themed(move |style, theme| {
-        shown_if(floating(style, theme), held_elsewhere()).padding_right(theme.spacing.row_padding)
+        shown_if(floating(style, theme), held_elsewhere())
+            .flex_wrap(FlexWrap::Wrap)
+            .justify_center()
+            .padding_right(theme.spacing.row_padding)
     });
 
+    let has_output_below =
+        reading(terminal, |status| status.has_output_below && status.find.is_none());
+    let follow = doing(terminal, |terminal| terminal.perform(TerminalAction::ScrollToBottom));
+    let new_output = row((icon(|| (Icon::Down, Tone::Accent)), label(|| Text::new("New output"))))
+        .on_click_stop(move |_| follow())
+        .themed(move |style, theme| {
+            shown_if(floating(style, theme), has_output_below()).cursor(CursorStyle::Pointer)
+        });
+
     // It lets the pointer through unless there is something to press.
-    let pressable = reading(terminal, |status| status.held_elsewhere);
-    column((notice, take_over)).pointer_events(pressable).themed(|style, theme| {
+    let pressable = reading(terminal, |status| {
+        status.held_elsewhere || status.has_output_below && status.find.is_none()
+    });
+    column((notice, new_output, take_over)).pointer_events(pressable).themed(|style, theme| {
         style
             .absolute()
             .inset_bottom(theme.spacing.medium)

@@ -15,8 +15,6 @@ use super::frame_log::{self, Frame};
 
 /// Sixty frames a second.
 const FRAME: Duration = Duration::from_micros(16_667);
-/// Output this soon after a key is taken for its echo.
-const ECHO: Duration = Duration::from_millis(100);
 /// No frame starts this soon after a key, unless it shows the echo.
 const AWAIT_ECHO: Duration = Duration::from_millis(30);
 /// The user is typing until this long after a key.
@@ -68,10 +66,6 @@ thread_local! {
 
 pub fn cpu_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
-}
-
-pub fn is_echo(typed_at: Option<Instant>, now: Instant) -> bool {
-    typed_at.is_some_and(|typed| now.duration_since(typed) < ECHO)
 }
 
 pub fn typed(now: Instant) {

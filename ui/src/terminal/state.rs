@@ -15,9 +15,13 @@ use super::model::{Position, Selection, Viewport, search};
 use super::pointer::{Pointer, PointerShape};
 use crate::text::VisibleText;
 
+/// An answer to a key may come in several pieces, for about this long.
+const ECHO_TIME: Duration = Duration::from_millis(100);
+
 pub const BLINK_PHASE: Duration = Duration::from_millis(600);
 /// A cursor blinks only this long after a key, so that an idle window draws nothing.
 const BLINK_PHASES: u32 = 10;
+const FIND_BAR_LINES: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Notice {
@@ -29,11 +33,15 @@ pub struct Notice {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Status {
     pub link: Link,
+    pub has_screen: bool,
     pub holds_input: bool,
     /// The session runs, and another viewer holds its input.
     pub held_elsewhere: bool,
     pub notice: Option<Notice>,
     pub find: Option<FindStatus>,
+    /// The current match is among the lines that the find bar usually covers.
+    pub match_is_high: bool,
+    pub has_output_below: bool,
     pub hovered_link: Option<String>,
     pub pointer: PointerShape,
 }
@@ -56,11 +64,17 @@ pub struct State {
     /// Rows where Enter was pressed, oldest first, for shells that do not mark their prompts.
     pub entered: VecDeque<u64>,
     pub typed_at: Option<Instant>,
+    /// No output has come since the last key.
+    pub awaits_echo: bool,
+    /// When the program was last resized or told of the focus.
+    pub prompted_at: Option<Instant>,
     pub blink_is_timed: bool,
     pub visible: bool,
     pub selected: bool,
     pub focused: bool,
     pub fetching: bool,
+    /// Output has come since the view was scrolled back.
+    pub has_output_below: bool,
     /// New output waits for its turn to be drawn.
     pub queued: bool,
     pub notice: Option<Notice>,
@@ -84,20 +98,27 @@ impl State {
         self.view.link == Link::Live && self.view.holds_input && self.is_running()
     }
 
+    /// Whether a view holds the first output since a key, however late, or output soon after one.
+    pub fn is_echo(&mut self, view: &attachment::View, now: Instant) -> bool {
+        let is_new = view.screen.as_ref().is_some_and(|new| !Arc::ptr_eq(new, self.screen()));
+        let is_soon = self.typed_at.is_some_and(|typed| now.duration_since(typed) < ECHO_TIME);
+        is_new && (std::mem::take(&mut self.awaits_echo) || is_soon)
+    }
+
     /// Returns text that the program has newly put on the clipboard.
     pub fn receive(&mut self, view: attachment::View) -> Option<Arc<str>> {
         if let Some(screen) = view.screen.as_ref().filter(|new| !Arc::ptr_eq(new, self.screen())) {
             let shape = |viewport: &Viewport| {
-                (
-                    viewport.transcript().is_alternate(),
-                    viewport.transcript().screen().size.columns(),
-                )
+                (viewport.transcript().is_alternate(), viewport.transcript().screen().size)
             };
-            let before = shape(&self.viewport);
+            let (before, top_row) =
+                (shape(&self.viewport), self.screen().top_row.min(screen.top_row));
+            self.has_output_below |=
+                !self.viewport.is_following() && screen.sequence > self.screen().sequence;
             self.viewport.show(screen.clone());
             // The same positions now hold other text.
             if shape(&self.viewport) != before {
-                self.selection.take_if(|selection| selection.range.end.row >= screen.top_row);
+                self.selection.take_if(|selection| selection.range.end.row >= top_row);
             }
         }
         self.viewport.set_offline(view.link != Link::Live);
@@ -114,13 +135,22 @@ impl State {
         let live = self.view.link == Link::Live;
         Status {
             link: self.view.link.clone(),
+            has_screen: self.view.screen.is_some(),
             holds_input: self.view.holds_input,
             held_elsewhere: live && self.is_running() && !self.view.holds_input,
             notice: self.notice.clone(),
             find: self.find.as_ref().map(Find::status),
+            match_is_high: self.match_is_high(),
+            has_output_below: self.has_output_below,
             hovered_link: self.pointer.link.as_ref().map(|link| link.target.to_string()),
             pointer: self.pointer.shape,
         }
+    }
+
+    fn match_is_high(&self) -> bool {
+        let current = self.find.as_ref().and_then(|find| find.current(self.viewport.transcript()));
+        let mut high = self.viewport.lines().iter().take(FIND_BAR_LINES);
+        current.is_some_and(|cells| high.any(|line| line.columns_of(&cells, usize::MAX).is_some()))
     }
 
     pub fn visible_text(&self) -> VisibleText {
@@ -284,6 +314,14 @@ mod tests {
         next.modes.flags = ModeFlags::ALTERNATE_SCREEN;
         state.receive(showing(next));
         assert!(state.selection.is_none());
+    }
+
+    #[test]
+    fn a_late_echo_is_drawn_at_once_and_what_follows_it_waits() {
+        let typed = Instant::now();
+        let mut state = State { typed_at: Some(typed), awaits_echo: true, ..State::default() };
+        let (view, late) = (showing(Screen::blank(Size::DEFAULT)), typed + ECHO_TIME * 3);
+        assert_eq!([late, late, typed].map(|now| state.is_echo(&view, now)), [true, false, true]);
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Keys, composed text, pastes and the focus, on their way to the program.
 
+use std::time::Instant;
+
 use floem::event::Event;
 use floem::keyboard::KeyEvent;
 use lumbridge_screen::keys::{self, Key, KeyAction};
@@ -7,13 +9,12 @@ use lumbridge_screen::{ModeFlags, mouse, paste};
 
 use super::Terminal;
 use crate::clipboard::{self, Which};
-use crate::dialog::{self, Confirmation};
+use crate::dialog::{self, Confirmation, Preview};
 use crate::keyboard::{self, Typed};
 use crate::text;
 
 /// The oldest are forgotten.
 const MAX_ENTERED_ROWS: usize = 1000;
-const PREVIEW_LINES: usize = 6;
 
 impl Terminal {
     /// Whether keys go here: the panel is selected, the window is focused and nothing covers it.
@@ -32,7 +33,11 @@ impl Terminal {
     }
 
     pub(super) fn report_focus(&self, focused: bool) {
-        self.report(mouse::encode_focus(focused, self.read(|state| state.modes())).to_vec());
+        let report = mouse::encode_focus(focused, self.read(|state| state.modes()));
+        if !report.is_empty() {
+            self.note(|state| state.prompted_at = Some(Instant::now()));
+            self.report(report.to_vec());
+        }
     }
 
     /// Takes releases as well as presses.
@@ -156,7 +161,11 @@ impl Terminal {
             terminal.type_bytes(paste::encode(&text, terminal.read(|state| state.modes())));
         };
         match question {
-            Some(question) => dialog::confirm(question, send),
+            Some(question) => {
+                // An Enter typed ahead must not answer a question that nobody has seen.
+                crate::input::drop_held_keys();
+                dialog::confirm(question, send);
+            }
             None => send(),
         }
     }
@@ -168,17 +177,13 @@ fn paste_question(text: &str) -> Option<Confirmation> {
     text.find(is_line_end)?;
     let lines = || text.lines().flat_map(|line| line.split('\r'));
     let count = lines().count();
-    let mut preview: Vec<_> = lines().take(PREVIEW_LINES).map(text::line).collect();
-    if count > PREVIEW_LINES {
-        preview.push(format!("… and {} more", count - PREVIEW_LINES));
-    }
     Some(Confirmation {
         title: match count {
             0 | 1 => "Paste a line and press Enter?".to_owned(),
             _ => format!("Paste {count} lines?"),
         },
         body: "This program takes a paste as typing, so each line may run as a command.".to_owned(),
-        preview,
+        preview: Preview::of(lines()),
         accept: "Paste",
         dangerous: false,
     })
@@ -200,7 +205,7 @@ mod tests {
     fn the_preview_of_a_huge_paste_is_small() {
         let text = format!("{}\x1b\n", "x".repeat(100_000)).repeat(100);
         let preview = paste_question(&text).unwrap().preview;
-        assert_eq!(preview.last().unwrap(), "… and 94 more");
-        assert!(preview.concat().len() < 4000);
+        assert_eq!((preview.lines.len(), preview.more), (3, 97));
+        assert!(preview.lines.concat().len() < 4000);
     }
 }

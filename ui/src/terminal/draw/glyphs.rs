@@ -3,13 +3,13 @@
 //! A row shaped as a whole leaves the grid: fallback fonts have other widths, ligatures form, and
 //! right-to-left text changes order.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use floem::kurbo::Vec2;
 use floem::peniko::Color;
 use floem::text::{Attrs, AttrsList, FamilyOwned, Style, TextLayout, Weight, Wrap};
 use lumbridge_core::text::is_unsafe;
+use rustc_hash::FxHashMap;
 
 use super::CellMetrics;
 use super::sprites::{self, Patch};
@@ -42,8 +42,10 @@ impl Look {
     fn key(self, character: char) -> u64 {
         let Color { r, g, b, .. } = self.color;
         let flags = u8::from(self.bold) | u8::from(self.italic) << 1 | u8::from(self.room) << 2;
-        u64::from(character) << 32
-            | u64::from(u32::from_be_bytes([r, g, b, flags | self.cells << 3]))
+        let look = u32::from_be_bytes([flags | self.cells << 3, r, g, b]);
+        // The hash's low bits choose the bucket, and come from the key's low bits alone.
+        let mixed = u32::from(character) ^ look ^ look >> 16;
+        u64::from(look) << 32 | u64::from(mixed)
     }
 }
 
@@ -66,9 +68,9 @@ pub struct Typeface {
     faces: [(Weight, Style); 4],
     /// In logical pixels, and a whole number of device pixels.
     size: f64,
-    characters: HashMap<u64, Rc<Glyph>>,
-    clusters: HashMap<(String, Look), Rc<Glyph>>,
-    sprites: HashMap<char, Option<Rc<[Patch]>>>,
+    characters: FxHashMap<u64, Rc<Glyph>>,
+    clusters: FxHashMap<(String, Look), Rc<Glyph>>,
+    sprites: FxHashMap<char, Option<Rc<[Patch]>>>,
 }
 
 impl Typeface {
@@ -102,9 +104,9 @@ impl Typeface {
             ],
             family,
             size: pixels / scale,
-            characters: HashMap::new(),
-            clusters: HashMap::new(),
-            sprites: HashMap::new(),
+            characters: FxHashMap::default(),
+            clusters: FxHashMap::default(),
+            sprites: FxHashMap::default(),
         }
     }
 

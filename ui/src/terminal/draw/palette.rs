@@ -1,9 +1,8 @@
 //! Resolves a cell's colours against the theme, and keeps its text legible.
 
-use std::collections::HashMap;
-
 use floem::peniko::Color;
 use lumbridge_screen::{self as screen, Attributes, Rgb, Screen, Style};
+use rustc_hash::FxHashMap;
 
 use crate::theme::{TerminalColors, contrast};
 
@@ -25,7 +24,7 @@ pub struct Palette<'a> {
     pub foreground: Color,
     pub background: Color,
     minimum_contrast: f64,
-    legible: HashMap<(Color, Color), Color>,
+    legible: FxHashMap<(Color, Color), Color>,
 }
 
 fn mix(own: Color, other: Color, share: f64) -> Color {
@@ -56,7 +55,7 @@ impl<'a> Palette<'a> {
             foreground: resolve(theme, screen.foreground, theme.foreground),
             background: background(theme, screen),
             minimum_contrast,
-            legible: HashMap::new(),
+            legible: FxHashMap::default(),
         }
     }
 

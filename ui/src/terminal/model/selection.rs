@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::passage::Passage;
-use super::{Line, Position, Transcript};
+use super::{Line, Position, Transcript, links};
+use crate::open::Target;
 
 /// Quotes and brackets end a word. Slashes, dots and colons do not, so a path or URL is one word.
 const WORD_BREAKS: &str = "\"'`()[]{}<>,;|│";
@@ -161,6 +162,11 @@ fn extent(unit: Unit, spot: Spot, transcript: &Transcript) -> Range<Position> {
 }
 
 fn word_at(transcript: &Transcript, position: Position) -> Option<Range<Position>> {
+    let url =
+        links::link_at(transcript, position).filter(|link| matches!(link.target, Target::Url(_)));
+    if let Some(url) = url {
+        return Some(url.cells);
+    }
     let passage = Passage::around(transcript, position.row);
     let offset = passage.offset_of(position)?;
     let (before, after) = passage.text.split_at(offset);
@@ -213,6 +219,12 @@ mod tests {
         assert_eq!(copied(&viewport, Unit::Word, (1, 1.0), (1, 1.0)), "src/main.rs:7");
         assert_eq!(copied(&viewport, Unit::Word, (2, 5.0), (2, 5.0)), "a.rs");
         assert_eq!(copied(&viewport, Unit::Word, (2, 5.0), (2, 1.0)), "see a.rs");
+    }
+
+    #[test]
+    fn a_url_is_one_word_with_its_brackets() {
+        let viewport = viewport(40, &[], &["(https://example.org/a_(b)) c"]);
+        assert_eq!(copied(&viewport, Unit::Word, (0, 5.0), (0, 5.0)), "https://example.org/a_(b)");
     }
 
     #[test]

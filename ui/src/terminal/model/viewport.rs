@@ -49,8 +49,10 @@ impl Viewport {
     }
 
     pub fn show(&mut self, screen: Arc<Screen>) {
-        // After a power loss the runtime may number rows again that were already read.
-        if screen.top_row < self.transcript.screen.top_row {
+        // A resize may take rows back from the history, and after a power loss the runtime may
+        // number rows again that were already read.
+        let before = &self.transcript.screen;
+        if screen.size != before.size || screen.top_row < before.top_row {
             self.transcript.history = History::default();
         }
         self.transcript.screen = screen;
@@ -217,6 +219,15 @@ mod tests {
         assert_eq!(shown(&viewport), ["999999", "1000000"]);
         viewport.scroll_to(None);
         assert_eq!(shown(&viewport), ["new", "new"]);
+    }
+
+    #[test]
+    fn history_is_read_again_after_a_resize() {
+        let mut viewport = long_session();
+        viewport.scroll_by(-1);
+        serve(&mut viewport, 0);
+        viewport.show(screen(1_000_000, 10, &["1000000", "1000001"]));
+        assert_ne!(serve(&mut viewport, 0), 0);
     }
 
     #[test]
