@@ -68,6 +68,7 @@ fn run(arguments: &Arguments) -> Result<(), Problem> {
     }
 
     startup::shed_callers_limits();
+    startup::share_heaps();
  let open_file_limit = startup::raise_open_file_limit();
     let ready = || {
         tracing::info!(

@@ -226,3 +226,20 @@ fn run_passes_on_the_status_and_leaves_the_terminal_in_order() {
     terminal.press("\x03");
     assert_eq!(terminal.finish(), 130);
 }
+
+#[test]
+fn a_runtime_that_hangs_is_noticed() {
+    let home = TestHome::new();
+    home.shell("s");
+    let mut terminal = attached(&home, &["attach", "s"]);
+    let runtime = home.wait_for_runtime();
+    processes::signal(runtime, Signal::STOP);
+    terminal.press("taken");
+    terminal.wait_for("the runtime is not answering");
+    terminal.press("refused");
+    terminal.wait_for("Not sent");
+    processes::signal(runtime, Signal::CONT);
+    terminal.wait_for("$ taken");
+    terminal.press("!");
+    terminal.wait_for("$ taken!");
+}

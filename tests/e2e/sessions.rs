@@ -165,6 +165,28 @@ fn a_resize_reaches_the_program_and_reflows_the_screen() {
 }
 
 #[test]
+fn a_wrapped_prompt_neither_eats_output_nor_doubles_at_a_resize() {
+    let home = TestHome::new();
+    home.shell("s");
+    home.enter("s", "PS1='a prompt that is longer than the terminal is wide> '; clear; seq 3");
+    home.wait_for_text("s", "^3\na prompt.*>");
+    for size in ["30x3", "90x9", "20x4", "80x24"] {
+        let sequence = home.session("s")["sequence"].to_string();
+        home.ok(&["resize", "s", size]);
+        home.ok(&["wait", "s", "--from", &sequence, "--text", "> $"]);
+    }
+    assert_eq!(
+        home.ok(&["screen", "s"]).trim_end(),
+        "1\n2\n3\na prompt that is longer than the terminal is wide>"
+    );
+    home.enter("s", "(echo $((1+1)); exec cat)");
+    home.wait_for_text("s", "^2$");
+    home.enter("s", "twice");
+    home.wait_for_text("s", "twice\ntwice");
+    assert_eq!(home.session("s")["program"], "cat");
+}
+
+#[test]
 fn a_repeated_request_happens_once() {
     let home = TestHome::new();
     let run = [

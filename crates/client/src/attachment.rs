@@ -1,5 +1,6 @@
 //! A live view of one session that takes input exactly once, across restarts of the runtime.
 
+use std::convert::Infallible;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -17,6 +18,8 @@ use crate::input_log::InputLog;
 use crate::{Client, Connection};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
+
+const SILENCE_PATIENCE: Duration = Duration::from_millis(1500);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Link {
@@ -89,6 +92,7 @@ struct Shared {
     intent: Mutex<Intent>,
     view: watch::Sender<View>,
     received: Notify,
+    typed: Notify,
 }
 
 impl Shared {
@@ -123,6 +127,7 @@ impl Attachment {
             intent: Mutex::new(intent),
             view: watch::Sender::default(),
             received: Notify::new(),
+            typed: Notify::new(),
         });
         let task = tokio::spawn(run(client, session, shared.clone())).abort_handle();
         Self { shared, task }
@@ -146,6 +151,7 @@ impl Attachment {
         for frame in intent.input.push(data.into()).ok_or(Refused::Full)? {
             intent.send(Request::Input(frame));
         }
+        self.shared.typed.notify_one();
         Ok(())
     }
 
@@ -209,7 +215,10 @@ async fn run(client: Client, mut session: String, shared: Arc<Shared>) {
     let writer = fastrand::u64(1..);
     loop {
         let connection = client.reconnect(|problem| shared.set_link(Link::Away(problem))).await;
-        let Err(status) = stream(&connection, &mut session, writer, &shared).await;
+        let Err(status) = tokio::select! {
+            ended = stream(&connection, &mut session, writer, &shared) => ended,
+            never = notice_hangs(&connection, &shared) => Ok(never),
+        };
         let problem = client.failure(&connection, status).await;
         if problem.kind != ProblemKind::Unreachable {
             return shared.set_link(Link::Closed(problem));
@@ -219,12 +228,34 @@ async fn run(client: Client, mut session: String, shared: Arc<Shared>) {
     }
 }
 
+/// A runtime that hangs closes nothing. It is asked whether it is there only when input goes
+/// unacknowledged, so an idle viewer never wakes it.
+async fn notice_hangs(connection: &Connection, shared: &Shared) -> Infallible {
+    loop {
+        shared.typed.notified().await;
+        tokio::time::sleep(SILENCE_PATIENCE).await;
+        if shared.intent().input.bytes() == 0 {
+            continue;
+        }
+        let mut runtime = connection.runtime();
+        let mut answer = std::pin::pin!(runtime.hello(v1::HelloRequest::default()));
+        if tokio::time::timeout(SILENCE_PATIENCE, &mut answer).await.is_err() {
+            let problem = Problem::new(ProblemKind::Unreachable, "the runtime is not answering")
+                .hint("if it stays so, end lumbridge-runtime with `kill -9`; sessions go on");
+            shared.set_link(Link::Away(problem));
+            if answer.await.is_ok() {
+                shared.set_link(Link::Live);
+            }
+        }
+    }
+}
+
 async fn stream(
     connection: &Connection,
     session: &mut String,
     writer: u64,
     shared: &Shared,
-) -> Result<std::convert::Infallible, Status> {
+) -> Result<Infallible, Status> {
     let (outgoing, requests) = mpsc::unbounded_channel();
     {
         let mut intent = shared.intent();

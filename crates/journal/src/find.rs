@@ -25,6 +25,9 @@ impl History {
         backward: bool,
         wanted: impl Fn() -> bool,
     ) -> io::Result<Option<u64>> {
+        if matches!(target, Target::Prompt) && !self.has_prompts() {
+            return Ok(None);
+        }
         let bounds = self.bounds();
         let from = from.max(bounds.start).min(bounds.end);
         let mut rest = if backward { bounds.start..from } else { from..bounds.end };

@@ -22,6 +22,7 @@ struct Played {
     scrolled: Vec<Row>,
     screen: Screen,
     hidden: Vec<Row>,
+    marks_prompts: bool,
 }
 
 /// The segments played last, so that scrolling does not play one for each page.
@@ -30,6 +31,12 @@ pub struct HistoryCache(Mutex<LruCache<(PathBuf, u64), Arc<Played>>>);
 impl Default for HistoryCache {
     fn default() -> Self {
         Self(Mutex::new(LruCache::new(CACHED_SEGMENTS)))
+    }
+}
+
+impl HistoryCache {
+    pub fn clear(&self) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
     }
 }
 
@@ -51,6 +58,10 @@ impl History {
 
     pub fn screen(&self) -> &Screen {
         &self.tail.screen
+    }
+
+    pub(crate) fn has_prompts(&self) -> bool {
+        self.tail.marks_prompts
     }
 
     /// The retained rows, the screen's included.
@@ -142,8 +153,11 @@ fn play(
         return Ok(played);
     }
     let mut terminal = replay(folder, segments, true)?.terminal;
-    let (scrolled, hidden) = (terminal.take_history(), terminal.hidden_rows());
-    let played = Arc::new(Played { scrolled, hidden, screen: terminal.screen() });
+    let (mut scrolled, hidden) = (terminal.take_history(), terminal.hidden_rows());
+    // Only the tail's are ever read: the next segment begins with the others'.
+    scrolled.append(&mut terminal.overflow_rows());
+    let marks_prompts = terminal.marks_prompts();
+    let played = Arc::new(Played { scrolled, hidden, marks_prompts, screen: terminal.screen() });
     if let Some((key, mut entries)) = key.zip(entries()) {
         entries.put(key, played.clone());
     }

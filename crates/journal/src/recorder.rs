@@ -15,7 +15,7 @@ use crate::{Segment, segments};
 
 /// These bound the work of recovering a session and of reading one page of its history.
 const SEGMENT_BYTES: u64 = 1024 * 1024;
-const SEGMENT_ROWS: u64 = 100_000;
+const SEGMENT_ROWS: u64 = 50_000;
 const SEGMENT_CELLS: u64 = 16_000_000;
 
 /// Beyond this the program is not reading its replies, and the oldest are dropped.

@@ -70,7 +70,11 @@ impl Row {
             {
                 last.text.push_str(text);
             }
-            _ => self.spans.push(Span { text: text.into(), style: style.clone(), wide, cluster }),
+            _ => {
+                // Most rows have one span, and history is read by the hundred thousand.
+                self.spans.reserve_exact(self.spans.is_empty().into());
+                self.spans.push(Span { text: text.into(), style: style.clone(), wide, cluster });
+            }
         }
     }
 

@@ -44,6 +44,7 @@ struct Checkpoint {
     state: State,
     shown: SavedGrid,
     hidden: Option<SavedGrid>,
+    overflow: Vec<Vec<Run>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -146,20 +147,27 @@ impl SavedCursor {
     }
 }
 
+fn save_row(line: &[Cell]) -> Vec<Run> {
+    let line = if cells::is_wrapped(line) { line } else { cells::content(line) };
+    let save =
+        |run: &[Cell]| Run { text: run.iter().map(|cell| cell.c).collect(), ..Run::save(&run[0]) };
+    line.chunk_by(cells::look_alike).map(save).collect()
+}
+
+fn restore_row(runs: &[Run], size: Size) -> Vec<Cell> {
+    let saved = runs.iter().flat_map(|run| {
+        let cell = run.restore();
+        run.text.chars().map(move |c| Cell { c, ..cell.clone() })
+    });
+    saved.chain(std::iter::repeat_with(Cell::default)).take(size.columns()).collect()
+}
+
 impl SavedGrid {
     fn save(grid: &Grid<Cell>) -> Self {
-        let save_row = |index| {
-            let line = cells::line(grid, index);
-            let line = if cells::is_wrapped(line) { line } else { cells::content(line) };
-            let runs = line.chunk_by(cells::look_alike);
-            runs.map(|run| Run {
-                text: run.iter().map(|cell| cell.c).collect(),
-                ..Run::save(&run[0])
-            })
-            .collect()
-        };
         Self {
-            rows: (0..grid.screen_lines()).map(save_row).collect(),
+            rows: (0..grid.screen_lines())
+                .map(|index| save_row(cells::line(grid, index)))
+                .collect(),
             cursor: SavedCursor::save(&grid.cursor),
             saved_cursor: SavedCursor::save(&grid.saved_cursor),
         }
@@ -168,13 +176,7 @@ impl SavedGrid {
     fn restore(&self, size: Size) -> Grid<Cell> {
         let mut grid = blank_grid(size);
         for (index, runs) in self.rows.iter().take(size.rows()).enumerate() {
-            let saved = runs.iter().flat_map(|run| {
-                let cell = run.restore();
-                run.text.chars().map(move |c| Cell { c, ..cell.clone() })
-            });
-            for (cell, saved) in grid[Line(index as i32)][..].iter_mut().zip(saved) {
-                *cell = saved;
-            }
+            grid[Line(index as i32)][..].swap_with_slice(&mut restore_row(runs, size));
         }
         grid.cursor = self.cursor.restore(size);
         grid.saved_cursor = self.saved_cursor.restore(size);
@@ -191,6 +193,7 @@ pub fn save(emulator: &Emulator, scanner: &Scanner) -> Vec<u8> {
         state: emulator.state.clone(),
         shown: SavedGrid::save(emulator.grid()),
         hidden: emulator.hidden_grid().map(SavedGrid::save),
+        overflow: emulator.overflow().iter().map(|row| save_row(row)).collect(),
     };
     // Only a map with keys that are not strings or numbers could fail, and there is none.
     serde_json::to_vec(&checkpoint).unwrap_or_default()
@@ -198,12 +201,16 @@ pub fn save(emulator: &Emulator, scanner: &Scanner) -> Vec<u8> {
 
 /// The flag says whether this revision of the emulator wrote it.
 pub fn restore(bytes: &[u8]) -> Result<(Emulator, Scanner, bool), BadCheckpoint> {
-    let Checkpoint { revision, sequence, size, scanner, state, shown, hidden } =
+    let Checkpoint { revision, sequence, size, scanner, state, shown, hidden, overflow } =
         serde_json::from_slice(bytes)?;
     if state.scroll_region.is_empty() || state.scroll_region.end > size.rows() {
         return Err(BadCheckpoint::ScrollRegion);
     }
-    let grids = Grids { shown: shown.restore(size), hidden: hidden.map(|grid| grid.restore(size)) };
+    let grids = Grids {
+        shown: shown.restore(size),
+        hidden: hidden.map(|grid| grid.restore(size)),
+        overflow: overflow.iter().map(|runs| restore_row(runs, size)).collect(),
+    };
     let mut emulator = Emulator::new(size, grids, state);
     emulator.sequence = sequence;
     Ok((emulator, scanner, revision == REVISION))

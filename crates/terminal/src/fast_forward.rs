@@ -31,7 +31,7 @@ pub fn is_possible(emulator: &Emulator) -> bool {
     emulator.cursor() == (rows - 1, 0)
         && state.scroll_region == (0..rows)
         && emulator.hidden_grid().is_none()
-        && !(state.insert || state.shifted_out || state.prompt_pending)
+        && !(state.overflowing || state.insert || state.shifted_out || state.prompt_pending)
         && emulator.has_mode(modes::AUTOWRAP)
         && grid.cursor.charsets[CharsetIndex::G0] == StandardCharset::Ascii
         && cells::has_default_background(&grid.cursor.template)

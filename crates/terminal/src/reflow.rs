@@ -10,23 +10,46 @@ use lumbridge_screen::Size;
 
 use crate::cells;
 
-/// Wraps the lines again. Returns the new grid and the rows that no longer fit above it.
-pub fn rewrap(old: &Grid<Cell>, size: Size) -> (Grid<Cell>, Vec<Vec<Cell>>) {
-    let cursor_row = old.cursor.point.line.0 as usize;
-    let mut wrapper = Wrapper { columns: size.columns(), rows: vec![Vec::new()], cursor: (0, 0) };
-    let last_row = cells::used_rows(old).saturating_sub(1).max(cursor_row);
-    for index in 0..=last_row {
-        let line = cells::line(old, index);
-        let cursor = old.cursor.point.column.0 + usize::from(old.cursor.input_needs_wrap);
-        wrapper.add(cells::content(line), (index == cursor_row).then_some(cursor));
-        if index < last_row && !cells::is_wrapped(line) {
-            wrapper.rows.push(Vec::new());
+/// Wraps the lines again, those `above` the grid included. Returns the new grid and the rows that
+/// do not fit above it.
+///
+/// A line editor that is `editing` will erase as many rows as it drew and draw its line again, so
+/// that line keeps its rows. If it lost some, the editor would erase output instead.
+pub fn rewrap(
+    old: &Grid<Cell>,
+    above: &[Vec<Cell>],
+    size: Size,
+    editing: bool,
+) -> (Grid<Cell>, Vec<Vec<Cell>>) {
+    let cursor_row = above.len() + old.cursor.point.line.0 as usize;
+    let cursor_column = old.cursor.point.column.0 + usize::from(old.cursor.input_needs_wrap);
+    let count = (above.len() + cells::used_rows(old)).max(cursor_row + 1);
+    let on_screen = (0..old.screen_lines()).map(|index| cells::line(old, index));
+    let source: Vec<&[Cell]> =
+        above.iter().map(Vec::as_slice).chain(on_screen).take(count).collect();
+
+    let mut wrapper = Wrapper { columns: size.columns(), rows: Vec::new(), cursor: (0, 0) };
+    let mut index = 0;
+    for line in source.split_inclusive(|row| !cells::is_wrapped(row)) {
+        let edited = editing && (index..index + line.len()).contains(&cursor_row);
+        for (offset, row) in line.iter().enumerate() {
+            if offset == 0 || edited {
+                wrapper.rows.push(Vec::new());
+            }
+            let mut content = cells::content(row);
+            if edited && content.len() > size.columns() {
+                let straddles = cells::is_wide(content, size.columns() - 1);
+                content = &content[..size.columns() - usize::from(straddles)];
+            }
+            wrapper.add(content, (index + offset == cursor_row).then_some(cursor_column));
         }
+        index += line.len();
     }
     let Wrapper { mut rows, cursor: (row, column), .. } = wrapper;
     // The cursor stays on the screen, so what cannot fit below it is cut off.
     let leaving = rows.len().saturating_sub(size.rows()).min(row);
     let staying = rows.split_off(leaving);
+    rows.iter_mut().for_each(|row| row.resize(size.columns(), Cell::default()));
     let mut grid = fill(old, size, staying.iter().map(Vec::as_slice));
     grid.cursor.point = point(row - leaving, column, size);
     grid.cursor.input_needs_wrap = column >= size.columns();

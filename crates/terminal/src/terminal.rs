@@ -173,11 +173,25 @@ impl Terminal {
             },
             modes: emulator.input_modes(),
             title: state.title.clone(),
-            top_row: state.top_row,
+            top_row: state.top_row + emulator.overflow().len() as u64,
             bells: state.bells,
             foreground: set_color(NamedColor::Foreground),
             background: set_color(NamedColor::Background),
         }
+    }
+
+    /// The rows between history and the screen, which come back if the terminal grows.
+    pub fn overflow_rows(&self) -> Vec<Row> {
+        self.emulator
+            .overflow()
+            .iter()
+            .map(|line| cells::row(line, &self.emulator.state.palette))
+            .collect()
+    }
+
+    /// Whether the program has ever marked a prompt with OSC 133.
+    pub fn marks_prompts(&self) -> bool {
+        self.emulator.state.prompts_marked
     }
 
     /// The primary screen's text rows while the alternate screen covers them; otherwise none.
@@ -197,7 +211,7 @@ impl Terminal {
         self.emulator.sequence
     }
 
-    /// How many rows have scrolled into history.
+    /// How many rows have gone to history for good.
     pub fn top_row(&self) -> u64 {
         self.emulator.state.top_row
     }

@@ -14,6 +14,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 
 use super::Sessions;
+use super::history_memory::HistoryMemory;
 use super::session::Session;
 use crate::rpc::blocking;
 
@@ -36,10 +37,13 @@ impl Sessions {
         session: &Session,
         read: impl FnOnce(History) -> io::Result<T> + Send + 'static,
     ) -> Result<T, Problem> {
-        let (folder, cache) = (session.folder.clone(), self.history_cache.clone());
-        blocking(|| read(History::open(folder, Some(cache))?))
-            .await?
-            .map_err(|error| session.unreadable(&error))
+        let (folder, memory) = (session.folder.clone(), self.history_memory.clone());
+        let read = move || {
+            let outcome = History::open(folder, Some(memory.cache.clone())).and_then(read);
+            memory.used();
+            outcome
+        };
+        blocking(read).await?.map_err(|error| session.unreadable(&error))
     }
 
     pub(super) async fn read_rows(
@@ -95,6 +99,7 @@ impl Sessions {
 
 /// Reads on a thread of its own, which waits for a slow client and stops when the client leaves.
 fn streamed<T: Send + 'static>(
+    memory: HistoryMemory,
     sessions: Vec<Arc<Session>>,
     read: impl Fn(&Session, History, &mpsc::Sender<Result<T, Problem>>) -> io::Result<()>
     + Send
@@ -111,6 +116,7 @@ fn streamed<T: Send + 'static>(
                     let _ = client.blocking_send(Err(session.unreadable(&error)));
                 }
             }
+            memory.used();
         }
     });
     if let Err(error) = reader {
@@ -119,8 +125,11 @@ fn streamed<T: Send + 'static>(
     ReceiverStream::new(messages)
 }
 
-pub fn text(session: Arc<Session>) -> impl Stream<Item = Result<v1::HistoryText, Problem>> {
-    streamed(vec![session], |_, history, client| {
+pub fn text(
+    memory: HistoryMemory,
+    session: Arc<Session>,
+) -> impl Stream<Item = Result<v1::HistoryText, Problem>> {
+    streamed(memory, vec![session], |_, history, client| {
         for piece in history.text() {
             let mut rest = &piece?[..];
             while !rest.is_empty() {
@@ -136,10 +145,11 @@ pub fn text(session: Arc<Session>) -> impl Stream<Item = Result<v1::HistoryText,
 }
 
 pub fn search(
+    memory: HistoryMemory,
     sessions: Vec<Arc<Session>>,
     pattern: Pattern,
 ) -> impl Stream<Item = Result<v1::SearchResponse, Problem>> {
-    streamed(sessions, move |session, history, client| {
+    streamed(memory, sessions, move |session, history, client| {
         let report = |found: Vec<lumbridge_journal::Match>| {
             let mut found = found.into_iter().peekable();
             while found.peek().is_some() {

@@ -5,6 +5,7 @@ mod attach;
 mod driver;
 mod environment;
 mod history;
+mod history_memory;
 mod keeper_link;
 mod launch;
 mod lifecycle;

@@ -77,6 +77,8 @@ pub struct Record {
     pub cwd_reported: bool,
     #[sqlx(skip)]
     pub storage_error: Option<String>,
+    #[sqlx(skip)]
+    pub program: String,
 }
 
 pub fn now() -> i64 {
@@ -107,11 +109,14 @@ impl Record {
 
     pub fn end_run(&mut self, state: State) {
         (self.state, self.pid, self.keeper_pid) = (state, None, None);
+        self.program.clear();
         self.ended_at.get_or_insert_with(now);
     }
 
-    /// Asks the system where the program is, unless its shell says.
-    pub fn observe_cwd(&mut self) {
+    /// Asks the system what has the terminal, and where the session is unless its shell says.
+    pub fn observe_process(&mut self) {
+        let program = self.pid.and_then(lumbridge_keeper::tree::foreground_program);
+        self.program = lumbridge_core::text::one_line(&program.unwrap_or_default());
         let pid = self.pid.filter(|_| !self.cwd_reported);
         let folder = pid.and_then(lumbridge_keeper::tree::working_folder);
         if let Some(folder) = folder.and_then(|folder| folder.into_os_string().into_string().ok()) {
@@ -209,6 +214,7 @@ impl From<&Record> for v1::Session {
             created_at: record.created_at,
             ended_at: record.ended_at,
             bells: record.bells,
+            program: record.program.clone(),
             storage_error: record.storage_error.clone().unwrap_or_default(),
         }
     }

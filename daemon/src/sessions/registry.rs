@@ -8,13 +8,14 @@ use lumbridge_api::v1;
 use lumbridge_core::access::Principal;
 use lumbridge_core::{Problem, SessionId, lookup};
 use lumbridge_home::Home;
-use lumbridge_journal::HistoryCache;
+
 use lumbridge_screen::Rgb;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::archivist::Archivist;
+use super::history_memory::HistoryMemory;
 use super::login::Logins;
 use super::record::Record;
 use super::session::Session;
@@ -32,7 +33,7 @@ pub struct Shared {
     pub(super) settings: Settings,
     pub(super) archivist: Archivist,
     pub(super) logins: Logins,
-    pub(super) history_cache: Arc<HistoryCache>,
+    pub(super) history_memory: HistoryMemory,
     pub(super) open_file_limit: u64,
     /// The default foreground and background of the viewer that last said.
     pub(super) colors: watch::Sender<Option<(Rgb, Rgb)>>,
@@ -72,7 +73,7 @@ impl Sessions {
             store,
             settings,
             logins: Logins::default(),
-            history_cache: Arc::default(),
+            history_memory: HistoryMemory::start(),
             open_file_limit,
             colors: watch::Sender::default(),
             stopping: CancellationToken::new(),

@@ -190,7 +190,10 @@ impl v1::sessions_server::Sessions for SessionService {
         &self,
         request: Request<v1::ReadHistoryRequest>,
     ) -> Reply<Self::ReadHistoryStream> {
-        replies(Ok(history::text(self.open(request, |request| &request.session)?.0)))
+        replies(Ok(history::text(
+            self.0.history_memory.clone(),
+            self.open(request, |request| &request.session)?.0,
+        )))
     }
 
     async fn search(&self, request: Request<v1::SearchRequest>) -> Reply<Self::SearchStream> {
@@ -200,7 +203,7 @@ impl v1::sessions_server::Sessions for SessionService {
                 (!request.session.is_empty()).then(|| self.0.find(&caller, &request.session));
             let sessions =
                 named.transpose()?.map_or_else(|| self.0.visible(&caller), |session| vec![session]);
-            Ok(history::search(sessions, pattern))
+            Ok(history::search(self.0.history_memory.clone(), sessions, pattern))
         }))
     }
 }

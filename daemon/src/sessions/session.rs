@@ -57,7 +57,7 @@ impl Session {
     }
 
     pub fn describe(&self) -> v1::Session {
-        self.update_quietly(Record::observe_cwd);
+        self.update_quietly(Record::observe_process);
         (&*self.record.borrow()).into()
     }
 

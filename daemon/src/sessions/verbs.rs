@@ -261,7 +261,7 @@ async fn require_ended(session: &Session) -> Result<(), Problem> {
 
 /// Returns whether a keeper had the whole tree to end.
 async fn end_tree(session: &Session) -> Result<bool, Problem> {
-    session.update_quietly(Record::observe_cwd);
+    session.update_quietly(Record::observe_process);
     let was_running = session.record.borrow().is_running();
     let ended = async {
         session.tell(Command::Kill).await;

@@ -47,6 +47,15 @@ pub fn shed_callers_limits() {
     }
 }
 
+/// glibc gives threads heaps of their own, and each keeps the most that its thread ever used.
+pub fn share_heaps() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and no other thread has started.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 2)
+    };
+}
+
 /// Each session costs a few descriptors. Returns the limit as it was, for the sessions' programs.
 pub fn raise_open_file_limit() -> u64 {
     /// macOS refuses an unlimited one.

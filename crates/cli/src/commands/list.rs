@@ -14,26 +14,27 @@ const MAX_COMMAND_CHARS: usize = 40;
 pub fn to_json(session: &Session) -> Value {
     let size = session.size.unwrap_or_default();
     json!({
-        "id": session.id,
-        "name": session.name,
-        "host": session.host,
-        "state": session.state_name(),
-        "pid": session.pid,
-        "keeper_pid": session.keeper_pid,
-        "exit_code": session.exit_code,
-        "cwd": session.cwd,
-        "sequence": session.sequence,
-        "signal": session.signal,
-        "command": session.command,
-        "title": session.title,
-        "columns": size.columns,
-        "rows": size.rows,
-        "run": session.run,
-        "created_at": session.created_at,
-        "ended_at": session.ended_at,
-        "host_id": session.host_id,
-        "storage_error": Some(&session.storage_error).filter(|error| !error.is_empty()),
-    })
+           "id": session.id,
+           "name": session.name,
+           "host": session.host,
+           "state": session.state_name(),
+           "pid": session.pid,
+           "keeper_pid": session.keeper_pid,
+           "exit_code": session.exit_code,
+           "cwd": session.cwd,
+           "sequence": session.sequence,
+           "signal": session.signal,
+           "command": session.command,
+           "program": Some(&session.program).filter(|name| !name.is_empty()),
+    "title": session.title,
+           "columns": size.columns,
+           "rows": size.rows,
+           "run": session.run,
+           "created_at": session.created_at,
+           "ended_at": session.ended_at,
+           "host_id": session.host_id,
+           "storage_error": Some(&session.storage_error).filter(|error| !error.is_empty()),
+       })
 }
 
 /// With the home folder as `~`.

@@ -20,6 +20,14 @@ pub fn working_folder(pid: u32) -> Option<PathBuf> {
         .filter(|path| !path.as_os_str().as_encoded_bytes().ends_with(b" (deleted)"))
 }
 
+/// The name of the process that has the terminal of `pid`.
+pub fn foreground_program(pid: u32) -> Option<String> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let group =
+        String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(5)?.parse().ok()?;
+    Some(read(group)?.name)
+}
+
 fn read(pid: i32) -> Option<Process> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);

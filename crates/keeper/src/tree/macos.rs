@@ -30,6 +30,22 @@ pub fn working_folder(pid: u32) -> Option<PathBuf> {
     (written == size).then(|| path.into())
 }
 
+/// The name of the process that has the terminal of `pid`.
+pub fn foreground_program(pid: u32) -> Option<String> {
+    let describe = |pid: u32| {
+        let size = size_of::<libc::proc_bsdinfo>() as i32;
+        // SAFETY: the structure holds only numbers, for which zero is valid.
+        let mut info: libc::proc_bsdinfo = unsafe { std::mem::zeroed() };
+        // SAFETY: the call writes at most `size` bytes, which is the size of `info`.
+        let written = unsafe {
+            libc::proc_pidinfo(pid as i32, libc::PROC_PIDTBSDINFO, 0, (&raw mut info).cast(), size)
+        };
+        (written == size).then_some(info)
+    };
+    let name = describe(describe(pid)?.e_tpgid)?.pbi_comm.map(|byte| byte as u8);
+    Some(String::from_utf8_lossy(name.split(|&byte| byte == 0).next()?).into_owned())
+}
+
 fn list(selection: &[&str]) -> Vec<Process> {
     let parse = |line: &str| {
         let fields: Vec<&str> = line.split_whitespace().collect();

@@ -25,16 +25,22 @@ use crate::{Event, cells, reflow};
 /// Enough for any real script or emoji sequence.
 const MAX_COMBINING_MARKS: usize = 16;
 
+/// With more, they all become history for good.
+const MAX_OVERFLOW_ROWS: usize = 200;
+
 /// The two screens' cells and cursors.
 pub struct Grids {
     pub shown: Grid<Cell>,
     /// The primary screen, while the alternate one shows.
     pub hidden: Option<Grid<Cell>>,
+    /// Rows that have left the primary screen since it shrank. They show as history, but come back
+    /// if it grows.
+    pub overflow: Vec<Vec<Cell>>,
 }
 
 impl Grids {
     pub fn blank(size: Size) -> Self {
-        Self { shown: blank_grid(size), hidden: None }
+        Self { shown: blank_grid(size), hidden: None, overflow: Vec::new() }
     }
 }
 
@@ -46,6 +52,7 @@ pub fn blank_grid(size: Size) -> Grid<Cell> {
 pub struct Emulator {
     term: Term<VoidListener>,
     hidden: Option<Grid<Cell>>,
+    overflow: Vec<Vec<Cell>>,
     size: Size,
     pub state: State,
     /// The end of the token that is being applied.
@@ -66,6 +73,7 @@ impl Emulator {
         Self {
             term: build_term(grids.shown, &state),
             hidden: grids.hidden,
+            overflow: grids.overflow,
             size,
             state,
             sequence: 0,
@@ -80,7 +88,7 @@ impl Emulator {
     /// Replaces the grids, and tells a fresh emulator what `state` says.
     fn rebuild(&mut self, size: Size, grids: Grids) {
         (self.term, self.hidden) = (build_term(grids.shown, &self.state), grids.hidden);
-        self.size = size;
+        (self.size, self.overflow) = (size, grids.overflow);
         self.touch_all();
     }
 
@@ -94,6 +102,10 @@ impl Emulator {
 
     pub fn hidden_grid(&self) -> Option<&Grid<Cell>> {
         self.hidden.as_ref()
+    }
+
+    pub fn overflow(&self) -> &[Vec<Cell>] {
+        &self.overflow
     }
 
     pub fn pen(&mut self) -> &mut Cell {
@@ -163,6 +175,7 @@ impl Emulator {
         self.state.last_character = Some(character);
         if std::mem::take(&mut self.state.prompt_pending) {
             self.term.grid_mut()[point].flags.insert(cells::PROMPT);
+            self.state.prompts_marked = true;
         }
     }
 
@@ -200,6 +213,11 @@ impl Emulator {
         if self.hidden.is_some() {
             return;
         }
+        if self.state.overflowing {
+            self.overflow
+                .extend((0..count).map(|index| cells::line(self.term.grid(), index).to_vec()));
+            return self.limit_overflow();
+        }
         let stale = self.stale_rows.min(count);
         self.stale_rows -= stale;
         self.state.top_row += (count - stale) as u64;
@@ -209,8 +227,26 @@ impl Emulator {
         }
     }
 
+    fn limit_overflow(&mut self) {
+        if self.overflow.len() > MAX_OVERFLOW_ROWS {
+            self.end_overflow();
+        }
+    }
+
+    fn end_overflow(&mut self) {
+        let rows = std::mem::take(&mut self.overflow);
+        self.state.overflowing = false;
+        self.state.top_row += rows.len() as u64;
+        if let Some(captured) = &mut self.captured {
+            captured.extend(rows.iter().map(|line| cells::row(line, &self.state.palette)));
+        }
+    }
+
     /// What was on the primary screen is kept in history.
     fn clear_all(&mut self) {
+        if self.hidden.is_none() {
+            self.end_overflow();
+        }
         self.retire_rows(cells::used_rows(self.grid()));
         self.term.grid_mut().reset_region(..);
         self.touch_all();
@@ -237,31 +273,35 @@ impl Emulator {
         if size == self.size {
             return;
         }
-        let (mut primary, leaving) =
-            reflow::rewrap(self.hidden.as_ref().unwrap_or(self.grid()), size);
-        self.state.top_row += leaving.len() as u64;
-        if let Some(captured) = &mut self.captured {
-            captured.extend(leaving.iter().map(|line| cells::row(line, &self.state.palette)));
-        }
+        // Shells ask for bracketed paste exactly while they edit a line.
+        let editing = self.hidden.is_none() && self.has_mode(modes::BRACKETED_PASTE);
+        let old = self.hidden.as_ref().unwrap_or(self.grid());
+        let (mut primary, overflow) = reflow::rewrap(old, &self.overflow, size, editing);
         let grids = if self.hidden.is_some() {
             // Leaving the alternate screen restores this cursor, which must have moved with its text.
             primary.saved_cursor = primary.cursor.clone();
-            Grids { shown: reflow::crop(self.grid(), size), hidden: Some(primary) }
+            Grids { shown: reflow::crop(self.grid(), size), hidden: Some(primary), overflow }
         } else {
-            Grids { shown: primary, hidden: None }
+            Grids { shown: primary, hidden: None, overflow }
         };
+        // Even if nothing has left yet: a shell that draws its line again may push rows off.
+        self.state.overflowing |=
+            size.columns() < self.size.columns() || size.rows() < self.size.rows();
+        self.state.overflowing |= !grids.overflow.is_empty();
         self.state.fit(self.size.columns(), size);
         self.rebuild(size, grids);
+        self.limit_overflow();
     }
 
     /// Readies the terminal for a new program, on the line below what the last one left.
     pub fn start_over(&mut self) {
         self.show_alternate_screen(false);
+        self.end_overflow();
         let mut shown = self.grid().clone();
         (shown.cursor, shown.saved_cursor) = Default::default();
         let used = cells::used_rows(&shown);
         self.state = State { folder: None, ..self.state.after_reset(self.size) };
-        self.rebuild(self.size, Grids { shown, hidden: None });
+        self.rebuild(self.size, Grids { shown, hidden: None, overflow: Vec::new() });
         if let Some(last) = used.checked_sub(1) {
             self.place_cursor(last, 0);
             self.linefeed();
@@ -272,7 +312,7 @@ impl Emulator {
     pub fn discard_cells(&mut self) {
         let hidden = self.hidden.as_ref().map(|_| blank_grid(self.size));
         self.stale_rows = 0;
-        self.rebuild(self.size, Grids { shown: blank_grid(self.size), hidden });
+        self.rebuild(self.size, Grids { hidden, ..Grids::blank(self.size) });
     }
 }
 

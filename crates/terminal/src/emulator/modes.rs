@@ -16,6 +16,7 @@ const ALTERNATE_SCROLL: u16 = 1007;
 const SAVED_CURSOR: u16 = 1048;
 const ALTERNATE_SCREEN_WITH_CURSOR: u16 = 1049;
 const ALTERNATE_SCREENS: [u16; 3] = [47, 1047, ALTERNATE_SCREEN_WITH_CURSOR];
+pub const BRACKETED_PASTE: u16 = 2004;
 const SYNCHRONIZED_OUTPUT: u16 = 2026;
 
 /// At most one of each group is set.
@@ -33,7 +34,7 @@ const INPUT_MODES: [(u16, ModeFlags); 9] = [
     (1005, ModeFlags::UTF8_MOUSE),
     (1006, ModeFlags::SGR_MOUSE),
     (ALTERNATE_SCROLL, ModeFlags::ALTERNATE_SCROLL),
-    (2004, ModeFlags::BRACKETED_PASTE),
+    (BRACKETED_PASTE, ModeFlags::BRACKETED_PASTE),
 ];
 
 fn is_stored(mode: u16) -> bool {

@@ -26,6 +26,8 @@ pub struct Folder {
 pub struct State {
     /// How many rows have scrolled into history.
     pub top_row: u64,
+    /// Rows that leave the screen are being kept to come back.
+    pub overflowing: bool,
     pub bells: u64,
     pub scroll_region: Range<usize>,
     pub tab_stops: BTreeSet<usize>,
@@ -50,6 +52,8 @@ pub struct State {
     pub folder: Option<Folder>,
     /// The next character starts a shell prompt.
     pub prompt_pending: bool,
+    /// A prompt has been marked at some time.
+    pub prompts_marked: bool,
     /// The body of the latest OSC 7501 report.
     pub program_status: Option<String>,
     /// Where the open synchronized update began.
@@ -74,6 +78,12 @@ impl State {
     /// What a full reset leaves: the counters, and what the shell said about itself.
     pub fn after_reset(&self, size: Size) -> Self {
         let folder = self.folder.clone();
-        Self { top_row: self.top_row, bells: self.bells, folder, ..Self::new(size) }
+        Self {
+            top_row: self.top_row,
+            bells: self.bells,
+            prompts_marked: self.prompts_marked,
+            folder,
+            ..Self::new(size)
+        }
     }
 }

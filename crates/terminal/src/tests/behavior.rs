@@ -17,7 +17,12 @@ fn shown(terminal: &mut Terminal) -> String {
 }
 
 fn history(terminal: &mut Terminal) -> String {
-    terminal.take_history().iter().map(Row::text).collect::<Vec<_>>().join("|")
+    [terminal.take_history(), terminal.overflow_rows()]
+        .concat()
+        .iter()
+        .map(Row::text)
+        .collect::<Vec<_>>()
+        .join("|")
 }
 
 fn replies(terminal: &mut Terminal) -> String {
@@ -84,6 +89,25 @@ fn narrowing_and_widening_brings_a_line_back() {
     assert_eq!(
         (history(&mut terminal), shown(&mut terminal)),
         ("0123456789".into(), "日本語|$ x".into())
+    );
+}
+
+#[test]
+fn rows_that_a_resize_pushed_off_come_back_until_a_clear() {
+    let mut terminal = played("10x5", "1\r\n2 is long\r\n3\r\n4");
+    terminal.resize(Size::nearest(5, 2));
+    terminal.feed(b"\r\n5");
+    assert_eq!((history(&mut terminal), terminal.screen().top_row), ("1|2 is |long|3".into(), 4));
+    terminal.resize(Size::nearest(10, 4));
+    assert_eq!(
+        (history(&mut terminal), shown(&mut terminal)),
+        ("1".into(), "2 is long|3|4|5".into())
+    );
+    terminal.feed(b"\x1b[H\x1b[2J$");
+    terminal.resize(Size::nearest(10, 9));
+    assert_eq!(
+        (history(&mut terminal), shown(&mut terminal)),
+        ("1|2 is long|3|4|5".into(), "$".into())
     );
 }
 

@@ -73,6 +73,7 @@ fn play(size: Size, steps: &[Step], feeding: Feeding, rng: &mut Rng) -> Observed
         observed.screens.push(terminal.screen());
         observed.checkpoints.push(String::from_utf8(terminal.checkpoint()).unwrap());
     }
+    observed.history.extend(terminal.overflow_rows());
     observed
 }
 

@@ -349,7 +349,7 @@ impl Driver {
         self.acknowledge();
         self.link.iter_mut().for_each(KeeperLink::shrink);
         self.unrecorded = Bytes::copy_from_slice(&self.unrecorded);
-        self.session.update(Record::observe_cwd);
+        self.session.update(Record::observe_process);
         let (unsynced, id) = (self.recorder.take_unsynced(), self.session.id.clone());
         tokio::task::spawn_blocking(move || {
             if let Some(Err(error)) = unsynced.map(|unsynced| unsynced.sync()) {
