@@ -35,7 +35,7 @@ lint:
 # `make bench PARTS="flood echo"` runs only those parts.
 bench:
 	@$(PACKAGES) build window bench
-	cargo bench --locked --package lumbridge --bench bench -- $(PARTS)
+	cargo bench --locked --workspace --bench bench -- $(PARTS)
 
 # Takes the README's picture again, from the real app.
 screenshot:
