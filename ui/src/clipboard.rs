@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use floem::ext_event::create_ext_action;
-use floem::reactive::Scope;
+use floem::reactive::{RwSignal, Scope, SignalGet, SignalUpdate};
 
 /// Requests beyond these are dropped: the clipboard's owner is not answering.
 const BACKLOG: usize = 16;
@@ -29,15 +29,26 @@ static REQUESTS: LazyLock<SyncSender<Request>> = LazyLock::new(|| {
     requests
 });
 
+thread_local! {
+    static READS: RwSignal<usize> = Scope::new().create_rw_signal(0);
+}
+
+/// Whether a paste is on its way. Tracked.
+pub fn is_reading() -> bool {
+    READS.with(SignalGet::get) > 0
+}
+
 /// Calls `then` on this thread with the text, which is empty if there is none.
 pub fn read(which: Which, then: impl FnOnce(String) + 'static) {
     let scope = Scope::new();
     let deliver = create_ext_action(scope, move |text| {
         then(text);
+        READS.with(|reads| reads.update(|count| *count -= 1));
         scope.dispose();
     });
-    if REQUESTS.try_send(Request::Read(which, Box::new(deliver))).is_err() {
-        scope.dispose();
+    match REQUESTS.try_send(Request::Read(which, Box::new(deliver))) {
+        Ok(()) => READS.with(|reads| reads.update(|count| *count += 1)),
+        Err(_) => scope.dispose(),
     }
 }
 

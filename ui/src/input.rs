@@ -15,7 +15,7 @@ use crate::actions::Action;
 use crate::app::{App, Link, Surface};
 use crate::terminal::TerminalAction;
 use crate::widgets::TextField;
-use crate::{dialog, keyboard};
+use crate::{clipboard, dialog, keyboard};
 
 /// Keys that have waited this long for a terminal, or that are this many, are refused.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -23,7 +23,7 @@ const MAX_HELD: usize = 8192;
 
 #[derive(Default)]
 struct Router {
-    /// Typed ahead of a terminal that is opening. They must not land in the one before it.
+    /// They must not land in the terminal before the one that is opening, or overtake a paste.
     held: VecDeque<Event>,
     deadline: Option<TimerToken>,
     /// The wait ran out, so keys go their usual way until the terminal has opened.
@@ -36,11 +36,14 @@ thread_local! {
     static ROUTER: RefCell<Router> = RefCell::default();
 }
 
-/// Whether the terminal that keys are meant for is about to be there.
-fn is_opening(app: App) -> bool {
+/// Whether the terminal that keys are meant for is about to be there, or a paste is ahead of them.
+fn must_wait(app: App) -> bool {
     match app.link.get() {
         Link::Connecting => true,
-        Link::Live if !app.loaded.get() || app.launching.get() > 0 => true,
+        _ if clipboard::is_reading() => true,
+        // Even across a crash of the runtime: the panel before it may reconnect first.
+        _ if app.launching.get() > 0 => true,
+        Link::Live if !app.loaded.get() => true,
         Link::Live if !app.has_overlay() => matches!(
             app.selected_surface(),
             Some(Surface::Terminal(terminal)) if terminal.link() == attachment::Link::Connecting
@@ -51,7 +54,7 @@ fn is_opening(app: App) -> bool {
 
 pub fn start(app: App) {
     create_effect(move |_| {
-        let is_waited_for = !is_opening(app)
+        let is_waited_for = !must_wait(app)
             && ROUTER.with_borrow_mut(|router| {
                 router.gave_up = false;
                 !router.held.is_empty()
@@ -64,9 +67,9 @@ pub fn start(app: App) {
 }
 
 pub fn route(app: App, event: &Event) {
-    let is_opening = untrack(|| is_opening(app));
+    let must_wait = untrack(|| must_wait(app));
     let held = ROUTER.with_borrow_mut(|router| {
-        if (is_opening && !router.gave_up) || !router.held.is_empty() {
+        if (must_wait && !router.gave_up) || !router.held.is_empty() {
             router.held.push_back(event.clone());
             router.deadline.get_or_insert_with(|| exec_after(PATIENCE, move |_| give_up(app)));
         }
@@ -94,7 +97,7 @@ fn give_up(app: App) {
 }
 
 fn release(app: App) {
-    while !is_opening(app) {
+    while !must_wait(app) {
         match ROUTER.with_borrow_mut(|router| router.held.pop_front()) {
             Some(event) => dispatch(app, &event),
             None => return drop_held_keys(),
@@ -131,6 +134,9 @@ fn overlay_field(app: App) -> Option<TextField> {
 fn frame_takes(app: App, key: &KeyEvent) -> bool {
     let chord = keyboard::chord(key);
     let action = chord.and_then(|chord| app.bindings.with(|bindings| bindings.action(chord)));
+    // Ctrl+Shift+2 and 6 are also Ctrl+@ and Ctrl+^, so a jump to nowhere leaves its key alone.
+    let action =
+        action.filter(|&action| !matches!(action, Action::Jump(_)) || app.offers(action, None));
     // A held key goes on moving and scrolling, but does not open or close panel after panel.
     if key.key.repeat && action.is_some_and(|action| !repeats(action)) {
         return true;

@@ -6,6 +6,7 @@ mod actions;
 mod app;
 mod bridge;
 mod clipboard;
+mod clock;
 mod dialog;
 mod input;
 mod keyboard;

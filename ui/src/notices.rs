@@ -27,9 +27,11 @@ pub fn link_notice(app: App) -> Option<Notice> {
         true => format!(" These screens are {stale} old."),
         false => String::new(),
     };
+    let any_runs = app.summaries.with(|all| all.iter().any(|one| one.status.is_running()));
+    let running = if any_runs { "Your sessions keep running." } else { "No session was running." };
     let away = |message: &str| Notice {
         message: message.into(),
-        hint: format!("Your sessions keep running.{screens}"),
+        hint: format!("{running}{screens}"),
         tone: Tone::Warning,
     };
     Some(match link {
@@ -77,28 +79,40 @@ pub fn view(app: App) -> impl IntoView {
     let edit = row((action_button(app, "Edit settings", Action::EditSettings, ButtonKind::Plain),))
         .themed(|style, theme| style.margin_top(theme.spacing.small));
     let close = |action: Box<dyn Fn()>| icon_button(|| Icon::Cross, action).into_any();
+    // What lasts comes first, so that a passing notice moves no button.
     column((
-        notice(
-            create_memo(move |_| app.notice.get()),
-            empty().into_any(),
-            close(Box::new(move || app.notice.set(None))),
-        ),
+        notice(link, start.into_any(), empty().into_any()),
         notice(
             config,
             edit.into_any(),
             close(Box::new(move || dismissed.set(config.get_untracked()))),
         ),
-        notice(link, start.into_any(), empty().into_any()),
+        notice(
+            create_memo(move |_| app.notice.get()),
+            empty().into_any(),
+            close(Box::new(move || app.notice.set(None))),
+        ),
     ))
     .themed(move |style, theme| {
-        let margin = theme.spacing.medium;
+        let (margin, window) = (theme.spacing.medium, app.window_size.get().width);
+        let width = theme.ems(WIDTH).min(window - 2.0 * margin);
         style
             .absolute()
-            .inset_right(margin)
+            .inset_right(window - right_edge(app, width + 2.0 * margin) + margin)
             .inset_top(band_height(app.row_bounds.get().height(), theme) + margin)
-            .width(theme.ems(WIDTH).min(app.window_size.get().width - 2.0 * margin))
+            .width(width)
             .gap(theme.spacing.small)
     })
+}
+
+/// The window's, unless cards there would lie mostly on the selected panel and there is room to its left.
+fn right_edge(app: App, needed: f64) -> f64 {
+    let (window, row) = (app.window_size.get().width, app.row_bounds.get());
+    let selected =
+        app.selected.get().and_then(|panel| app.arrangement.with(|all| all.frame(&panel)));
+    (selected.map(|frame| frame + row.origin().to_vec2()))
+        .filter(|frame| frame.x1 > window - needed / 2.0 && frame.x0 >= needed)
+        .map_or(window, |frame| frame.x0)
 }
 
 fn notice(content: Memo<Option<Notice>>, action: AnyView, corner: AnyView) -> impl IntoView {

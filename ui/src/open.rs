@@ -86,7 +86,7 @@ impl fmt::Display for Target {
     }
 }
 
-pub const UNSAFE_LINK: &str = "Not opened: only web, mail and file links are";
+pub const UNSAFE_LINK: &str = "Not opened: it is not a web, mail or file link";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct EditorCommand {

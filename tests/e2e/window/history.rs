@@ -125,7 +125,7 @@ fn ctrl_click_opens_safe_links_and_places() {
     follow(cell(10, 0));
     wait_for_opened(&home, &["https://example.org/a"]);
     follow(cell(2, 2));
-    window.wait_for_notice("only web, mail and file links");
+    window.wait_for_notice("not a web, mail or file link");
     follow(cell(16, 3));
     window.wait_for_notice("there is no file src/b.rs");
     follow(cell(2, 1));
@@ -146,6 +146,9 @@ fn an_editor_that_needs_a_terminal_opens_in_a_new_panel() {
     window.wait_for_text("vim", "first");
     window.type_text("x");
     window.wait_for_text("vim", "first\necond");
+    window.enter(":wq");
+    window.wait_for_panels("work*");
+    assert_eq!(home.json(&["ls"]).as_array().unwrap().len(), 1);
 }
 
 #[test]

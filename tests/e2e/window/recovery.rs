@@ -87,3 +87,21 @@ fn two_windows_stay_in_step() {
     home.enter("one", "echo seen $((1 + 1))");
     windows.iter().for_each(|window| drop(window.wait_for_text("one", "seen 2")));
 }
+
+#[test]
+fn panels_can_be_browsed_while_the_runtime_is_away() {
+    let (home, desktop) = (home_with(&["left", "right"]), Desktop::start());
+    let window = desktop.open(&home);
+    window.wait_for_text("left", "$");
+    home.ok(&["runtime", "stop"]);
+    window.wait_for_notice("The runtime is stopped");
+    window.press("ctrl+shift+Left ctrl+shift+Return");
+    window.wait_for_panels("left*");
+    window.press("ctrl+shift+w");
+    window.wait_for_notice("Not done");
+    window.press("ctrl+shift+Return");
+    window.pick("start", "Start the runtime");
+    window.wait_for("the connection", |node| node.role == "status bar" && node.name == "Connected");
+    wait_for_layout(&home, "left* right");
+    window.wait_for_panels("left* right");
+}

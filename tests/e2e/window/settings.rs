@@ -55,6 +55,24 @@ fn larger_text_leaves_the_program_fewer_rows() {
     rows_are("the first size", &|rows| rows == before);
 }
 
+#[test]
+fn the_next_window_has_the_same_zoom_and_sidebar() {
+    let (home, desktop) = (home_with(&["work"]), Desktop::start());
+    let window = desktop.open(&home);
+    window.press("ctrl+shift+equal ctrl+shift+equal ctrl+shift+b ctrl+shift+equal");
+    on_change(&home.data, "both settings", || {
+        let text = std::fs::read_to_string(home.data.join("config.toml")).ok()?;
+        (text.contains("terminal_zoom = 3") && text.contains("sidebar = false")).then_some(())
+    });
+    drop(window);
+    let window = desktop.open(&home);
+    // At the default size there are 42.
+    window.wait_for("fewer rows", |node| {
+        node.is_panel() && (25..40).contains(&node.text.split('\n').count())
+    });
+    assert_eq!(window.bounds("work").2, 1280);
+}
+
 /// The settings portal of a desktop that prefers light.
 struct Portal;
 

@@ -94,6 +94,17 @@ fn several_lines_are_pasted_only_after_a_question() {
 }
 
 #[test]
+fn keys_neither_overtake_a_paste_nor_are_lost_when_the_panel_closes() {
+    let (home, desktop) = (home_recording(":"), used_desktop());
+    let window = desktop.open(&home);
+    window.wait_for_text("work", "ready");
+    let text = "paste ".repeat(500_000);
+    let _copied = Copied::text(&desktop, &text);
+    desktop.xdotool(&["key", "--delay", "0", "ctrl+shift+v", "Return", "ctrl+shift+w"]);
+    assert_received(&home, text + "\r");
+}
+
+#[test]
 fn a_bracketed_paste_of_ten_megabytes_arrives_whole_even_if_the_panel_is_hidden() {
     let home = home_running(
         r"printf '\e[?2004h'; stty raw -echo; printf ready; head -c 1 >first; read <go; exec cat >received",

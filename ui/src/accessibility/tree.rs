@@ -178,6 +178,9 @@ impl Builder {
         }
         if let Some(ending) = summary.status.ending() {
             children.push(self.alert(("ending", &panel), ending));
+        } else if !summary.storage_error.is_empty() {
+            let warning = format!("{}. {}", crate::panel::NOT_STORED, summary.storage_error);
+            children.push(self.alert(("storage", &panel), warning));
         }
         for (title, action) in [
             ("Restart", Action::Restart),

@@ -85,6 +85,7 @@ mod tests {
         assert_eq!(bindings.0.len(), written);
         assert_eq!(bindings.shortcut(Action::Zoom), "Ctrl+Shift+Enter");
         assert_eq!(bindings.action(chord("ctrl-c")), None);
+        assert_eq!(bindings.action(chord("ctrl-shift--")), None);
     }
 
     #[test]

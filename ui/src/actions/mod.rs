@@ -47,7 +47,7 @@ pub enum Action {
 
 /// An action, its name in `config.toml`, its title, and its default keys.
 ///
-/// `app` stands for Ctrl+Shift, and for Cmd on macOS.
+/// `app` stands for Ctrl+Shift, and for Cmd on macOS. Ctrl+Shift+- is left to programs, as Ctrl+_.
 pub struct Definition(pub Action, pub &'static str, pub &'static str, pub &'static [&'static str]);
 
 #[rustfmt::skip]
@@ -99,9 +99,9 @@ pub const DEFINITIONS: &[Definition] = {
         Definition(Taller, "taller", "Make panel taller", &["app-alt-]"]),
         Definition(Shorter, "shorter", "Make panel shorter", &["app-alt-["]),
         Definition(Balance, "balance", "Even out panel sizes", &[]),
-        Definition(ZoomFont(1), "larger_text", "Larger text", &["app-=", "app-+"]),
-        Definition(ZoomFont(-1), "smaller_text", "Smaller text", &["app--"]),
-        Definition(ZoomFont(0), "reset_text", "Reset text size", &["app-0"]),
+        Definition(ZoomFont(1), "larger_text", "Larger text", &["ctrl-=", "app-=", "app-+"]),
+        Definition(ZoomFont(-1), "smaller_text", "Smaller text", &[if cfg!(target_os = "macos") { "app--" } else { "ctrl--" }]),
+        Definition(ZoomFont(0), "reset_text", "Reset text size", &["ctrl-0", "app-0"]),
         Definition(Sidebar, "sidebar", "Show or hide sidebar", &["app-b"]),
         Definition(EditSettings, "edit_settings", "Edit settings in config.toml", &["app-,"]),
         Definition(PanelMenu, "panel_menu", "Show panel menu", &["app-."]),

@@ -4,7 +4,7 @@ use floem::reactive::{SignalGet, SignalWith};
 use lumbridge_layout::{Command, Panel, Plan};
 
 use super::Action;
-use crate::app::{Launch, Link, Notice, Placement, State, Status, Summary, Surface};
+use crate::app::{Launch, Notice, Placement, State, Status, Summary, Surface};
 use crate::markdown::MarkdownAction;
 use crate::palette::Mode;
 use crate::row::Axis;
@@ -80,15 +80,21 @@ impl State {
             Action::RemoveEnded if self.ended_sessions().is_empty() => {}
             Action::RemoveEnded => self.confirm_remove(self.ended_sessions()),
             Action::ZoomFont(step) => self.zoom_font(step),
-            Action::Sidebar => self.sidebar.toggle(),
+            Action::Sidebar => self.toggle_sidebar(),
             Action::EditSettings => self.edit_config(),
-            Action::StartRuntime if self.link.get_untracked() == Link::Live => {}
+            Action::StartRuntime if self.is_live() => {}
             Action::StartRuntime => self.start_runtime(),
             Action::Quit => floem::quit_app(),
             _ => {
                 let target = target.and_then(|panel| self.summary(&panel));
-                if let Some(target) = target.filter(|target| self.offers(action, Some(target))) {
-                    self.perform_on_panel(action, target);
+                match target {
+                    Some(target) if self.offers(action, Some(&target)) => {
+                        self.perform_on_panel(action, target)
+                    }
+                    Some(_) if action == Action::Surface(TerminalAction::Find) => {
+                        self.remark("Only terminals can be searched")
+                    }
+                    _ => {}
                 }
             }
         }
@@ -140,11 +146,12 @@ impl State {
         let first = |status| all.iter().find(|summary| summary.status == status);
         match first(Status::Bell).or(first(Status::Unseen)) {
             Some(waiting) => self.show(waiting.panel.clone()),
-            None => {
-                let message = "Nothing is waiting".into();
-                self.tell(Notice { message, hint: String::new(), tone: Tone::Muted });
-            }
+            None => self.remark("Nothing is waiting"),
         }
+    }
+
+    fn remark(&self, message: &str) {
+        self.tell(Notice { message: message.into(), hint: String::new(), tone: Tone::Muted });
     }
 }
 

@@ -25,10 +25,25 @@ pub struct Arranger {
 }
 
 impl State {
+    /// While the runtime is away, only a plan that selects or zooms is taken.
     pub fn arrange(&'static self, plan: Plan) {
-        if plan.is_empty() || !self.require_link() {
+        if plan.is_empty() {
             return;
         }
+        if !self.is_live() && self.arranger.replica.borrow_mut().browse(&plan) {
+            self.show_replica();
+        } else if self.require_link() {
+            self.propose(plan);
+        }
+    }
+
+    pub(super) fn end_browsing(&'static self) {
+        let plan = self.arranger.replica.borrow_mut().end_browsing();
+        self.arrange(plan);
+        self.show_replica();
+    }
+
+    fn propose(&'static self, plan: Plan) {
         let Arranger { replica, outbox } = &self.arranger;
         let waiting = outbox.borrow().len();
         let proposed = match waiting {

@@ -1,13 +1,13 @@
-//! Applies `config.toml` whenever it is saved, and changes it for the palette.
+//! Applies `config.toml` whenever it is saved.
 
 use std::path::Path;
 use std::time::Duration;
 
-use floem::reactive::{SignalGet, SignalUpdate, create_effect};
+use floem::reactive::{SignalGet, create_effect};
 use futures_util::{Stream, stream};
 use lumbridge_core::Problem;
 use lumbridge_home::Home;
-use lumbridge_home::config::{Appearance, ColorScheme, Config, Density, Loaded, Value};
+use lumbridge_home::config::{Appearance, ColorScheme, Config, Density, Loaded};
 use notify::{RecursiveMode, Watcher};
 
 use super::{Launch, Notice, State, set_if_changed, short_path};
@@ -20,7 +20,10 @@ use crate::{settings, text};
 const SAVE_SETTLES: Duration = Duration::from_millis(60);
 
 /// The shell finds the editor, since a session has the user's login environment and this may not.
-const EDIT: &str = r#"exec ${VISUAL:-${EDITOR:-vi}} "$1""#;
+/// Only some editors take a line as `+N`.
+const EDIT: &str = r#"editor=${VISUAL:-${EDITOR:-vi}}
+case ${editor%% *} in *vi | *vim | *nano | *emacs | *micro | *kak) exec $editor "+$2" "$1" ;; esac
+exec $editor "$1""#;
 
 impl State {
     pub(super) fn follow_config(&'static self) {
@@ -42,7 +45,7 @@ impl State {
         });
     }
 
-    fn apply_config(&self, loaded: Loaded) {
+    pub(super) fn apply_config(&self, loaded: Loaded) {
         let path = self.bridge.client().home().config_file().display().to_string();
         let notice = match &loaded.problem {
             Some(problem) => Some(Notice::new(problem, Tone::Danger)),
@@ -58,35 +61,19 @@ impl State {
         }
     }
 
-    /// Writes one key of `[appearance]`. Other windows hear of it as of any save.
-    pub fn set_appearance(&'static self, key: &'static str, value: Option<Value>) {
-        let home = self.bridge.client().home().clone();
-        let written = async move {
-            Config::set(&home, "appearance", key, value).map(|()| Config::load(&home))
-        };
-        self.bridge.run(self.scope, written, |written| match written {
-            Ok(loaded) => self.apply_config(loaded),
-            Err(problem) => self.report(&problem),
-        });
-    }
-
     pub fn edit_config(&'static self) {
         let path = self.bridge.client().home().config_file().display().to_string();
         let taken = |name: &str| self.sessions.get_untracked().iter().any(|one| one.name == name);
+        let line = self.config_notice.get_untracked().and_then(|notice| {
+            notice.message.strip_prefix(&short_path(&path))?.split(':').nth(1)?.parse().ok()
+        });
+        let line = line.unwrap_or(1_u32).to_string();
         self.launch(Launch {
+            is_editor: true,
             name: lumbridge_core::text::free_name("settings", taken),
-            command: ["sh", "-c", EDIT, "sh", &path].map(Into::into).into(),
+            command: ["sh", "-c", EDIT, "sh", &path, &line].map(Into::into).into(),
             ..Launch::default()
         });
-    }
-
-    /// By steps of a pixel, or back to the configured size with 0.
-    pub fn zoom_font(&self, step: i32) {
-        let zoom = if step == 0 { 0 } else { self.font_zoom.get_untracked() + step };
-        let size = settings::current().appearance.terminal_font_size + zoom as f32;
-        if Appearance::TERMINAL_FONT_SIZES.contains(&size) {
-            self.font_zoom.set(zoom);
-        }
     }
 }
 

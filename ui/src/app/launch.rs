@@ -24,6 +24,8 @@ pub struct Launch {
     pub command: Vec<String>,
     pub folder: String,
     pub request_id: Option<String>,
+    /// Opened for one file, so it is removed once it has exited without an error.
+    pub is_editor: bool,
 }
 
 impl Launch {
@@ -44,8 +46,8 @@ impl State {
         if !self.require_link() {
             return;
         }
-        let placement = launch.placement;
-        let selected = self.selected.get_untracked();
+        let (placement, is_shared) = (launch.placement, launch.request_id.is_some());
+        let (is_editor, selected) = (launch.is_editor, self.selected.get_untracked());
         let folder = match (&launch.folder[..], &selected) {
             ("", Some(panel @ Panel::Markdown { .. })) => {
                 self.summary(panel).map(|file| file.folder)
@@ -74,10 +76,16 @@ impl State {
             match created {
                 Ok(created) => {
                     let panel = Panel::Terminal(SessionId::stored(created.session_id));
-                    self.arrange(vec![self.placing(panel, placement)]);
+                    if is_editor {
+                        self.editors.update(|editors| editors.push(panel.clone()));
+                    }
+                    self.arrange(vec![self.placing(panel.clone(), placement, selected)]);
+                    if !self.layout.get_untracked().contains(&panel) {
+                        crate::input::drop_held_keys();
+                    }
                 }
                 // Another window started the first shell, and will open it.
-                Err(problem) if problem.kind == ProblemKind::Conflict => {}
+                Err(problem) if is_shared && problem.kind == ProblemKind::Conflict => {}
                 Err(problem) => {
                     crate::input::drop_held_keys();
                     self.report(&problem);
@@ -87,8 +95,9 @@ impl State {
         });
     }
 
-    fn placing(&self, panel: Panel, placement: Placement) -> Command {
-        match (placement, self.selected.get_untracked()) {
+    /// `beside` was selected when the user asked. Another window may have moved on since.
+    fn placing(&self, panel: Panel, placement: Placement, beside: Option<Panel>) -> Command {
+        match (placement, beside.filter(|beside| self.layout.get_untracked().contains(beside))) {
             (Placement::Split(side), beside @ Some(_)) => Command::Split { panel, beside, side },
             _ => Command::Open { panel },
         }
@@ -97,7 +106,8 @@ impl State {
     /// A shell that starts at its final size does not have to redraw its first prompt.
     fn size_when_placed(&self, placement: Placement) -> Option<lumbridge_screen::Size> {
         let new = Panel::Terminal(SessionId::generate());
-        let layout = self.layout.get_untracked().after(&[self.placing(new.clone(), placement)]);
+        let placing = self.placing(new.clone(), placement, self.selected.get_untracked());
+        let layout = self.layout.get_untracked().after(&[placing]);
         let room = row::Room::new(
             self.window_size.get_untracked().width,
             self.row_bounds.get_untracked().size(),

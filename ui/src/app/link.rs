@@ -82,9 +82,14 @@ impl State {
         );
     }
 
+    /// Not tracked.
+    pub fn is_live(&self) -> bool {
+        self.link.with_untracked(|link| *link == Link::Live)
+    }
+
     /// Says so if the runtime is away. Nothing is kept to be done later.
     pub fn require_link(&self) -> bool {
-        let is_live = self.link.with_untracked(|link| *link == Link::Live);
+        let is_live = self.is_live();
         if !is_live {
             let problem = Problem::refused("not done: the runtime is away");
             self.tell(Notice::new(&problem, Tone::Warning));
@@ -119,10 +124,11 @@ impl State {
     }
 
     fn gain_link(&'static self) {
-        if self.link.get_untracked() == Link::Live {
+        if self.is_live() {
             return;
         }
         self.link.set(Link::Live);
+        self.end_browsing();
         if !self.loaded.get_untracked() {
             self.finish_loading();
         }

@@ -1,6 +1,7 @@
 //! Which sessions have rung or written since the user last saw them, in this window.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use floem::reactive::{SignalGet, SignalWith, create_effect};
 use lumbridge_api::v1;
@@ -9,11 +10,16 @@ use lumbridge_layout::Panel;
 
 use super::{State, Surface, set_if_changed};
 
+/// Time for a program to redraw, and for the list of sessions, half a second behind, to say so.
+const REDRAW_TIME: Duration = Duration::from_secs(1);
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Seen {
     sequence: u64,
     bells: u64,
     in_view: bool,
+    /// Until then, its output is taken for a redraw that the window caused.
+    redraws_until: Option<Instant>,
 }
 
 /// How much of the user's attention a session has.
@@ -24,6 +30,8 @@ struct Attention {
     has_keys: bool,
     /// The output that its panel has drawn. The list of sessions lags behind that.
     drawn: u64,
+    /// When the window last gave the program a reason to redraw.
+    prompted: Option<Instant>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -41,12 +49,21 @@ impl Marks {
     }
 
     /// What a session did before the window knew of it is not news.
-    fn after(&self, sessions: &[v1::Session], attention: impl Fn(&str) -> Attention) -> Self {
+    fn after(
+        &self,
+        sessions: &[v1::Session],
+        now: Instant,
+        attention: impl Fn(&str) -> Attention,
+    ) -> Self {
         let observe = |session: &v1::Session| {
-            let Attention { in_view, has_keys, drawn } = attention(&session.id);
-            let now = Seen { sequence: session.sequence, bells: session.bells, in_view };
-            let mut seen = self.0.get(&session.id).copied().unwrap_or(now);
-            if in_view || seen.in_view {
+            let Attention { in_view, has_keys, drawn, prompted } = attention(&session.id);
+            let v1::Session { sequence, bells, .. } = *session;
+            let first = Seen { sequence, bells, in_view, redraws_until: None };
+            let mut seen = self.0.get(&session.id).copied().unwrap_or(first);
+            if seen.in_view && !in_view {
+                seen.redraws_until = prompted.map(|prompted| prompted + REDRAW_TIME);
+            }
+            if in_view || seen.in_view || seen.redraws_until.is_some_and(|until| now < until) {
                 seen.sequence = seen.sequence.max(session.sequence).max(drawn);
             }
             if has_keys {
@@ -65,14 +82,23 @@ impl State {
             let (selected, focused) = (self.selected.get(), self.window_focused.get());
             let attention = |id: &str| {
                 let panel = Panel::Terminal(SessionId::stored(id));
-                let drawn = match self.surfaces.borrow().existing(&panel) {
-                    Some(Surface::Terminal(terminal)) => terminal.sequence(),
-                    _ => 0,
+                let (drawn, prompted) = match self.surfaces.borrow().existing(&panel) {
+                    Some(Surface::Terminal(terminal)) => {
+                        (terminal.sequence(), terminal.prompted_at())
+                    }
+                    _ => (0, None),
                 };
                 let has_keys = focused && selected.as_ref() == Some(&panel);
-                Attention { in_view: arrangement.frame(&panel).is_some(), has_keys, drawn }
+                Attention {
+                    in_view: arrangement.frame(&panel).is_some(),
+                    has_keys,
+                    drawn,
+                    prompted,
+                }
             };
-            let marks = self.marks.with_untracked(|marks| marks.after(&sessions, attention));
+            let marks = self
+                .marks
+                .with_untracked(|marks| marks.after(&sessions, Instant::now(), attention));
             set_if_changed(self.marks, marks);
         });
     }
@@ -82,15 +108,17 @@ impl State {
 mod tests {
     use super::*;
 
-    const HIDDEN: Attention = Attention { in_view: false, has_keys: false, drawn: 0 };
+    const HIDDEN: Attention =
+        Attention { in_view: false, has_keys: false, drawn: 0, prompted: None };
     const IN_VIEW: Attention = Attention { in_view: true, ..HIDDEN };
 
-    /// The bell and unseen marks after each step of (sequence, bells, attention).
+    /// The bell and unseen marks after each step of (sequence, bells, attention), 400 ms apart.
     fn marks(steps: &[(u64, u64, Attention)]) -> Vec<(bool, bool)> {
-        let mut marks = Marks::default();
+        let (mut marks, mut now) = (Marks::default(), Instant::now());
         let step = |&(sequence, bells, attention): &(u64, u64, Attention)| {
             let session = [v1::Session { sequence, bells, ..Default::default() }];
-            marks = marks.after(&session, |_| attention);
+            marks = marks.after(&session, now, |_| attention);
+            now += Duration::from_millis(400);
             (marks.has_bell(&session[0]), marks.has_unseen(&session[0]))
         };
         steps.iter().map(step).collect()
@@ -113,5 +141,12 @@ mod tests {
             steps.iter().map(|step| step.1).collect::<Vec<_>>(),
             [false, false, false, true]
         );
+    }
+
+    #[test]
+    fn a_redraw_that_the_window_caused_is_not_news_but_later_output_is() {
+        let resized = Attention { prompted: Some(Instant::now()), ..HIDDEN };
+        let steps = marks(&[(5, 0, IN_VIEW), (5, 0, resized), (90, 0, HIDDEN), (91, 0, HIDDEN)]);
+        assert_eq!(steps[2..], [(false, false), (false, true)]);
     }
 }

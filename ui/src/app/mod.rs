@@ -1,5 +1,6 @@
 //! What the window knows, as signals. Views read these and send intents; nothing here draws.
 
+mod appearance;
 mod arrange;
 mod config;
 mod desktop;
@@ -11,11 +12,12 @@ mod sessions;
 mod summary;
 mod surfaces;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Duration;
 
-use floem::action::exec_after;
+use floem::action::{TimerToken, exec_after};
 use floem::kurbo::{Rect, Size};
 use floem::reactive::{Memo, RwSignal, Scope, SignalGet, SignalUpdate, SignalWith, create_memo};
 pub use launch::{Launch, Placement};
@@ -83,12 +85,17 @@ pub struct State {
     pub notice: RwSignal<Option<Notice>>,
     /// What is wrong with `config.toml`, for as long as it is.
     pub config_notice: RwSignal<Option<Notice>>,
-    /// Steps of the zoom keys. They last until the window closes.
+    /// Steps of the zoom keys.
     pub font_zoom: RwSignal<i32>,
     pub desktop_is_dark: RwSignal<bool>,
     pub sidebar: Sidebar,
     pub palette: Palette,
     marks: RwSignal<marks::Marks>,
+    /// The editors that this window opened and that have not ended.
+    editors: RwSignal<Vec<Panel>>,
+    notice_timer: Cell<Option<TimerToken>>,
+    /// Changes to `config.toml`. The first is being written.
+    unsaved: RefCell<VecDeque<appearance::Change>>,
     arranger: arrange::Arranger,
     surfaces: RefCell<surfaces::Surfaces>,
 }
@@ -98,9 +105,11 @@ impl State {
     pub fn start(bridge: Bridge, size: Size) -> App {
         let app: App = Box::leak(Box::new(Self::new(bridge, size)));
         app.follow_config();
+        app.follow_appearance();
         app.follow_desktop();
         app.keep_surfaces();
         app.keep_marks();
+        app.remove_finished_editors();
         app
     }
 
@@ -147,6 +156,9 @@ impl State {
             sidebar: Sidebar::new(window_size),
             palette: Palette::new(),
             marks,
+            editors: RwSignal::new(Vec::new()),
+            notice_timer: Cell::default(),
+            unsaved: RefCell::default(),
             surfaces: RefCell::default(),
         }
     }
@@ -163,12 +175,9 @@ impl State {
     /// Shows a notice for a few seconds.
     pub fn tell(&self, notice: Notice) {
         let signal = self.notice;
-        signal.set(Some(notice.clone()));
-        exec_after(NOTICE_TIME, move |_| {
-            if signal.get_untracked() == Some(notice) {
-                signal.set(None);
-            }
-        });
+        signal.set(Some(notice));
+        let timer = exec_after(NOTICE_TIME, move |_| set_if_changed(signal, None));
+        self.notice_timer.replace(Some(timer)).into_iter().for_each(TimerToken::cancel);
     }
 
     pub fn report(&self, problem: &Problem) {

@@ -2,7 +2,7 @@
 
 use lumbridge_client::layout::Revised;
 use lumbridge_core::Problem;
-use lumbridge_layout::{Command, Layout};
+use lumbridge_layout::{Command, Layout, Plan};
 
 /// A change shows at once, so that the next key goes to the panel that was just selected.
 #[derive(Debug, Default)]
@@ -13,12 +13,14 @@ pub struct Replica {
     unanswered: usize,
     /// The revision that holds the last plan that was accepted.
     awaited: u64,
+    /// Where the user has looked since the runtime went away.
+    browsed: Option<Layout>,
 }
 
 impl Replica {
     pub fn shown(&self) -> Layout {
         let confirmed = self.confirmed.as_ref().map(|confirmed| &confirmed.layout);
-        self.predicted.as_ref().or(confirmed).cloned().unwrap_or_default()
+        self.browsed.as_ref().or(self.predicted.as_ref()).or(confirmed).cloned().unwrap_or_default()
     }
 
     /// `None` until the runtime has reported a layout.
@@ -31,6 +33,25 @@ impl Replica {
         self.predicted = Some(self.shown().after(plan)?);
         self.unanswered += 1;
         Ok(())
+    }
+
+    /// Applies a plan in this window alone, if it only selects and zooms. Returns whether it did.
+    pub fn browse(&mut self, plan: &[Command]) -> bool {
+        let shown = self.shown();
+        let browsed = shown.after(plan).ok().filter(|after| after.columns() == shown.columns());
+        browsed.map(|browsed| self.browsed = Some(browsed)).is_some()
+    }
+
+    /// The plan that keeps the panel that was browsed to selected, since keys are meant for it.
+    pub fn end_browsing(&mut self) -> Plan {
+        let Some(browsed) = self.browsed.take() else { return Plan::new() };
+        match browsed.selected().filter(|panel| self.shown().contains(panel)) {
+            Some(panel) => vec![
+                Command::Select { panel: panel.clone() },
+                Command::Zoom { panel: None, zoomed: browsed.is_zoomed() },
+            ],
+            None => Plan::new(),
+        }
     }
 
     /// `revision` is `None` for a plan that was refused.
@@ -95,5 +116,24 @@ mod tests {
         replica.propose(&[open("b")]).unwrap();
         replica.answer(None);
         assert_eq!(replica.shown(), revised(1, &["a"]).layout);
+    }
+
+    #[test]
+    fn browsing_changes_only_the_selection_and_that_outlasts_it() {
+        let mut replica = Replica::default();
+        replica.confirm(revised(1, &["a", "b"]));
+        assert!(
+            !replica.browse(&[open("c")]) && !replica.browse(&[Command::Detach { panel: None }])
+        );
+        assert!(replica.browse(&[open("a")]));
+        replica.confirm(revised(2, &["a", "b", "c"]));
+        let plan = replica.end_browsing();
+        replica.propose(&plan).unwrap();
+        assert_eq!(replica.shown(), revised(3, &["a", "b", "c", "a"]).layout);
+
+        assert!(replica.browse(&[open("b")]));
+        replica.confirm(revised(4, &["a"]));
+        replica.answer(Some(3));
+        assert_eq!(replica.end_browsing(), []);
     }
 }

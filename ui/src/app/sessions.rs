@@ -1,12 +1,15 @@
 //! Renames, ends, restarts and removes sessions. What cannot be undone is confirmed first.
 
-use floem::reactive::SignalWith;
+use std::time::Duration;
+
+use floem::action::exec_after;
+use floem::reactive::{SignalGet, SignalUpdate, SignalWith, create_effect};
 use lumbridge_api::v1;
 use lumbridge_client::{caller_env, request_id};
 use lumbridge_core::{Problem, SessionId};
 
-use super::{State, Summary};
-use crate::dialog::{self, Confirmation, Question};
+use super::{State, Status, Summary};
+use crate::dialog::{self, Confirmation, Preview, Question};
 
 impl State {
     /// Reports a failure. Success shows through the watch.
@@ -65,7 +68,7 @@ impl State {
         let confirmation = Confirmation {
             title: format!("End “{name}”?"),
             body: "All of its processes stop. Its history stays.".into(),
-            preview: Vec::new(),
+            preview: Preview::default(),
             accept: "End session",
             dangerous: true,
         };
@@ -86,25 +89,49 @@ impl State {
 
     pub fn confirm_remove(&'static self, ended: Vec<Summary>) {
         let (title, whose, preview) = match &ended[..] {
-            [only] => (format!("Remove “{}”?", only.name), "Its", Vec::new()),
+            [only] => (format!("Remove “{}”?", only.name), "Its", Preview::default()),
             all => {
-                let names = all.iter().map(|summary| summary.name.clone()).collect();
+                let names = Preview::of(all.iter().map(|summary| &summary.name[..]));
                 (format!("Remove {} ended sessions?", all.len()), "Their", names)
             }
         };
         let body = format!("{whose} history is deleted. This cannot be undone.");
         let confirmation = Confirmation { title, body, preview, accept: "Remove", dangerous: true };
         dialog::confirm(confirmation, move || {
-            for session in ended.iter().filter_map(|summary| summary.panel.session()) {
-                let session = session.to_string();
-                let request = v1::RemoveSessionRequest { request_id: request_id(), session };
-                let client = self.bridge.client();
-                self.mutate(async move {
-                    client
-                        .call(request, async |api, request| api.sessions().remove(request).await)
-                        .await
-                });
+            ended.iter().for_each(|summary| self.remove(summary));
+        });
+    }
+
+    fn remove(&'static self, ended: &Summary) {
+        let Some(session) = ended.panel.session().map(SessionId::to_string) else { return };
+        let request = v1::RemoveSessionRequest { request_id: request_id(), session };
+        let client = self.bridge.client();
+        self.mutate(async move {
+            client.call(request, async |api, request| api.sessions().remove(request).await).await
+        });
+    }
+
+    /// One that failed stays, since its screen says why.
+    pub(super) fn remove_finished_editors(&'static self) {
+        create_effect(move |_| {
+            let editors = self.editors.get();
+            let ended = editors.iter().filter_map(|panel| self.summary(panel));
+            let ended: Vec<_> = ended.filter(|editor| editor.status.has_ended()).collect();
+            if !ended.is_empty() {
+                // Outside this effect, which it would run again.
+                exec_after(Duration::ZERO, move |_| self.forget_editors(&ended));
             }
         });
+    }
+
+    fn forget_editors(&'static self, ended: &[Summary]) {
+        for editor in ended {
+            if self.editors.get_untracked().contains(&editor.panel) {
+                self.editors.update(|editors| editors.retain(|panel| *panel != editor.panel));
+                if editor.status == Status::Exited(0) && self.is_live() {
+                    self.remove(editor);
+                }
+            }
+        }
     }
 }

@@ -70,19 +70,39 @@ impl Status {
     pub fn ending(self) -> Option<String> {
         match self {
             Self::Exited(code) => Some(format!("Exited with status {code}")),
-            Self::Signalled(signal) => Some(format!("Ended by signal {signal}")),
+            Self::Signalled(signal) => Some(match signal_name(signal) {
+                Some(name) => format!("Ended by signal {signal} ({name})"),
+                None => format!("Ended by signal {signal}"),
+            }),
             Self::Lost => Some("Lost: its keeper died or the machine restarted".into()),
             _ => None,
         }
     }
 }
 
+/// Only those that have one number on every system, since the session may be on another.
+fn signal_name(signal: i32) -> Option<&'static str> {
+    Some(match signal {
+        1 => "SIGHUP",
+        2 => "SIGINT",
+        3 => "SIGQUIT",
+        6 => "SIGABRT",
+        9 => "SIGKILL",
+        11 => "SIGSEGV",
+        13 => "SIGPIPE",
+        15 => "SIGTERM",
+        _ => return None,
+    })
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Summary {
     pub panel: Panel,
     pub name: String,
-    /// The title that the program set, unless that only repeats the folder.
+    /// The title that the program set, unless that only repeats the folder; or else `program`.
     pub step: String,
+    /// What runs in the foreground, unless that is what the session started or is named for.
+    pub program: String,
     pub folder: String,
     pub host: String,
     pub status: Status,
@@ -109,6 +129,7 @@ impl Summary {
             status,
             panel,
             step: String::new(),
+            program: String::new(),
             host: String::new(),
             attached: true,
             since: None,
@@ -129,10 +150,16 @@ impl Summary {
         let repeats = title == session.name
             || title.ends_with(&session.cwd)
             || title.ends_with(&short_path(&session.cwd));
+        let started = session.command.first().and_then(|path| path.rsplit('/').next());
+        let is_news = session.is_running()
+            && started != Some(&session.program)
+            && session.name != session.program;
+        let program = if is_news { session.program.clone() } else { String::new() };
         Self {
             panel: Panel::Terminal(SessionId::stored(&session.id)),
             name: session.name.clone(),
-            step: if repeats { String::new() } else { title.into() },
+            step: if repeats || title.is_empty() { program.clone() } else { title.into() },
+            program,
             folder: session.cwd.clone(),
             host: session.host.clone(),
             status,
@@ -221,5 +248,16 @@ mod tests {
                 ("failed", "", Status::Exited(3), false),
             ]
         );
+    }
+
+    #[test]
+    fn a_shell_names_the_program_that_it_is_running() {
+        let step = |program: &str| {
+            let shell = session("work", v1::SessionState::Running, "me@box: /srv/shop");
+            let shell =
+                v1::Session { command: vec!["/bin/bash".into()], program: program.into(), ..shell };
+            Summary::of_session(&shell, &Marks::default(), true).step
+        };
+        assert_eq!([step("bash"), step("htop")], ["", "htop"]);
     }
 }

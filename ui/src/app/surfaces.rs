@@ -9,7 +9,7 @@ use floem::reactive::{Scope, SignalGet, create_effect, untrack, with_scope};
 use floem::{AnyView, IntoView};
 use lumbridge_layout::Panel;
 
-use super::{Launch, State};
+use super::{Launch, Link, State};
 use crate::markdown::Markdown;
 use crate::terminal::Terminal;
 use crate::text::VisibleText;
@@ -51,14 +51,17 @@ impl Surface {
         }
     }
 
-    fn set_standing(&self, Standing { visible, selected, focused }: Standing) {
+    fn set_standing(&self, Standing { visible, selected, focused, connected }: Standing) {
         match self {
             Self::Terminal(terminal) => {
                 terminal.set_visible(visible);
                 terminal.set_selected(selected);
                 terminal.set_focused(focused);
             }
-            Self::Markdown(markdown) => markdown.set_visible(visible),
+            Self::Markdown(markdown) => {
+                markdown.set_visible(visible);
+                markdown.set_connected(connected);
+            }
         }
     }
 }
@@ -68,6 +71,7 @@ struct Standing {
     visible: bool,
     selected: bool,
     focused: bool,
+    connected: bool,
 }
 
 struct Entry {
@@ -106,8 +110,9 @@ impl State {
     }
 
     fn new_surface(&'static self, scope: Scope, panel: &Panel) -> Surface {
-        let run =
-            move |command, folder| self.launch(Launch { command, folder, ..Launch::default() });
+        let run = move |command, folder| {
+            self.launch(Launch { command, folder, is_editor: true, ..Launch::default() })
+        };
         match panel.clone() {
             Panel::Terminal(session) => {
                 let terminal = Terminal::new(scope, &self.bridge, session.to_string());
@@ -130,6 +135,7 @@ impl State {
             let (arrangement, selected) =
                 (self.arrangement.get(), self.layout.get().selected().cloned());
             let has_keys = self.window_focused.get() && !self.has_overlay();
+            let connected = self.link.get() == Link::Live;
             untrack(|| {
                 for (panel, _) in &arrangement.frames {
                     self.surface(panel);
@@ -138,7 +144,8 @@ impl State {
                 for (panel, entry) in &mut self.surfaces.borrow_mut().0 {
                     let selected = selected.as_ref() == Some(panel);
                     let visible = arrangement.frame(panel).is_some();
-                    let standing = Standing { visible, selected, focused: selected && has_keys };
+                    let standing =
+                        Standing { visible, selected, focused: selected && has_keys, connected };
                     if entry.standing.replace(standing) != Some(standing) {
                         changed.push((entry.surface.clone(), standing));
                     }
@@ -163,6 +170,9 @@ impl State {
         let gone: Vec<_> = surfaces.0.extract_if(.., |panel, _| !layout.contains(panel)).collect();
         drop(surfaces);
         for (_, entry) in gone {
+            if let Surface::Terminal(terminal) = &entry.surface {
+                terminal.finish_sending();
+            }
             entry.scope.dispose();
         }
     }

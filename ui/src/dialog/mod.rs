@@ -11,12 +11,33 @@ pub use view::view;
 
 use crate::widgets::TextField;
 
+/// Few enough that the buttons stay inside the smallest window.
+const PREVIEW_LINES: usize = 4;
+
+/// The first lines of what is being agreed to, and how many follow.
+#[derive(Clone, Debug, Default)]
+pub struct Preview {
+    pub lines: Vec<String>,
+    pub more: usize,
+}
+
+impl Preview {
+    pub fn of<'a>(mut all: impl Iterator<Item = &'a str>) -> Self {
+        let mut lines: Vec<_> = all.by_ref().take(PREVIEW_LINES).map(crate::text::line).collect();
+        let more = match all.count() {
+            0 => 0,
+            // The count takes the place of the last line.
+            rest => rest + usize::from(lines.pop().is_some()),
+        };
+        Self { lines, more }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Confirmation {
     pub title: String,
     pub body: String,
-    /// Lines of what is being agreed to. Only the first few are shown.
-    pub preview: Vec<String>,
+    pub preview: Preview,
     pub accept: &'static str,
     pub dangerous: bool,
 }
@@ -62,8 +83,13 @@ pub fn ask(question: Question, on_accept: impl Fn(String) + 'static) {
     let field = FIELD.with(|field| *field);
     field.set_text(&answer);
     field.select_all();
-    let content =
-        Confirmation { title, body: String::new(), preview: Vec::new(), accept, dangerous: false };
+    let content = Confirmation {
+        title,
+        body: String::new(),
+        preview: Preview::default(),
+        accept,
+        dangerous: false,
+    };
     show(Some(Dialog { content, field: Some(field), problem, on_accept: Box::new(on_accept) }));
 }
 

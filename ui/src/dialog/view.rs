@@ -3,14 +3,11 @@
 use floem::views::{Decorators, dyn_container, empty, v_stack_from_iter};
 use floem::{AnyView, IntoView};
 
-use super::{Dialog, accept, cancel, current};
+use super::{Dialog, Preview, accept, cancel, current};
 use crate::widgets::{
     ButtonKind, Text, Themed, Tone, button, column, label, overlay, paragraph, row, sentence,
     shown_if, spacer, text_field,
 };
-
-/// Few enough that the buttons stay inside the smallest window.
-const PREVIEW_LINES: usize = 4;
 
 pub fn view() -> impl IntoView {
     let content = dyn_container(current, |dialog| match dialog {
@@ -62,16 +59,13 @@ fn content(dialog: &Dialog) -> AnyView {
     .into_any()
 }
 
-fn preview(lines: &[String]) -> impl IntoView + use<> {
-    let is_cut = lines.len() > PREVIEW_LINES;
-    let shown = if is_cut { PREVIEW_LINES - 1 } else { lines.len() };
-    let mut texts: Vec<Text> = lines[..shown].iter().map(|line| Text::new(line).small()).collect();
-    if is_cut {
-        texts.push(Text::new(format!("and {} more", lines.len() - shown)).small().muted());
-    }
+fn preview(Preview { lines, more }: &Preview) -> impl IntoView + use<> {
+    let is_shown = !lines.is_empty();
+    let mut texts: Vec<Text> = lines.iter().map(|line| Text::new(line).small()).collect();
+    texts.extend((*more > 0).then(|| Text::new(format!("and {more} more")).small().muted()));
     v_stack_from_iter(texts.into_iter().map(|text| label(move || text.clone()))).themed(
         move |style, theme| {
-            shown_if(style, shown > 0)
+            shown_if(style, is_shown)
                 .padding(theme.spacing.small)
                 .background(theme.colors.surface)
                 .border_radius(theme.spacing.radius)

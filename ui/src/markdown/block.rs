@@ -13,6 +13,7 @@ const HEADING_SIZES: [f32; 6] = [1.7, 1.35, 1.15, 1.0, 1.0, 0.9];
 const LINE_HEIGHT: f32 = 1.55;
 const TIGHT_LINE_HEIGHT: f32 = 1.35;
 const INSET: f64 = 0.8;
+const CODE_PADDING: f64 = 0.2;
 const BULLETS: [&str; 3] = ["•", "◦", "▪"];
 
 pub struct Fill {
@@ -152,8 +153,24 @@ impl Typesetter<'_> {
                 let middle = part.center().y.round();
                 if format.code {
                     let half = (f64::from(setting.size) * 0.62).round();
-                    let pill =
-                        Rect::new(part.x0 - 2.0, middle - half, part.x1 + 2.0, middle + half + 1.0);
+                    // It must not run under a comma or a bracket.
+                    let is_tight =
+                        |neighbor: Option<char>| neighbor.is_some_and(|it| !it.is_whitespace());
+                    let (before, after) = (&inline.text[..bytes.start], &inline.text[bytes.end..]);
+                    let [left, right] =
+                        [before.chars().next_back(), after.chars().next()].map(|neighbor| {
+                            if is_tight(neighbor) {
+                                spacing.hairline
+                            } else {
+                                self.ems(CODE_PADDING)
+                            }
+                        });
+                    let pill = Rect::new(
+                        part.x0 - left,
+                        middle - half,
+                        part.x1 + right,
+                        middle + half + spacing.hairline,
+                    );
                     laid.behind.push(Fill {
                         area: pill.round(),
                         color: colors.hover,

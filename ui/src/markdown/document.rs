@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use pulldown_cmark::Alignment;
+use pulldown_cmark::BlockQuoteKind;
 
 /// What a stretch of code is, for its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +26,8 @@ pub struct Format {
     pub struck: bool,
     pub code: bool,
     pub token: Option<Token>,
+    /// Set on the word that opens an alert.
+    pub alert: Option<BlockQuoteKind>,
     pub link: Option<Arc<str>>,
 }
 

@@ -1,11 +1,12 @@
 //! Finds the keywords, strings and comments in code.
 
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
 use super::document::{Format, Inline, Token};
+use crate::clock::cpu_time;
 
 /// Grammars backtrack badly on long lines. One ends the highlighting of its block.
 const MAX_LINE_BYTES: usize = 1000;
@@ -54,12 +55,13 @@ fn grammar_name(language: &str) -> &str {
 }
 
 pub struct Highlighter {
-    deadline: Instant,
+    /// In CPU time, so that a busy machine does not take the colours away.
+    deadline: Duration,
 }
 
 impl Highlighter {
     pub fn new() -> Self {
-        Self { deadline: Instant::now() + PATIENCE }
+        Self { deadline: cpu_time() + PATIENCE }
     }
 
     /// Each line of the code, coloured if the language is known.
@@ -71,7 +73,7 @@ impl Highlighter {
         let mut parser =
             syntax.flatten().map(|syntax| (ParseState::new(syntax), ScopeStack::new()));
         code.lines().map(move |line| {
-            parser.take_if(|_| line.len() > MAX_LINE_BYTES || Instant::now() > self.deadline);
+            parser.take_if(|_| line.len() > MAX_LINE_BYTES || cpu_time() > self.deadline);
             let colored = parser.as_mut().and_then(|(state, stack)| color(line, state, stack));
             colored.unwrap_or_else(|| Inline { text: line.to_owned(), runs: Vec::new() })
         })
@@ -99,7 +101,7 @@ mod tests {
     use super::*;
 
     fn tokens(code: &str, language: &str) -> Vec<(String, Token)> {
-        let patient = Highlighter { deadline: Instant::now() + Duration::from_secs(600) };
+        let patient = Highlighter { deadline: Duration::MAX };
         let of_line = |line: Inline| {
             let runs = line.runs.into_iter();
             runs.map(move |(range, format)| (line.text[range].to_owned(), format.token.unwrap()))

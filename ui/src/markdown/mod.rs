@@ -13,3 +13,6 @@ mod view;
 pub use document::{Document, Offset};
 pub use page::{Anchor, Page};
 pub use panel::{Markdown, MarkdownAction};
+
+/// Of the files that open in a Markdown panel.
+pub const EXTENSIONS: [&str; 2] = ["md", "markdown"];

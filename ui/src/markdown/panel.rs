@@ -56,6 +56,8 @@ pub(super) struct Shared {
     /// Never borrowed while a signal is set.
     pub reader: RefCell<Reader>,
     pub condition: RwSignal<Condition>,
+    /// While it is not, the window says why, and the panel need not.
+    pub is_connected: RwSignal<bool>,
     pub notice: RwSignal<Option<String>>,
     pub hovered_link: RwSignal<Option<Arc<str>>>,
     /// Notifies when what is drawn has changed.
@@ -75,6 +77,7 @@ impl Markdown {
             watching: Cell::default(),
             reader: RefCell::default(),
             condition: scope.create_rw_signal(Condition::Loading),
+            is_connected: scope.create_rw_signal(true),
             notice: scope.create_rw_signal(None),
             hovered_link: scope.create_rw_signal(None),
             drawing: scope.create_rw_signal(()),
@@ -95,6 +98,10 @@ impl Markdown {
     /// `run` opens a panel beside this one, with a command and its folder.
     pub fn on_run(&self, run: impl Fn(Vec<String>, String) + 'static) {
         self.0.run.replace(Some(Rc::new(run)));
+    }
+
+    pub fn set_connected(&self, connected: bool) {
+        self.0.is_connected.set(connected);
     }
 
     /// A hidden panel does not follow its file.
@@ -243,7 +250,7 @@ impl Markdown {
 
 fn is_markdown(path: &str) -> bool {
     let extension = Path::new(path).extension().unwrap_or_default();
-    ["md", "markdown"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+    super::EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 async fn parse(state: Result<v1::FileState, Problem>) -> Result<Document, Problem> {

@@ -172,7 +172,7 @@ impl Builder {
             Tag::BlockQuote(alert) => {
                 self.nests.push(Nest::Quote);
                 if let Some(alert) = alert {
-                    self.push(&format!("{alert:?}"), &bold);
+                    self.push(&format!("{alert:?}"), &Format { alert: Some(alert), ..bold });
                     self.flush(Kind::Paragraph);
                     self.gap = Gap::Tight;
                 }

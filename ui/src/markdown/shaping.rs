@@ -7,6 +7,7 @@ use floem::peniko::Color;
 use floem::text::{
     Attrs, AttrsList, FamilyOwned, LineHeightValue, Style, TextLayout, Weight, Wrap,
 };
+use pulldown_cmark::BlockQuoteKind;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
@@ -58,7 +59,7 @@ pub fn shape(
         let color = match (&format.link, format.token) {
             (Some(_), _) => theme.colors.accent,
             (_, Some(token)) => token_color(token, theme),
-            _ => setting.color,
+            _ => format.alert.map_or(setting.color, |alert| alert_color(alert, theme)),
         };
         Attrs::new()
             .family(if code { &families.code } else { &families.text })
@@ -78,6 +79,12 @@ pub fn shape(
     };
     let mut list = AttrsList::new(attrs(&Format::default()));
     inline.runs.iter().for_each(|(range, format)| list.add_span(range.clone(), attrs(format)));
+    // The wider space of the code's font leaves room for its background.
+    for (range, _) in inline.runs.iter().filter(|(_, format)| format.code) {
+        for at in spaces_around(text, range).into_iter().flatten() {
+            list.add_span(at..at + 1, attrs(&Format { code: true, ..Format::default() }));
+        }
+    }
     if let Some(emoji) = families.emoji.as_ref().filter(|_| !text.is_ascii()) {
         for (at, grapheme) in text.grapheme_indices(true) {
             if text::is_emoji(grapheme, grapheme.width() > 1) {
@@ -99,6 +106,21 @@ pub fn shape(
         layout.set_text(text, list);
     }
     layout
+}
+
+/// Where there is a space just before some bytes, and just after them.
+fn spaces_around(text: &str, bytes: &Range<usize>) -> [Option<usize>; 2] {
+    [bytes.start.checked_sub(1), Some(bytes.end)]
+        .map(|at| at.filter(|&at| text.as_bytes().get(at) == Some(&b' ')))
+}
+
+fn alert_color(alert: BlockQuoteKind, theme: &Theme) -> Color {
+    match alert {
+        BlockQuoteKind::Note | BlockQuoteKind::Important => theme.colors.accent,
+        BlockQuoteKind::Tip => theme.colors.success,
+        BlockQuoteKind::Warning => theme.colors.warning,
+        BlockQuoteKind::Caution => theme.colors.danger,
+    }
 }
 
 fn token_color(token: Token, theme: &Theme) -> Color {

@@ -16,7 +16,7 @@ use super::panel::{Condition, Markdown};
 use crate::clipboard::{self, Which};
 use crate::scrollbar::{self, Thumb};
 use crate::theme::{self, Theme};
-use crate::widgets::{Text, Themed, Tone, card, column, label, paragraph, row, shown_if};
+use crate::widgets::{Text, Themed, Tone, card, column, label, paragraph, row, sentence, shown_if};
 
 /// Longer lines are hard to read. In multiples of the text's size.
 const MAX_TEXT_WIDTH: f64 = 56.0;
@@ -47,6 +47,7 @@ fn explanation(panel: &Markdown) -> impl IntoView + use<> {
             "This file is empty".to_owned(),
             "What is written to it will show here.".to_owned(),
         )),
+        Condition::Failed(_) if panel.0.is_connected.try_get() != Some(true) => None,
         Condition::Failed(problem) if problem.kind == ProblemKind::Unreachable => None,
         Condition::Failed(problem) => {
             Some((sentence(&problem.message), sentence(&problem.hint.unwrap_or_default())))
@@ -72,11 +73,6 @@ fn explanation(panel: &Markdown) -> impl IntoView + use<> {
             .justify_center()
             .padding(theme.spacing.large)
     })
-}
-
-fn sentence(text: &str) -> String {
-    let mut characters = text.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }
 
 fn foot(panel: &Markdown) -> impl IntoView + use<> {

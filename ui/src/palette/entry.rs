@@ -45,6 +45,8 @@ pub struct Entry {
     pub title: String,
     /// Searched too, though a match there counts for less.
     pub detail: String,
+    /// Other words that people look for it by, in lower case. They are not shown.
+    pub synonyms: &'static str,
     pub note: String,
     pub shortcut: String,
     /// Added to the score: more for what is near the selected panel, less for what is seldom wanted.

@@ -209,7 +209,7 @@ impl Palette {
     fn find_files(&'static self, app: App) {
         let request = v1::FindFilesRequest {
             folder: sources::current_folder(app),
-            extensions: sources::MARKDOWN_EXTENSIONS.map(Into::into).into(),
+            extensions: crate::markdown::EXTENSIONS.map(Into::into).into(),
             limit: 0,
         };
         let client = app.bridge.client();

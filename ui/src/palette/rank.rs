@@ -25,7 +25,10 @@ pub const NEAR: i32 = 6;
 pub const SELDOM: i32 = -12;
 
 /// The matcher gives a run of letters about 26 each. Far below that they are only scattered.
-const LEAST_PER_LETTER: u32 = 15;
+const LEAST_PER_LETTER: u32 = 20;
+const RUN_PER_LETTER: u32 = 28;
+/// A shorter query has not yet said which word it means.
+const LEAST_FOR_SYNONYM: u32 = 3;
 
 pub struct Ranker<'a> {
     query: String,
@@ -87,9 +90,16 @@ impl<'a> Ranker<'a> {
             entry.matched = byte_ranges(&entry.title, &indices);
             return Some(score as i32);
         }
-        let both = format!("{} {}", entry.title, entry.detail);
-        let score = self.pattern.score(Utf32Str::new(&both, &mut buffer), &mut self.matcher);
-        score.filter(is_close).map(|score| score as i32 / 2)
+        // What is not highlighted must match letter for letter, or it looks like no match at all.
+        let is_within = |other: &str| {
+            let both = format!("{} {other}", entry.title).to_lowercase();
+            self.query.split_whitespace().all(|word| both.contains(word))
+        };
+        let run = (letters * RUN_PER_LETTER) as i32;
+        if letters >= LEAST_FOR_SYNONYM && !entry.synonyms.is_empty() && is_within(entry.synonyms) {
+            return Some(run);
+        }
+        is_within(&entry.detail).then_some(run / 2)
     }
 
     fn learned(&self, entry: &Entry) -> i32 {
@@ -154,6 +164,20 @@ mod tests {
         let picks =
             [pick("Split down", 50, "down"), pick("Scroll to top", 1, "sc"), pick("Copy", 99, "s")];
         assert_eq!(ranked("s", &picks), ["Scroll to top", "Split down", "Split right"]);
+    }
+
+    #[test]
+    fn a_synonym_finds_its_command_and_scattered_letters_do_not() {
+        let found = |query| {
+            let mut ranker = Ranker::new(query, &[]);
+            let new = Entry { title: "New terminal".into(), synonyms: "tab", ..Entry::default() };
+            let others = entries(&["Select panel below", "Colour scheme: dark"]);
+            ranker.add(others.chain([new]), Duration::default);
+            ranker.finish().into_iter().map(|entry| entry.title).collect::<Vec<_>>()
+        };
+        assert_eq!(found("new tab"), ["New terminal"]);
+        assert_eq!(found("nwterm"), ["New terminal"]);
+        assert_eq!(found("clear"), [""; 0]);
     }
 
     #[test]

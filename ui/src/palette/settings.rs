@@ -16,6 +16,7 @@ fn setting(title: String, key: &'static str, value: Setting, is_current: bool) -
         title,
         // So that the name in config.toml finds it too.
         detail: key.into(),
+        synonyms: if key == "color_scheme" { "theme color mode" } else { "" },
         note: if is_current { "Current" } else { "" }.into(),
         choice: Choice::Set(key, value),
         ..Entry::default()

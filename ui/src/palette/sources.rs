@@ -11,10 +11,9 @@ use super::settings::{appearance, fonts};
 use super::{Choice, Entry, Files, Mode};
 use crate::actions::{Action, DEFINITIONS, Definition};
 use crate::app::{App, Summary, age, short_path};
+use crate::clock::cpu_time;
 use crate::terminal::TerminalAction;
 use crate::widgets::{Icon, Tone};
-
-pub const MARKDOWN_EXTENSIONS: [&str; 2] = ["md", "markdown"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -51,8 +50,9 @@ pub fn search(app: App, mode: &Mode, query: &str) -> Vec<Entry> {
     let mut ranker = Ranker::new(query, &picks);
     // The window's own short lists always count. Those that can grow are held to the budget.
     let mut add = |entries: &mut dyn Iterator<Item = Entry>, is_timed: bool| {
-        let began = thread_time();
-        ranker.add(entries, || if is_timed { thread_time() - began } else { Default::default() });
+        // This thread's own time, so that a busy machine does not make entries come and go.
+        let began = cpu_time();
+        ranker.add(entries, || if is_timed { cpu_time() - began } else { Default::default() });
     };
     let wants = |source| only.is_none_or(|only| only == source);
     match mode {
@@ -74,17 +74,17 @@ pub fn search(app: App, mode: &Mode, query: &str) -> Vec<Entry> {
             }
             if wants(Source::Files) {
                 add(&mut typed_path(app, query).into_iter(), false);
-                add(&mut files(app), true);
+                // A file that has a panel is among the sessions already.
+                let layout = app.layout.get();
+                let is_listed = |entry: &Entry| {
+                    only.is_none()
+                        && matches!(&entry.choice, Choice::Show(panel) if layout.contains(panel))
+                };
+                add(&mut files(app).filter(|entry| !is_listed(entry)), true);
             }
         }
     }
     ranker.finish()
-}
-
-/// This thread's own time, so that a busy machine does not make entries come and go.
-fn thread_time() -> std::time::Duration {
-    let time = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime);
-    time.try_into().unwrap_or_default()
 }
 
 fn keywords() -> impl Iterator<Item = Entry> {
@@ -126,6 +126,22 @@ fn command_icon(action: Action) -> Icon {
     }
 }
 
+fn synonyms(action: Action) -> &'static str {
+    match action {
+        Action::NewTerminal => "tab shell open",
+        Action::Split(_) => "pane vertical horizontal",
+        Action::Detach => "close hide tab pane",
+        Action::End => "kill stop terminate",
+        Action::Remove | Action::RemoveEnded => "delete",
+        Action::Zoom => "maximize maximise fullscreen",
+        Action::Surface(TerminalAction::Find) => "search",
+        Action::ZoomFont(_) => "font size",
+        Action::EditSettings => "preferences options keys shortcuts",
+        Action::Quit => "quit exit",
+        _ => "",
+    }
+}
+
 fn command(
     app: App,
     Definition(action, name, title, _): &Definition,
@@ -136,10 +152,11 @@ fn command(
         key: format!("command:{name}"),
         mark: (command_icon(*action), Tone::Muted),
         title: if is_zoomed { "Unzoom panel" } else { title }.into(),
+        synonyms: synonyms(*action),
         shortcut: app.shortcut(*action),
         bias: match action {
             Action::StartRuntime => FIRST,
-            Action::Jump(_) => SELDOM,
+            Action::Jump(_) | Action::Quit => SELDOM,
             _ => NEAR,
         },
         choice: Choice::Perform(*action, target.map(|target| target.panel.clone())),
@@ -245,7 +262,8 @@ fn file(app: App, path: String, here: &str) -> Entry {
     Entry {
         key: key_of(&panel),
         mark,
-        title: name,
+        // Matches are marked by their bytes, so they must be found in the text as it is drawn.
+        title: crate::text::line(&name),
         detail,
         bias,
         choice: Choice::Show(panel),

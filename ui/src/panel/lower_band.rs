@@ -4,13 +4,19 @@ use floem::IntoView;
 use floem::reactive::{SignalGet, create_memo};
 use floem::views::Decorators;
 
-use super::Facts;
+use super::upper_band::one_line;
+use super::{BAND_PARTS, Facts};
 use crate::actions::Action;
-use crate::widgets::{ButtonKind, Icon, Text, Themed, Tone, button, icon, label, row, shown_if};
+use crate::theme::{Theme, line_height};
+use crate::widgets::{
+    ButtonKind, Icon, Text, Themed, Tone, button, column, icon, label, row, shown_if,
+};
 
 /// Widths, in ems, from which the band has room for Remove, and for Restart's key.
 const WITH_REMOVE: f64 = 24.0;
 const WITH_KEY: f64 = 36.0;
+
+pub const NOT_STORED: &str = "Output is not stored: check the disk";
 
 pub fn view(facts: Facts) -> impl IntoView {
     let Facts { app, summary, is_selected, .. } = facts;
@@ -19,10 +25,7 @@ pub fn view(facts: Facts) -> impl IntoView {
         match summary.status.ending() {
             Some(ending) => Some((summary.status.mark(), ending)),
             None if summary.storage_error.is_empty() => None,
-            None => {
-                let text = format!("Output is not being stored: {}", summary.storage_error);
-                Some(((Icon::Alert, Tone::Warning), text))
-            }
+            None => Some(((Icon::Alert, Tone::Warning), NOT_STORED.into())),
         }
     });
     let has_ended = create_memo(move |_| summary.get().status.has_ended());
@@ -31,9 +34,20 @@ pub fn view(facts: Facts) -> impl IntoView {
         let is_useful = is_selected.get() && is_wider(WITH_KEY);
         if is_useful { app.shortcut(Action::Restart) } else { String::new() }
     };
+    let height = move |theme: &Theme| {
+        let most = (facts.size().height / BAND_PARTS).floor().max(one_line(theme));
+        most.min(theme.row_height() + theme.spacing.small * 2.0)
+    };
+    let cause = label(move || Text::new(summary.get().storage_error).small().muted()).themed(
+        move |style, theme| {
+            let needed =
+                theme.typography.line() + f64::from(line_height(theme.typography.small_size()));
+            shown_if(style, !has_ended.get() && needed < height(theme))
+        },
+    );
     row((
         icon(move || message.get().unwrap_or_default().0),
-        row((label(move || Text::new(message.get().unwrap_or_default().1)),))
+        column((label(move || Text::new(message.get().unwrap_or_default().1)), cause))
             .style(|style| style.flex_grow(1.0).flex_basis(0)),
         button("Remove", String::new, ButtonKind::Plain, move || facts.perform(Action::Remove))
             .style(move |style| shown_if(style, has_ended.get() && is_wider(WITH_REMOVE))),
@@ -43,7 +57,7 @@ pub fn view(facts: Facts) -> impl IntoView {
     .themed(move |style, theme| {
         shown_if(style, message.get().is_some())
             .flex_shrink(0.0)
-            .height(theme.row_height() + theme.spacing.small * 2.0)
+            .height(height(theme))
             .gap(theme.spacing.small)
             .padding_left(theme.spacing.terminal_padding)
             .padding_right(theme.spacing.small)

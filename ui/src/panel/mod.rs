@@ -8,12 +8,16 @@ use floem::event::EventListener;
 use floem::kurbo::Rect;
 use floem::reactive::{Memo, SignalGet, SignalWith, create_memo};
 use floem::views::{Decorators, Stack, empty};
+pub use lower_band::NOT_STORED;
 use lumbridge_layout::Panel;
-pub use upper_band::band_height;
+pub use upper_band::{band_height, least_height};
 
 use crate::actions::Action;
-use crate::app::{App, Link, Summary};
+use crate::app::{App, Summary};
 use crate::widgets::{Themed, column};
+
+/// A band takes at most one part in this many of its panel's height.
+const BAND_PARTS: f64 = 5.0;
 
 /// What a panel's bands are drawn from.
 #[derive(Clone, Copy)]
@@ -49,10 +53,6 @@ pub fn view(app: App, panel: Panel, frame: Memo<Option<Rect>>, grip: impl Fn() +
     let work = column((work.style(|style| style.size_full()),))
         .style(|style| style.width_full().flex_grow(1.0).flex_basis(0));
     column((upper_band::view(facts, grip), work, lower_band::view(facts)))
-        .on_event_cont(EventListener::PointerDown, move |_| {
-            if app.link.get_untracked() == Link::Live {
-                app.show(panel.clone());
-            }
-        })
+        .on_event_cont(EventListener::PointerDown, move |_| app.show(panel.clone()))
         .themed(|style, theme| style.background(theme.colors.surface))
 }

@@ -6,7 +6,7 @@ use floem::reactive::{SignalGet, SignalWith, create_memo};
 use floem::views::{Decorators, empty};
 use lumbridge_layout::Side;
 
-use super::Facts;
+use super::{BAND_PARTS, Facts};
 use crate::actions::{Action, action_icon};
 use crate::app::{Link, Status, short_path};
 use crate::theme::{self, Theme, line_height};
@@ -15,14 +15,19 @@ use crate::widgets::{Icon, Text, Themed, Tone, column, icon, label, row, shown_i
 /// Narrower than this, in ems, a panel leaves splitting and zooming to its menu.
 const ROOMY: f64 = 22.0;
 
-fn one_line(theme: &Theme) -> f64 {
+pub(super) fn one_line(theme: &Theme) -> f64 {
     theme.row_height() + theme.spacing.tiny * 2.0
+}
+
+/// The shortest panel whose bands keep to their share of it.
+pub fn least_height(theme: &Theme) -> f64 {
+    one_line(theme) * BAND_PARTS
 }
 
 /// The second line goes when the band would take more than a fifth of the panel.
 pub fn band_height(panel_height: f64, theme: &Theme) -> f64 {
     let two_lines = one_line(theme) + f64::from(line_height(theme.typography.small_size()));
-    if two_lines * 5.0 <= panel_height { two_lines } else { one_line(theme) }
+    if two_lines * BAND_PARTS <= panel_height { two_lines } else { one_line(theme) }
 }
 
 pub fn view(facts: Facts, grip: impl Fn() + 'static) -> impl IntoView {

@@ -3,12 +3,11 @@
 mod view;
 
 use floem::kurbo::Size;
-use floem::reactive::{Memo, RwSignal, SignalGet, SignalUpdate, create_effect, create_memo};
+use floem::reactive::{Memo, RwSignal, SignalGet, SignalUpdate, create_memo};
 pub use view::view;
 
 use crate::actions::Action;
 use crate::app::{App, Summary};
-use crate::settings;
 
 /// A narrower window starts without its sidebar.
 const SHOWN_FROM: f64 = 700.0;
@@ -37,28 +36,25 @@ pub enum Line {
         count: usize,
         is_open: bool,
     },
-    Entry(Summary),
+    Entry(Box<Summary>),
     NewTerminal,
     NothingDetached,
 }
 
 pub struct Sidebar {
     pub is_shown: RwSignal<bool>,
+    /// Whether the window is wide enough to show it unasked.
+    pub has_room: Memo<bool>,
     folded: RwSignal<Vec<Section>>,
 }
 
 impl Sidebar {
     pub fn new(window_size: RwSignal<Size>) -> Self {
-        let is_shown = RwSignal::new(false);
-        let by_default: Memo<bool> = create_memo(move |_| {
-            settings::current().appearance.sidebar && window_size.get().width >= SHOWN_FROM
-        });
-        create_effect(move |_| is_shown.set(by_default.get()));
-        Self { is_shown, folded: RwSignal::new(Vec::new()) }
-    }
-
-    pub fn toggle(&self) {
-        self.is_shown.update(|is_shown| *is_shown = !*is_shown);
+        Self {
+            is_shown: RwSignal::new(false),
+            has_room: create_memo(move |_| window_size.get().width >= SHOWN_FROM),
+            folded: RwSignal::new(Vec::new()),
+        }
     }
 
     pub fn lines(&self, summaries: &[Summary]) -> Vec<Line> {
@@ -66,7 +62,7 @@ impl Sidebar {
         for section in [Section::Panels, Section::Detached] {
             let belongs = |summary: &&Summary| summary.attached == (section == Section::Panels);
             let entries: Vec<_> =
-                summaries.iter().filter(belongs).cloned().map(Line::Entry).collect();
+                summaries.iter().filter(belongs).cloned().map(Box::new).map(Line::Entry).collect();
             let (count, is_open) = (entries.len(), !self.folded.get().contains(&section));
             lines.push(Line::Heading { section, count, is_open });
             if is_open {

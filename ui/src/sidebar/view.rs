@@ -75,13 +75,15 @@ fn looks(app: App, line: Line) -> ((Icon, Tone), Text, Text) {
         Line::NothingDetached => {
             (Default::default(), note("Closed panels run on here"), Text::default())
         }
-        Line::Entry(Summary { panel, name, folder, status, .. }) => {
+        Line::Entry(summary) => {
+            let Summary { panel, name, folder, status, program, .. } = *summary;
             let in_view = app.arrangement.with(|arrangement| arrangement.frame(&panel).is_some());
             let (shape, tone) = status.mark();
             let tone = if app.link.with(|link| *link == Link::Live) { tone } else { Tone::Muted };
             let folder = short_path(&folder);
             let note = match folder.rsplit('/').find(|part| !part.is_empty()) {
                 _ if status.is_notable() => note(&status.word()).tone(tone),
+                _ if !program.is_empty() => note(&program),
                 last => note(last.unwrap_or("/")),
             };
             let name = Text::new(name).tone(if in_view { Tone::Plain } else { Tone::Muted });

@@ -19,6 +19,7 @@ use super::draw::{self, Palette, Scene, Typeface};
 use super::pointer::{Hit, PointerShape};
 use super::state::BLINK_PHASE;
 use super::{Terminal, pace};
+use crate::clock::cpu_time;
 use crate::scrollbar::{self, Thumb};
 use crate::theme::{self, Theme};
 use crate::{keyboard, settings};
@@ -194,7 +195,7 @@ impl View for Grid {
         if self.uncovered.is_zero_area() || !self.terminal.read(|state| state.visible) {
             return;
         }
-        let began = (Instant::now(), pace::cpu_time());
+        let began = (Instant::now(), cpu_time());
         let theme = theme::untracked();
         let geometry =
             with_typeface(&theme, Some(cx.scale()), |typeface| self.compose(&theme, typeface));
@@ -205,7 +206,7 @@ impl View for Grid {
             (background, state.view.link == Link::Live, state.view.screen.is_some())
         });
 
-        let composed = pace::cpu_time();
+        let composed = cpu_time();
         cx.fill(&self.uncovered, background, 0.0);
         self.scene.paint(cx, geometry.origin, geometry.scale, self.uncovered);
         if has_screen && !is_live {
@@ -217,7 +218,7 @@ impl View for Grid {
                 .read(|state| state.pointer.on_scrollbar || !state.viewport.is_following());
             thumb.paint(cx, in_use, self.uncovered, &theme);
         }
-        pace::painted(began, composed - began.1, pace::cpu_time() - composed, has_screen);
+        pace::painted(began, composed - began.1, cpu_time() - composed, has_screen);
     }
 
     /// Presses go on to the panel, which selects itself.

@@ -25,7 +25,6 @@ pub use grid::size_for;
 use lumbridge_client::attachment::{Attachment, Link};
 use lumbridge_screen::mouse;
 use model::{Position, Selection};
-pub use pace::cpu_time;
 use state::{State, Status};
 
 use crate::bridge::Bridge;

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use floem::action::exec_after;
 use floem::ext_event::register_ext_trigger;
 use floem::reactive::{Scope, Trigger};
-use rustix::time::{ClockId, clock_gettime};
 
 use super::frame_log::{self, Frame};
+use crate::clock::cpu_time;
 
 /// Sixty frames a second.
 const FRAME: Duration = Duration::from_micros(16_667);
@@ -62,10 +62,6 @@ thread_local! {
         let pace = Pace { frame_ended: now, frame_cost: Duration::ZERO, frame_began: now, typed: None };
         RefCell::new(Pacer { pace, waiting: Vec::new(), painting: None, echo_is_next: false, frame_done })
     };
-}
-
-pub fn cpu_time() -> Duration {
-    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
 pub fn typed(now: Instant) {

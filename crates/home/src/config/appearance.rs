@@ -33,12 +33,15 @@ pub struct Appearance {
     pub terminal_font: Option<String>,
     #[serde(deserialize_with = "terminal_font_size")]
     pub terminal_font_size: f32,
+    /// Pixels that the zoom keys have added to `terminal_font_size`.
+    #[serde(deserialize_with = "zoom")]
+    pub terminal_zoom: i32,
     #[serde(deserialize_with = "line_height")]
     pub terminal_line_height: f32,
     /// How many columns of standard width fill the row. Default: by the window's width.
     #[serde(deserialize_with = "columns")]
     pub columns: Option<u32>,
-    /// Whether a window that is wide enough starts with its sidebar.
+    /// Whether a window that is wide enough shows its sidebar.
     pub sidebar: bool,
 }
 
@@ -56,6 +59,7 @@ impl Default for Appearance {
             interface_font_size: 13.0,
             terminal_font: None,
             terminal_font_size: 13.0,
+            terminal_zoom: 0,
             terminal_line_height: 1.3,
             columns: None,
             sidebar: true,
@@ -82,6 +86,10 @@ fn interface_font_size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f32
 
 fn terminal_font_size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f32, D::Error> {
     within(deserializer, Appearance::TERMINAL_FONT_SIZES)
+}
+
+fn zoom<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i32, D::Error> {
+    within(deserializer, -42..=42)
 }
 
 fn line_height<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f32, D::Error> {

@@ -5,14 +5,13 @@ use std::ops::Range;
 use floem::kurbo::{Point, Rect, Size};
 use lumbridge_layout::{Command, Layout, Panel, Plan, Share, Side};
 
-use crate::settings;
+use crate::{panel, settings, theme};
 
 /// Window widths from which the row holds three and five columns.
 const THREE_COLUMNS_FROM: f64 = 1200.0;
 const FIVE_COLUMNS_FROM: f64 = 2800.0;
 
-/// A panel that would be smaller than this slides out of view instead.
-const MIN_PANEL: Size = Size::new(160.0, 90.0);
+const LEAST_WIDTH: f64 = 160.0;
 
 /// The line between two panels.
 const GAP: f64 = 1.0;
@@ -22,6 +21,8 @@ pub struct Room {
     pub size: Size,
     /// How many columns of standard width fill it.
     pub columns: u32,
+    /// A panel that would be smaller than this slides out of view instead.
+    least: Size,
 }
 
 impl Room {
@@ -31,7 +32,12 @@ impl Room {
             THREE_COLUMNS_FROM.. => 3,
             _ => 1,
         };
-        Self { size, columns: settings::current().appearance.columns.unwrap_or(by_width) }
+        let columns = settings::current().appearance.columns.unwrap_or(by_width);
+        Self {
+            size,
+            columns,
+            least: Size::new(LEAST_WIDTH, panel::least_height(&theme::current())),
+        }
     }
 }
 
@@ -98,6 +104,7 @@ pub struct Arrangement {
     pub first_column: usize,
     /// How many panels are out of view before and after the selected one.
     pub hidden: (usize, usize),
+    least: Size,
 }
 
 /// The run of items to show: as many as fit, with `selected`, starting as near `first` as may be.
@@ -148,7 +155,7 @@ fn holds(length: f64, count: usize, least: f64) -> bool {
 
 /// `first_column` is that of the arrangement before, so that the row slides only when it must.
 pub fn arrange(layout: &Layout, room: Room, first_column: usize) -> Arrangement {
-    let mut arranged = Arrangement { first_column, ..Arrangement::default() };
+    let mut arranged = Arrangement { first_column, least: room.least, ..Arrangement::default() };
     let Some((selected, at)) = layout.selected().and_then(|one| Some((one, layout.position(one)?)))
     else {
         return arranged;
@@ -158,11 +165,11 @@ pub fn arrange(layout: &Layout, room: Room, first_column: usize) -> Arrangement 
     } else {
         let widths: Vec<u32> = layout.columns().iter().map(|one| one.width.thousandths()).collect();
         let shown = slide(widths.len(), first_column, at.column, |run| {
-            holds(room.size.width, run.len(), MIN_PANEL.width)
+            holds(room.size.width, run.len(), room.least.width)
                 && widths[run].iter().sum::<u32>() <= room.columns * Share::STANDARD.thousandths()
         });
         arranged.first_column = shown.start;
-        let spans = divide(room.size.width, &widths[shown.clone()], MIN_PANEL.width);
+        let spans = divide(room.size.width, &widths[shown.clone()], room.least.width);
         for (index, (left, right)) in shown.zip(spans) {
             let selected_tile = if index == at.column { at.tile } else { 0 };
             let area = Rect::new(left, 0.0, right, room.size.height);
@@ -177,11 +184,11 @@ pub fn arrange(layout: &Layout, room: Room, first_column: usize) -> Arrangement 
 
 impl Arrangement {
     fn add_column(&mut self, tiles: &[lumbridge_layout::Tile], selected: usize, area: Rect) {
-        let fits = |run: Range<usize>| holds(area.height(), run.len(), MIN_PANEL.height);
+        let fits = |run: Range<usize>| holds(area.height(), run.len(), self.least.height);
         let tiles = &tiles[slide(tiles.len(), 0, selected, fits)];
         let heights: Vec<u32> = tiles.iter().map(|tile| tile.height.thousandths()).collect();
         for (tile, (top, bottom)) in
-            tiles.iter().zip(divide(area.height(), &heights, MIN_PANEL.height))
+            tiles.iter().zip(divide(area.height(), &heights, self.least.height))
         {
             if let Some((before, _)) = self.frames.last() {
                 let (axis, line) = if top > 0.0 {
@@ -205,8 +212,8 @@ impl Arrangement {
         let (start, _) = divider.axis.span(self.frame(&divider.before)?);
         let (_, end) = divider.axis.span(self.frame(&divider.after)?);
         let (wanted, least) = match divider.axis {
-            Axis::Across => (pointer.x, MIN_PANEL.width),
-            Axis::Down => (pointer.y, MIN_PANEL.height),
+            Axis::Across => (pointer.x, self.least.width),
+            Axis::Down => (pointer.y, self.least.height),
         };
         let length = end - start - GAP;
         let size = (wanted - start).min(length - least).max(least);
