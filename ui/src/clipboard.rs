@@ -11,6 +11,10 @@ use floem::reactive::{RwSignal, Scope, SignalGet, SignalUpdate};
 /// Requests beyond these are dropped: the clipboard's owner is not answering.
 const BACKLOG: usize = 16;
 
+/// On X11, a program that asks for the text just as we take the selection is not answered until
+/// the next request. So we make one, unless the text is long enough to make that slow.
+const MAX_READ_BACK_BYTES: usize = 128 * 1024;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Which {
     Clipboard,
@@ -63,6 +67,8 @@ fn serve(requests: &Receiver<Request>) {
     // Where the desktop has no primary selection, it still works within the window.
     let mut own_selection = String::new();
     for request in requests {
+        let reads_back =
+            matches!(&request, Request::Write(_, text) if text.len() <= MAX_READ_BACK_BYTES);
         match (request, &mut primary) {
             (Request::Read(Which::Clipboard, deliver), _) => {
                 deliver(floem::Clipboard::get_contents().unwrap_or_default());
@@ -74,11 +80,15 @@ fn serve(requests: &Receiver<Request>) {
             (Request::Write(Which::Clipboard, text), _) => {
                 if let Err(error) = floem::Clipboard::set_contents(text) {
                     eprintln!("warning: cannot set the clipboard: {error:?}");
+                } else if reads_back {
+                    let _ = floem::Clipboard::get_contents();
                 }
             }
             (Request::Write(Which::Primary, text), Some(primary)) => {
                 if let Err(error) = primary.set_contents(text) {
                     eprintln!("warning: cannot set the primary selection: {error}");
+                } else if reads_back {
+                    let _ = primary.get_contents();
                 }
             }
             (Request::Write(Which::Primary, text), None) => own_selection = text,
