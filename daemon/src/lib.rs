@@ -69,7 +69,7 @@ fn run(arguments: &Arguments) -> Result<(), Problem> {
 
     startup::shed_callers_limits();
     startup::share_heaps();
- let open_file_limit = startup::raise_open_file_limit();
+    let open_file_limit = startup::raise_open_file_limit();
     let ready = || {
         tracing::info!(
             pid = std::process::id(),
@@ -80,7 +80,7 @@ fn run(arguments: &Arguments) -> Result<(), Problem> {
             let _ = std::fs::remove_file(home.stop_marker());
         }
         // There is no such file until a keeper has revived a runtime.
- let _ = lumbridge_keeper::shorten_back_off(&home.revival_lock());
+        let _ = lumbridge_keeper::shorten_back_off(&home.revival_lock());
         if arguments.detach
             && let Err(error) = startup::detach::release_caller()
         {

@@ -74,7 +74,7 @@ pub fn flood() {
 }
 
 /// Milliseconds from each key to its echo.
-fn echo_times(kind: Kind) -> Samples {
+fn echo_times(kind: Kind, gap: Duration) -> Samples {
     let subject = Subject::new(kind);
     subject.start("s", "stty raw -echo; printf READY; exec cat");
     let pair = portable_pty::native_pty_system()
@@ -100,7 +100,7 @@ fn echo_times(kind: Kind) -> Samples {
     sleep(Duration::from_millis(300));
     // None of these can be part of an escape sequence that either client writes.
     let times = b"vwxyz".iter().cycle().take(KEYS).map(|&key| {
-        sleep(Duration::from_millis(10));
+        sleep(gap);
         let start = Instant::now();
         keyboard.write_all(&[key]).unwrap();
         wait_for(&[key]);
@@ -113,15 +113,20 @@ fn echo_times(kind: Kind) -> Samples {
 }
 
 pub fn echo() {
-    let (mut median, mut tail): ([Samples; 2], [Samples; 2]) = Default::default();
-    for (index, kind) in (0..RUNS).flat_map(|_| KINDS.into_iter().enumerate()) {
-        let times = echo_times(kind);
-        median[index].0.push(times.median());
-        tail[index].0.push(times.quantile(0.99));
-    }
     comparison_heading();
-    compare("Median key echo through attach, ms", &median, 3);
-    compare("99th percentile, ms", &tail, 2);
+    // After a pause the processors' caches are cold, as they are for a typist.
+    for (label, gap) in
+        [("10 ms apart", Duration::from_millis(10)), ("back to back", Duration::ZERO)]
+    {
+        let (mut median, mut tail): ([Samples; 2], [Samples; 2]) = Default::default();
+        for (index, kind) in (0..RUNS).flat_map(|_| KINDS.into_iter().enumerate()) {
+            let times = echo_times(kind, gap);
+            median[index].0.push(times.median());
+            tail[index].0.push(times.quantile(0.99));
+        }
+        compare(&format!("Median key echo, keys {label}, ms"), &median, 3);
+        compare("99th percentile, ms", &tail, 2);
+    }
 }
 
 pub fn idle() {

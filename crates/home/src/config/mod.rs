@@ -57,7 +57,9 @@ impl Default for History {
 /// A bare `256` would mean bytes, and delete history that the user meant to keep.
 fn retention<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ByteSize, D::Error> {
     let size = ByteSize::deserialize(deserializer).ok().filter(|&size| size >= ByteSize::mb(1));
- size.ok_or_else(|| serde::de::Error::custom("give at least 1 MB, with a unit, as in \"256 MiB\""))
+    size.ok_or_else(|| {
+        serde::de::Error::custom("give at least 1 MB, with a unit, as in \"256 MiB\"")
+    })
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -78,6 +80,8 @@ fn prefix<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Chord, D::Error>
     let chord = Chord::deserialize(deserializer)?;
     match lumbridge_screen::keys::encode(chord.into(), Default::default())[..] {
         [0..=8 | 11 | 12 | 14..=26 | 28..=31] if chord.modifiers == Modifiers::CTRL => Ok(chord),
-        _ => Err(serde::de::Error::custom(r"give Ctrl with Space, \, ], ^, _ or a letter other than i, j and m, as in 'ctrl-a'")),
+        _ => Err(serde::de::Error::custom(
+            r"give Ctrl with Space, \, ], ^, _ or a letter other than i, j and m, as in 'ctrl-a'",
+        )),
     }
 }
