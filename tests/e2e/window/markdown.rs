@@ -70,13 +70,15 @@ fn a_hostile_file_is_shown_in_a_small_window() {
     let nested = "> - ".repeat(2000);
     let table = format!("{}\n{}\n", "|שלום".repeat(300), "|-".repeat(300));
     let line = "word\u{85}ש&#x1c;a ".repeat(60_000);
-    let home = home_showing(&format!(
-        "# \x1b[31mStart\u{202e}\n\n{nested}deep\n\n{table}\n{line}\n\nThe end."
-    ));
+    let home = home_showing("Harmless");
     let desktop = Desktop::start();
     let window = desktop.open(&home);
-    window.wait_for_text("plan.md", "Start");
+    window.wait_for_text("plan.md", "Harmless");
+    // First, or End could be pressed at the old size.
     window.resize(400, 300);
+    let hostile = format!("# \x1b[31mStart\u{202e}\n\n{nested}deep\n\n{table}\n{line}\n\nThe end.");
+    std::fs::rename(home.write("new", hostile), home.user.join("plan.md")).unwrap();
+    window.wait_for_text("plan.md", "Start");
     window.press("ctrl+shift+a Next Next End");
     window.wait_for_text("plan.md", "The end.");
 }
