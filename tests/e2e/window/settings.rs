@@ -95,9 +95,10 @@ fn the_scheme_follows_the_desktop_and_programs_are_told() {
         let ask = r"printf '\e]11;?\a'; read -rsd $'\a' reply";
         home.enter(
             "work",
-            &format!("until [[ $reply = *rgb:{red}* ]]; do {ask}; done; echo is {red}"),
+            &format!("until [[ $reply = *rgb:{red}* ]]; do {ask}; done; echo {red}$((1+1))"),
         );
-        home.wait_for_text("work", &format!("^is {red}"));
+        // A reply that comes before `read` starts is echoed on the same line.
+        home.wait_for_text("work", &format!("{red}2$"));
     };
     background_becomes("fdfd");
     let dark = ("org.freedesktop.appearance", "color-scheme", Value::U32(1));
