@@ -63,6 +63,9 @@ impl Desktop {
     #[track_caller]
     pub fn open_with(&self, home: &TestHome, command: &mut Command) -> Window<'_> {
         let log = home.user.with_file_name(format!("window{}.log", self.display));
+        // The first key makes the server change keyboards. A window that heard of that late would
+        // ask which modifiers are down, and take the answer for keys that were typed earlier.
+        self.xdotool(&["key", "Shift_L"]);
         let process = command.stderr(std::fs::File::create(&log).unwrap()).spawn().unwrap();
         let pid = process.id().to_string();
         let mut window = Window { desktop: self, process, id: String::new(), log };
