@@ -1,0 +1,1 @@
+//! An Agent Client Protocol client as a pure state machine.

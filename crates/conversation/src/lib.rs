@@ -1,0 +1,1 @@
+//! The events of a conversation, and the queue that runs each prompt at most once.

@@ -1,0 +1,1 @@
+//! Hunks, word highlights and lines followed through edits.

@@ -1,0 +1,1 @@
+//! Runs the git executable and reads what it says.

@@ -1,0 +1,1 @@
+//! Manifests of agent programs, and the evidence of their state.
