@@ -54,6 +54,11 @@ id!(
 );
 id!(SessionId);
 id!(TokenId);
+id!(ConversationId);
+id!(
+    /// One accepted chance to run a prompt.
+    AttemptId
+);
 id!(
     /// Makes a mutation safe to repeat. The caller chooses it.
     RequestId
