@@ -13,6 +13,8 @@ fn picture(layout: &Layout, sessions: &serde_json::Value) -> String {
     let name = |panel: &Panel| {
         let name = match panel {
             Panel::Markdown { path, .. } => path.rsplit('/').next(),
+            Panel::Review { .. } => Some("review"),
+            Panel::Chat(_) => Some("chat"),
             Panel::Terminal(id) => (sessions.as_array().unwrap().iter())
                 .find(|session| session["id"] == id.as_str())
                 .and_then(|session| session["name"].as_str()),

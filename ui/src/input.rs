@@ -7,9 +7,11 @@ use std::time::Duration;
 use floem::action::{TimerToken, exec_after};
 use floem::event::Event;
 use floem::keyboard::{KeyEvent, PhysicalKey};
+use floem::kurbo::Point;
 use floem::reactive::{SignalGet, SignalWith, create_effect, untrack};
 use lumbridge_client::attachment;
 use lumbridge_core::Problem;
+use lumbridge_screen::keys::Modifiers;
 
 use crate::actions::Action;
 use crate::app::{App, Link, Surface};
@@ -30,6 +32,9 @@ struct Router {
     gave_up: bool,
     /// Keys that a panel saw go down. It hears of no other key coming up.
     down: HashSet<PhysicalKey>,
+    /// Where the pointer last was in the window.
+    pointer: Option<Point>,
+    is_in_key: bool,
 }
 
 thread_local! {
@@ -82,6 +87,15 @@ pub fn route(app: App, event: &Event) {
     }
 }
 
+pub fn point_at(point: Option<Point>) {
+    ROUTER.with_borrow_mut(|router| router.pointer = point);
+}
+
+/// Where the click is that is being acted on. `None` for a key.
+pub fn click_point() -> Option<Point> {
+    ROUTER.with_borrow(|router| router.pointer.filter(|_| !router.is_in_key))
+}
+
 /// For when the terminal that they were meant for will not come.
 pub fn drop_held_keys() {
     ROUTER.with_borrow_mut(|router| {
@@ -106,6 +120,12 @@ fn release(app: App) {
 }
 
 fn dispatch(app: App, event: &Event) {
+    ROUTER.with_borrow_mut(|router| router.is_in_key = true);
+    deliver(app, event);
+    ROUTER.with_borrow_mut(|router| router.is_in_key = false);
+}
+
+fn deliver(app: App, event: &Event) {
     let to_panel = || app.selected_surface().into_iter().for_each(|surface| surface.input(event));
     match event {
         Event::KeyDown(key) => {
@@ -134,9 +154,9 @@ fn overlay_field(app: App) -> Option<TextField> {
 fn frame_takes(app: App, key: &KeyEvent) -> bool {
     let chord = keyboard::chord(key);
     let action = chord.and_then(|chord| app.bindings.with(|bindings| bindings.action(chord)));
-    // Ctrl+Shift+2 and 6 are also Ctrl+@ and Ctrl+^, so a jump to nowhere leaves its key alone.
-    let action =
-        action.filter(|&action| !matches!(action, Action::Jump(_)) || app.offers(action, None));
+    let action = action.filter(|&action| {
+        !matches!(action, Action::Jump(_)) || app.offers(action, None) && !is_programs(app, key)
+    });
     // A held key goes on moving and scrolling, but does not open or close panel after panel.
     if key.key.repeat && action.is_some_and(|action| !repeats(action)) {
         return true;
@@ -151,6 +171,15 @@ fn frame_takes(app: App, key: &KeyEvent) -> bool {
         (None, None, None) => return false,
     }
     true
+}
+
+/// Ctrl+Shift+2 and 6 are also Ctrl+@ and Ctrl+^, which an editor in the selected panel keeps.
+fn is_programs(app: App, key: &KeyEvent) -> bool {
+    let keyboard::Typed::Key(key) = keyboard::typed(key) else { return false };
+    matches!(key.typed, Some('@' | '^'))
+        && key.chord.modifiers == Modifiers::CTRL | Modifiers::SHIFT
+        && !app.has_overlay()
+        && matches!(app.selected_surface(), Some(Surface::Terminal(one)) if one.is_full_screen())
 }
 
 fn repeats(action: Action) -> bool {

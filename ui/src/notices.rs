@@ -1,23 +1,38 @@
-//! Cards at the window's upper right, clear of prompts. They float, so that no terminal is resized.
+//! The one notice in view, clear of prompts. It floats, so that no terminal is resized.
+//!
+//! It is a card at the upper right, or in a small window a strip over the panel's upper band.
 
 use std::time::Duration;
 
+use floem::IntoView;
 use floem::action::exec_after;
 use floem::reactive::{
-    Memo, RwSignal, SignalGet, SignalUpdate, SignalWith, Trigger, create_effect, create_memo,
+    RwSignal, SignalGet, SignalUpdate, SignalWith, Trigger, create_effect, create_memo,
 };
-use floem::views::{Decorators, empty};
-use floem::{AnyView, IntoView};
+use floem::views::Decorators;
 
-use crate::actions::{Action, action_button};
+use crate::actions::Action;
 use crate::app::{App, Link, Notice, age};
 use crate::panel::band_height;
+use crate::theme;
 use crate::widgets::{
-    ButtonKind, Icon, Text, Themed, Tone, card, column, icon, icon_button, paragraph, row, shown_if,
+    ButtonKind, Icon, Text, Themed, Tone, button, card, column, icon, icon_button, label,
+    paragraph, row, shown_if,
 };
 
 /// In ems.
 const WIDTH: f64 = 28.0;
+/// In a window that is narrower or shorter than this, in ems, a card would hide much of the work.
+const ROOMY: (f64, f64) = (52.0, 32.0);
+
+/// In the order in which they come first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Subject {
+    #[default]
+    Passing,
+    Link,
+    Config,
+}
 
 /// What to say about a runtime that is away.
 pub fn link_notice(app: App) -> Option<Notice> {
@@ -55,57 +70,102 @@ fn age_clock(app: App) -> Trigger {
 }
 
 pub fn view(app: App) -> impl IntoView {
-    let clock = age_clock(app);
-    let link = create_memo(move |_| {
+    let (clock, dismissed) = (age_clock(app), RwSignal::new(None));
+    let shown = create_memo(move |_| {
         clock.track();
-        link_notice(app)
+        let config = app.config_notice.get().filter(|one| dismissed.get().as_ref() != Some(one));
+        (app.notice.get().map(|notice| (Subject::Passing, notice)))
+            .or(link_notice(app).map(|notice| (Subject::Link, notice)))
+            .or(config.map(|notice| (Subject::Config, notice)))
     });
-    let offer = move |title, test: fn(&Link) -> bool| {
-        action_button(app, title, Action::StartRuntime, ButtonKind::Primary).themed(
-            move |style, theme| {
-                shown_if(style, app.link.with(test)).margin_top(theme.spacing.small)
-            },
-        )
+    let subject = create_memo(move |_| shown.get().map(|shown| shown.0).unwrap_or_default());
+    let is_small = create_memo(move |_| {
+        let (window, theme) = (app.window_size.get(), theme::current());
+        window.width < theme.ems(ROOMY.0) || window.height < theme.ems(ROOMY.1)
+    });
+    let part = move |pick: fn(Notice) -> String| {
+        shown.get().map(|shown| pick(shown.1)).unwrap_or_default()
     };
-    let start = row((
-        offer("Start the runtime", |link| matches!(link, Link::Stopped { .. })),
-        offer("Try again", |link| matches!(link, Link::Failed { .. })),
-    ));
-    let dismissed = RwSignal::new(None);
-    let config = create_memo(move |_| {
-        let shown = app.config_notice.get();
-        shown.filter(|notice| dismissed.with(|dismissed| dismissed.as_ref() != Some(notice)))
-    });
-    let edit = row((action_button(app, "Edit settings", Action::EditSettings, ButtonKind::Plain),))
-        .themed(|style, theme| style.margin_top(theme.spacing.small));
-    let close = |action: Box<dyn Fn()>| icon_button(|| Icon::Cross, action).into_any();
-    // What lasts comes first, so that a passing notice moves no button.
-    column((
-        notice(link, start.into_any(), empty().into_any()),
-        notice(
-            config,
-            edit.into_any(),
-            close(Box::new(move || dismissed.set(config.get_untracked()))),
-        ),
-        notice(
-            create_memo(move |_| app.notice.get()),
-            empty().into_any(),
-            close(Box::new(move || app.notice.set(None))),
-        ),
+    let message = move || Text::new(part(|notice| notice.message));
+    let hint = move || Text::new(part(|notice| notice.hint)).small().muted();
+    let has_hint = move || !part(|notice| notice.hint).is_empty();
+    // What lasts is kept to two lines there. What passes is worth reading whole.
+    let is_cut = move || is_small.get() && subject.get() != Subject::Passing;
+    let mark = move || match shown.get().map(|shown| shown.1.tone).unwrap_or_default() {
+        Tone::Muted => (Icon::Check, Tone::Muted),
+        tone => (Icon::Alert, tone),
+    };
+    let offers = move |short: bool| {
+        let offer =
+            move |titles: [&'static str; 2], action, is_apt: fn(Subject, &Link) -> bool| {
+                let kind = match action {
+                    Action::StartRuntime => ButtonKind::Primary,
+                    _ => ButtonKind::Plain,
+                };
+                button(titles[usize::from(short)], String::new, kind, move || app.perform(action))
+                    .themed(move |style, theme| {
+                        shown_if(style, is_apt(subject.get(), &app.link.get()))
+                            .margin_top(if short { 0.0 } else { theme.spacing.small })
+                    })
+            };
+        row((
+            offer(["Start the runtime", "Start"], Action::StartRuntime, |subject, link| {
+                subject == Subject::Link && matches!(link, Link::Stopped { .. })
+            }),
+            offer(["Try again", "Retry"], Action::StartRuntime, |subject, link| {
+                subject == Subject::Link && matches!(link, Link::Failed { .. })
+            }),
+            offer(["Edit settings", "Edit"], Action::EditSettings, |subject, _| {
+                subject == Subject::Config
+            }),
+        ))
+        .style(move |style| shown_if(style, is_small.get() == short).flex_shrink(0.0))
+    };
+    let close = move || match subject.get_untracked() {
+        Subject::Config => dismissed.set(app.config_notice.get_untracked()),
+        _ => app.notice.set(None),
+    };
+    row((
+        row((icon(mark),))
+            .themed(|style, theme| style.height(theme.typography.line()).flex_shrink(0.0)),
+        column((
+            paragraph(message).style(move |style| shown_if(style, !is_cut())),
+            paragraph(hint).style(move |style| shown_if(style, has_hint() && !is_cut())),
+            label(message).style(move |style| shown_if(style, is_cut())),
+            label(hint).style(move |style| shown_if(style, has_hint() && is_cut())),
+            offers(false),
+        ))
+        .style(|style| style.flex_grow(1.0).flex_basis(0)),
+        offers(true),
+        icon_button(|| Icon::Cross, close).themed(move |style, theme| {
+            shown_if(style, subject.get() != Subject::Link).margin(-theme.spacing.tiny)
+        }),
     ))
     .themed(move |style, theme| {
         let (margin, window) = (theme.spacing.medium, app.window_size.get().width);
-        let width = theme.ems(WIDTH).min(window - 2.0 * margin);
-        style
-            .absolute()
+        let band = band_height(app.row_bounds.get().height(), theme);
+        let style = shown_if(style, shown.with(Option::is_some)).absolute();
+        let style = style.gap(theme.spacing.small).padding_horiz(margin);
+        if is_small.get() {
+            return style
+                .width(window)
+                .min_height(band)
+                .padding_vert(theme.spacing.row_padding)
+                .background(theme.colors.raised)
+                .border_bottom(theme.spacing.hairline)
+                .border_color(theme.colors.strong_border);
+        }
+        let width = theme.ems(WIDTH);
+        card(style, theme)
+            .items_start()
+            .padding_vert(margin)
             .inset_right(window - right_edge(app, width + 2.0 * margin) + margin)
-            .inset_top(band_height(app.row_bounds.get().height(), theme) + margin)
+            .inset_top(band + margin)
             .width(width)
-            .gap(theme.spacing.small)
     })
 }
 
-/// The window's, unless cards there would lie mostly on the selected panel and there is room to its left.
+/// The window's, unless a card there would lie mostly on the selected panel and there is room to its left.
 fn right_edge(app: App, needed: f64) -> f64 {
     let (window, row) = (app.window_size.get().width, app.row_bounds.get());
     let selected =
@@ -113,30 +173,4 @@ fn right_edge(app: App, needed: f64) -> f64 {
     (selected.map(|frame| frame + row.origin().to_vec2()))
         .filter(|frame| frame.x1 > window - needed / 2.0 && frame.x0 >= needed)
         .map_or(window, |frame| frame.x0)
-}
-
-fn notice(content: Memo<Option<Notice>>, action: AnyView, corner: AnyView) -> impl IntoView {
-    let part = move |pick: fn(Notice) -> String| content.get().map(pick).unwrap_or_default();
-    let mark = move || match content.get().map(|notice| notice.tone).unwrap_or_default() {
-        Tone::Muted => (Icon::Check, Tone::Muted),
-        tone => (Icon::Alert, tone),
-    };
-    row((
-        row((icon(mark),))
-            .themed(|style, theme| style.height(theme.typography.line()).flex_shrink(0.0)),
-        column((
-            paragraph(move || Text::new(part(|notice| notice.message))),
-            paragraph(move || Text::new(part(|notice| notice.hint)).small().muted())
-                .style(move |style| shown_if(style, !part(|notice| notice.hint).is_empty())),
-            action,
-        ))
-        .style(|style| style.flex_grow(1.0).flex_basis(0)),
-        corner.themed(|style, theme| style.margin(-theme.spacing.tiny)),
-    ))
-    .themed(move |style, theme| {
-        shown_if(card(style, theme), content.with(Option::is_some))
-            .items_start()
-            .padding(theme.spacing.medium)
-            .gap(theme.spacing.small)
-    })
 }

@@ -33,16 +33,43 @@ fn cannot_open(reason: impl std::fmt::Display, remedy: impl std::fmt::Display) -
         .hint(format!("{remedy}\nhint: with no window, {WITHOUT_A_WINDOW}"))
 }
 
+pub fn is_x11() -> bool {
+    !cfg!(target_os = "macos")
+        && variable("WAYLAND_DISPLAY").or(variable("WAYLAND_SOCKET")).is_none()
+}
+
+/// Whether keys go through Xlib's built-in input method, which only composes.
+pub fn lacks_input_method() -> bool {
+    let is_built_in = |name: String| matches!(&name[..], "@im=" | "@im=none" | "@im=local");
+    is_x11() && variable("XMODIFIERS").is_none_or(is_built_in)
+}
+
+/// Graphics drivers try Wayland even on X11, and its library prints an error if it finds no folder.
+fn quieten_wayland() {
+    extern "C" fn ignore(_format: *const libc::c_char, _arguments: *mut libc::c_void) {}
+    type Handler = extern "C" fn(*const libc::c_char, *mut libc::c_void);
+    // SAFETY: both names are C strings, and `wayland-client-core.h` gives the function this type.
+    unsafe {
+        let library = libc::dlopen(c"libwayland-client.so.0".as_ptr(), libc::RTLD_LAZY);
+        if !library.is_null() {
+            let set = libc::dlsym(library, c"wl_log_set_handler_client".as_ptr());
+            let set: Option<unsafe extern "C" fn(Handler)> = std::mem::transmute(set);
+            set.into_iter().for_each(|set| set(ignore));
+        }
+    }
+}
+
 /// Finds what is plainly missing, before anything is started.
 pub fn check() -> Result<(), Problem> {
-    if cfg!(target_os = "macos")
-        || variable("WAYLAND_DISPLAY").or(variable("WAYLAND_SOCKET")).is_some()
-    {
+    if !is_x11() {
         return Ok(());
     }
     if variable("DISPLAY").is_none() {
         let remedy = "run it from a desktop, or set DISPLAY or WAYLAND_DISPLAY";
         return Err(cannot_open("there is no display", remedy));
+    }
+    if variable("XDG_RUNTIME_DIR").is_none() {
+        quieten_wayland();
     }
     let is_missing = |name: &std::ffi::CStr| {
         // SAFETY: the name is a C string, and the window is about to load the same library.

@@ -50,6 +50,15 @@ impl View for Connector {
     }
 }
 
+/// Xlib's built-in input method swallows a dead key and shows nothing for it. A context that is
+/// made after the focus has come is never focused, so winit composes instead, and reports the accent.
+fn uncover_dead_keys() {
+    if crate::startup::lacks_input_method() {
+        set_ime_allowed(false);
+        set_ime_allowed(true);
+    }
+}
+
 pub fn view(bridge: Bridge, window: WindowId, size: Size) -> impl IntoView {
     let app = State::start(bridge, size);
     app.palette.follow(app);
@@ -75,7 +84,11 @@ pub fn view(bridge: Bridge, window: WindowId, size: Size) -> impl IntoView {
     ))
     .style(|style| style.size_full())
     .on_resize(move |bounds| set_if_changed(app.window_size, bounds.size()))
-    .on_event_cont(EventListener::WindowGotFocus, move |_| set_if_changed(app.window_focused, true))
+    .on_event_cont(EventListener::WindowGotFocus, move |_| {
+        uncover_dead_keys();
+        set_if_changed(app.window_focused, true);
+    })
+    .on_event_cont(EventListener::PointerMove, |event| input::point_at(event.point()))
     .on_event_cont(EventListener::WindowLostFocus, move |_| {
         set_if_changed(app.window_focused, false)
     })

@@ -1,7 +1,7 @@
 //! Layouts and their commands, to and from the wire.
 
-use lumbridge_core::{HostId, Problem, SessionId};
-use lumbridge_layout::{Column, Command, Layout, Panel, Share, Side, Tile};
+use lumbridge_core::{ConversationId, HostId, Problem, SessionId};
+use lumbridge_layout::{Column, Command, FormerPlace, Layout, Panel, Share, Side, Tile};
 
 use crate::v1;
 use crate::v1::layout_command as wire;
@@ -32,6 +32,8 @@ impl From<Panel> for v1::Panel {
     fn from(panel: Panel) -> Self {
         let shows = match panel {
             Panel::Terminal(session) => Shows::Session(session.to_string()),
+            Panel::Chat(conversation) => Shows::Chat(conversation.to_string()),
+            Panel::Review { task } => Shows::Review(task),
             Panel::Markdown { host, path } => {
                 Shows::Markdown(v1::MarkdownFile { host_id: host.to_string(), path })
             }
@@ -44,6 +46,8 @@ impl From<Panel> for v1::Panel {
 pub fn as_written(shows: Shows) -> Result<Panel, Problem> {
     Ok(match shows {
         Shows::Session(session) => Panel::Terminal(SessionId::stored(session)),
+        Shows::Chat(conversation) => Panel::Chat(ConversationId::stored(conversation)),
+        Shows::Review(task) => Panel::Review { task },
         Shows::Markdown(file) => {
             Panel::Markdown { host: HostId::stored(file.host_id), path: file.path }
         }
@@ -138,8 +142,14 @@ impl v1::Layout {
             width: column.width.thousandths(),
             tiles: column.tiles.iter().map(tile).collect(),
         };
+        let former = |place: &FormerPlace| v1::LayoutFormerPlace {
+            panel: Some(place.panel.clone().into()),
+            beside: Some(place.beside.clone().into()),
+            side: side_number(place.side),
+        };
         Self {
             revision,
+            former_places: layout.former_places().iter().map(former).collect(),
             columns: layout.columns().iter().map(column).collect(),
             selected: layout.selected().cloned().map(Into::into),
             zoomed: layout.is_zoomed(),
@@ -165,7 +175,12 @@ impl TryFrom<v1::Layout> for Layout {
         let selected = panel(layout.selected);
         let zoomed = layout.zoomed && selected.is_some();
         let first = columns.first().map(|column| column.tiles[0].panel.clone());
-        Self::from_parts(columns, selected.or(first), zoomed)
+        let former = |place: v1::LayoutFormerPlace| {
+            let side = side(place.side).ok()?;
+            Some(FormerPlace { panel: panel(place.panel)?, beside: panel(place.beside)?, side })
+        };
+        let former_places = layout.former_places.into_iter().filter_map(former).collect();
+        Self::from_parts(columns, selected.or(first), zoomed, former_places)
     }
 }
 
@@ -195,6 +210,9 @@ mod tests {
             );
         }
         let layout = Layout::default().after(&plan).unwrap();
+        assert_eq!(Layout::try_from(v1::Layout::new(1, &layout)).unwrap(), layout);
+        let layout = layout.after(&[Command::Detach { panel: None }]).unwrap();
+        assert_eq!(layout.former_places().len(), 1);
         assert_eq!(Layout::try_from(v1::Layout::new(1, &layout)).unwrap(), layout);
     }
 }

@@ -4,12 +4,16 @@ pub mod access;
 pub mod environment;
 mod id;
 pub mod lookup;
+pub mod path;
 mod problem;
 pub mod recovery;
 pub mod seats;
 pub mod text;
 
-pub use id::{HostId, RequestId, SessionId, TokenId};
+pub use id::{
+    AttemptId, ConversationId, HostId, ProjectId, RequestId, SessionId, TaskId, TokenId,
+    WorkspaceId,
+};
 pub use problem::{Problem, ProblemKind};
 
 /// The release of every Lumbridge executable.

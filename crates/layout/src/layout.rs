@@ -1,6 +1,6 @@
 //! A row of columns, each a stack of panels.
 
-use lumbridge_core::{HostId, Problem, SessionId};
+use lumbridge_core::{ConversationId, HostId, Problem, SessionId};
 use serde::{Deserialize, Serialize};
 
 use crate::Side;
@@ -11,13 +11,15 @@ use crate::Side;
 pub enum Panel {
     Terminal(SessionId),
     Markdown { host: HostId, path: String },
+    Review { task: String },
+    Chat(ConversationId),
 }
 
 impl Panel {
     pub fn session(&self) -> Option<&SessionId> {
         match self {
             Self::Terminal(session) => Some(session),
-            Self::Markdown { .. } => None,
+            _ => None,
         }
     }
 }
@@ -27,6 +29,8 @@ impl std::fmt::Display for Panel {
         match self {
             Self::Terminal(session) => write!(formatter, "session {session}"),
             Self::Markdown { path, .. } => write!(formatter, "{path:?}"),
+            Self::Chat(conversation) => write!(formatter, "conversation {conversation}"),
+            Self::Review { task } => write!(formatter, "the review of task {task}"),
         }
     }
 }
@@ -83,7 +87,7 @@ pub struct Position {
 
 /// Where a detached panel was, so that it can go back.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct FormerPlace {
+pub struct FormerPlace {
     pub panel: Panel,
     pub beside: Panel,
     pub side: Side,
@@ -105,8 +109,9 @@ impl Layout {
         columns: Vec<Column>,
         selected: Option<Panel>,
         zoomed: bool,
+        former_places: Vec<FormerPlace>,
     ) -> Result<Self, Problem> {
-        let layout = Self { columns, selected, zoomed, former_places: Vec::new() };
+        let layout = Self { columns, selected, zoomed, former_places };
         if !layout.is_sound() {
             return Err(Problem::internal("the layout contradicts itself"));
         }
@@ -126,6 +131,10 @@ impl Layout {
 
     pub fn columns(&self) -> &[Column] {
         &self.columns
+    }
+
+    pub fn former_places(&self) -> &[FormerPlace] {
+        &self.former_places
     }
 
     pub fn selected(&self) -> Option<&Panel> {

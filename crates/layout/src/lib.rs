@@ -10,5 +10,5 @@ mod reduce;
 mod tests;
 
 pub use command::{Command, Plan, Side};
-pub use layout::{Column, Layout, Panel, Position, Share, Tile};
+pub use layout::{Column, FormerPlace, Layout, Panel, Position, Share, Tile};
 pub use reduce::MAX_PANELS;

@@ -1,14 +1,14 @@
 //! Keeps the layout: runs plans through the reducer, stores the result, and tells the watchers.
 
 use std::collections::HashSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::{Stream, StreamExt};
 use lumbridge_api::v1;
 use lumbridge_api::v1::panel::Shows;
 use lumbridge_core::access::Principal;
-use lumbridge_core::{Problem, SessionId, lookup};
+use lumbridge_core::{ConversationId, Problem, SessionId, lookup};
 use lumbridge_layout::{Command, Layout, Panel};
 use sqlx::SqliteConnection;
 use tokio::sync::{Mutex, watch};
@@ -153,6 +153,8 @@ impl Layouts {
             Shows::Session(name) => {
                 Ok(Panel::Terminal(SessionId::stored(&lookup::find(sessions.iter(), &name)?.id)))
             }
+            Shows::Chat(name) => Ok(Panel::Chat(ConversationId::stored(name))),
+            Shows::Review(task) => Ok(Panel::Review { task }),
             Shows::Markdown(file) => {
                 let host = self.store.host_id().clone();
                 if !file.host_id.is_empty() && file.host_id != host.as_str() {
@@ -179,12 +181,5 @@ fn plain_path(path: &str) -> Result<String, Problem> {
         return Err(Problem::invalid("a Markdown panel needs the absolute path of a file")
             .hint(format!("start it with /, and keep it within {MAX_PATH_BYTES} bytes")));
     }
-    let mut plain = PathBuf::new();
-    for component in Path::new(path).components() {
-        match component {
-            Component::ParentDir => drop(plain.pop()),
-            other => plain.push(other),
-        }
-    }
-    Ok(plain.to_string_lossy().into_owned())
+    Ok(lumbridge_core::path::plain(Path::new(path)).to_string_lossy().into_owned())
 }

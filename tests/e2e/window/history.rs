@@ -69,6 +69,7 @@ fn find_goes_back_through_history_and_round_to_the_end() {
     window.type_text("needle a.");
     window.wait_for("the query", |node| node.text == "needle a.");
     window.wait_for_text("work", "Needle a.3");
+    window.wait_for("the count", |node| node.description == "3 matches");
     for (keys, found) in
         [("Return", "a.2"), ("Return", "a.1"), ("Return", "a.3"), ("shift+Return", "a.1")]
     {

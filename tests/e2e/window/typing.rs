@@ -35,6 +35,34 @@ fn the_kitty_protocol_tells_shift_enter_and_releases_apart() {
 }
 
 #[test]
+fn the_keypad_and_the_kitty_protocol_follow_the_lock_keys() {
+    let (home, desktop) = (home_recording(r"printf '\e='"), used_desktop());
+    let window = desktop.open(&home);
+    window.wait_for_text("work", "ready");
+    window.press("KP_Enter KP_Add");
+    assert_received(&home, "\x1bOM\x1bOk");
+    window.press("Num_Lock KP_Enter KP_Add");
+    assert_received(&home, "\x1bOM\x1bOk\r+");
+
+    drop(window);
+    let home = home_recording(r"printf '\e[>1u'");
+    let window = desktop.open(&home);
+    window.wait_for_text("work", "ready");
+    window.press("Caps_Lock Up");
+    assert_received(&home, "\x1b[1;193A");
+}
+
+#[test]
+fn an_editor_keeps_ctrl_at_though_the_overview_has_a_second_entry() {
+    let (home, desktop) = (home_recording(r"printf '\e[?1049h'"), used_desktop());
+    home.shell("other");
+    let window = desktop.open(&home);
+    window.wait_for_text("work", "ready");
+    window.press("ctrl+shift+2 z");
+    assert_received(&home, "\0z");
+}
+
+#[test]
 fn dead_keys_compose_in_the_selected_panel_alone() {
     let (home, desktop) = (home_recording(":"), used_desktop());
     home.shell("other");
@@ -43,7 +71,9 @@ fn dead_keys_compose_in_the_selected_panel_alone() {
     finish(desktop.program("setxkbmap").args(["us", "intl"]).spawn().unwrap()).ok();
     let window = desktop.open(&home);
     window.wait_for_text("work", "ready");
-    window.press("dead_acute e dead_diaeresis u");
+    window.press("dead_acute");
+    window.wait_for_text("work", "ready´");
+    window.press("e dead_diaeresis u");
     assert_received(&home, "éü");
     assert_eq!(home.ok(&["screen", "other"]).trim(), "$");
 }

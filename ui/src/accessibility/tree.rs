@@ -171,7 +171,8 @@ impl Builder {
         if let Some(Surface::Terminal(terminal)) = app.surface(&panel) {
             children.extend(terminal.notice().map(|notice| self.alert(("notice", &panel), notice)));
             let focus = self.focus;
-            let find = named(Role::SearchInput, "Find");
+            let mut find = named(Role::SearchInput, "Find");
+            find.set_description(terminal.match_count().unwrap_or_default());
             children
                 .extend(terminal.query().map(|query| self.field(("find", &panel), find, query)));
             self.focus = if focus == Some(work) { self.focus } else { focus };

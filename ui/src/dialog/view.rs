@@ -14,7 +14,7 @@ pub fn view() -> impl IntoView {
         Some(dialog) => content(&dialog),
         None => empty().into_any(),
     });
-    overlay(content, || current().is_some(), || 32.0, cancel)
+    overlay(content, || current().is_some(), || 32.0, || None, cancel)
 }
 
 fn content(dialog: &Dialog) -> AnyView {

@@ -12,6 +12,7 @@ use std::rc::Rc;
 
 pub use entry::{Choice, Entry};
 use floem::keyboard::{Key, KeyEvent, NamedKey};
+use floem::kurbo::Point;
 use floem::reactive::{
     RwSignal, Scope, SignalGet, SignalUpdate, SignalWith, batch, create_effect, create_memo,
 };
@@ -47,6 +48,8 @@ pub struct Palette {
     /// `None` while it is closed.
     pub mode: RwSignal<Option<Mode>>,
     pub field: TextField,
+    /// Where the click was that opened a menu.
+    anchor: RwSignal<Option<Point>>,
     pub results: RwSignal<Vec<Entry>>,
     /// An index into `results`.
     pub current: RwSignal<usize>,
@@ -62,6 +65,7 @@ impl Palette {
         Self {
             mode: RwSignal::new(None),
             field: TextField::new(Scope::current()),
+            anchor: RwSignal::new(None),
             results: RwSignal::new(Vec::new()),
             current: RwSignal::new(0),
             picks: RwSignal::new(Vec::new()),
@@ -99,6 +103,7 @@ impl Palette {
             if mode == Mode::Everything {
                 self.find_files(app);
             }
+            self.anchor.set(crate::input::click_point().filter(|_| matches!(mode, Mode::Menu(_))));
             self.field.set_text(query);
             self.mode.set(Some(mode));
         });

@@ -1,6 +1,6 @@
 //! What the palette can find.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use floem::reactive::{SignalGet, SignalWith};
@@ -215,7 +215,9 @@ fn session(summary: Summary) -> Entry {
 fn key_of(panel: &Panel) -> String {
     match panel {
         Panel::Terminal(session) => format!("session:{session}"),
+        Panel::Chat(conversation) => format!("conversation:{conversation}"),
         Panel::Markdown { path, .. } => format!("file:{path}"),
+        Panel::Review { task } => format!("review:{task}"),
     }
 }
 
@@ -296,13 +298,7 @@ fn absolute(typed: &str, here: &str, home: &Path) -> Option<String> {
         }
         None => return None,
     };
-    let mut path = PathBuf::new();
-    for component in joined.components() {
-        match component {
-            Component::ParentDir => drop(path.pop()),
-            other => path.push(other),
-        }
-    }
+    let path = lumbridge_core::path::plain(&joined);
     path.to_str().map(Into::into).filter(|_| !typed.ends_with('/'))
 }
 

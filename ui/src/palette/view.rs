@@ -24,7 +24,7 @@ impl Mode {
         match self {
             Self::Everything => 46.0,
             Self::Overview => 64.0,
-            Self::Menu(_) => 30.0,
+            Self::Menu(_) => 24.0,
         }
     }
 
@@ -44,7 +44,13 @@ pub fn view(app: App) -> impl IntoView {
     let palette = &app.palette;
     let mode = create_memo(move |_| palette.mode.get().unwrap_or(Mode::Everything));
     let is_open = move || palette.mode.with(Option::is_some);
-    overlay(content(app, mode), is_open, move || mode.get().width(), move || palette.close())
+    overlay(
+        content(app, mode),
+        is_open,
+        move || mode.get().width(),
+        move || palette.anchor.get(),
+        move || palette.close(),
+    )
 }
 
 fn field_height(theme: &Theme) -> f64 {

@@ -10,6 +10,7 @@ use regex::Regex;
 
 use super::Terminal;
 use super::connection::find_row;
+use super::count::{self, Count};
 use super::model::{Position, Transcript, search};
 use crate::keyboard;
 
@@ -36,6 +37,7 @@ impl Outcome {
 pub struct FindStatus {
     pub is_regex: bool,
     pub outcome: Outcome,
+    pub count: Option<Count>,
 }
 
 #[derive(Default)]
@@ -48,11 +50,13 @@ pub struct Find {
     outcome: Outcome,
     /// Owns the request under way.
     request: Option<Scope>,
+    count: Option<Count>,
+    counting: Option<Scope>,
 }
 
 impl Find {
     pub fn status(&self) -> FindStatus {
-        FindStatus { is_regex: self.is_regex, outcome: self.outcome }
+        FindStatus { is_regex: self.is_regex, outcome: self.outcome, count: self.count }
     }
 
     pub fn regex(&self) -> Option<&Regex> {
@@ -69,7 +73,7 @@ impl Find {
         let compiled = Regex::new(&search::pattern(&self.query, self.is_regex));
         self.outcome = if compiled.is_ok() { Outcome::Quiet } else { Outcome::BadPattern };
         self.regex = compiled.ok().filter(|_| !self.query.is_empty());
-        self.current = None;
+        (self.current, self.count) = (None, None);
     }
 
     /// Moves to the neighbouring match in the same row, if there is one.
@@ -108,6 +112,7 @@ impl Terminal {
     /// The view stays where the search left it.
     pub(super) fn close_find(&self) {
         self.cancel_search();
+        self.cancel_count();
         self.change(|state| state.find = None);
     }
 
@@ -138,7 +143,30 @@ impl Terminal {
                 find.compile();
             }
         });
+        self.cancel_count();
         self.step_find(true);
+    }
+
+    fn cancel_count(&self) {
+        self.note(|state| state.find.as_mut()?.counting.take())
+            .into_iter()
+            .for_each(|one| one.dispose());
+    }
+
+    /// After each step, so that the count takes in new output.
+    fn count_matches(&self) {
+        let regex = self.read(|state| {
+            state.find.as_ref().filter(|find| find.counting.is_none())?.regex.clone()
+        });
+        let Some(regex) = regex else { return };
+        let (scope, terminal) = (self.0.scope.create_child(), self.clone());
+        self.note(|state| state.find.iter_mut().for_each(|find| find.counting = Some(scope)));
+        let counted = count::matches(self.0.bridge.client(), self.0.session.clone(), regex);
+        self.0.bridge.run(scope, counted, move |count| {
+            terminal.note(|state| state.find.iter_mut().for_each(|find| find.count = count));
+            terminal.cancel_count();
+            terminal.publish();
+        });
     }
 
     fn cancel_search(&self) {
@@ -180,6 +208,9 @@ impl Terminal {
         let terminal = self.clone();
         self.0.bridge.run(request, search, move |found| {
             terminal.show_match(found.as_ref().ok().copied(), backward);
+            if let Ok(Some(_)) = found {
+                terminal.count_matches();
+            }
             if let Err(problem) = found {
                 terminal.warn(format!("Cannot search: {problem}"));
             }

@@ -2,6 +2,7 @@
 
 mod connection;
 mod copy;
+mod count;
 mod draw;
 mod find;
 mod frame_log;
@@ -139,6 +140,16 @@ impl Terminal {
 
     pub fn link(&self) -> Link {
         self.status().link
+    }
+
+    /// Whether the program is on the alternate screen, as an editor is. Not tracked.
+    pub fn is_full_screen(&self) -> bool {
+        self.read(|state| state.viewport.transcript().is_alternate())
+    }
+
+    /// What the find bar says of its matches, such as "3 matches".
+    pub fn match_count(&self) -> Option<String> {
+        self.status().find?.count.map(|count| count.to_string())
     }
 
     pub fn holds_input(&self) -> bool {

@@ -18,7 +18,7 @@ use crate::widgets::{
 pub const HELD_ELSEWHERE: &str = "Another viewer holds the input";
 
 /// In multiples of the interface's text size.
-const FIND_BAR_WIDTH: f64 = 26.0;
+const FIND_BAR_WIDTH: f64 = 29.0;
 
 pub fn view(terminal: &Terminal) -> impl IntoView + use<> {
     stack((grid(terminal), find_bar(terminal), foot(terminal)))
@@ -48,11 +48,14 @@ fn doing(terminal: &Terminal, act: fn(&Terminal)) -> impl Fn() + use<> {
 fn find_bar(terminal: &Terminal) -> impl IntoView + use<> {
     let find = reading(terminal, |status| status.find);
     let is_regex = reading(terminal, |status| status.find.is_some_and(|find| find.is_regex));
-    let outcome = reading(terminal, |status| match status.find.map(|find| find.outcome) {
-        Some(Outcome::Searching) => Text::new("…").small().muted(),
-        outcome => Text::new(outcome.and_then(Outcome::complaint).unwrap_or_default())
-            .small()
-            .tone(Tone::Danger),
+    let outcome = reading(terminal, |status| {
+        let Some(find) = status.find else { return Text::default() };
+        match (find.outcome.complaint(), find.count) {
+            (Some(complaint), _) => Text::new(complaint).small().tone(Tone::Danger),
+            (None, Some(count)) => Text::new(count.to_string()).small().muted(),
+            _ if find.outcome == Outcome::Searching => Text::new("…").small().muted(),
+            _ => Text::default(),
+        }
     });
     let (pressed, toggle) = (is_regex.clone(), doing(terminal, Terminal::toggle_regex));
     let tone = move || if is_regex() { Tone::Accent } else { Tone::Muted };

@@ -161,6 +161,13 @@ impl State {
             (line, characters + column.saturating_sub(lines[line].cells.width()))
         });
         let mut lines: Vec<_> = lines.iter().map(|line| line.cells.text()).collect();
+        if let Some((line, characters)) = cursor.filter(|_| !self.preedit.is_empty()) {
+            let (before, after): (String, String) = {
+                let mut all = lines[line].chars();
+                (all.by_ref().take(characters).collect(), all.collect())
+            };
+            lines[line] = format!("{before:characters$}{}{after}", self.preedit);
+        }
         lines.resize(lines.len().max(1), String::new());
         VisibleText { lines, cursor }
     }

@@ -92,7 +92,10 @@ impl Terminal {
             state.pressed.extend((key.action != KeyAction::Release).then_some(place));
             known
         });
-        let bytes = keys::encode(key, self.read(|state| state.modes()));
+        let modes = self.read(|state| state.modes());
+        let needs_locks = modes.kitty_keyboard != 0 || matches!(key.chord.key, Key::Keypad(_));
+        let key = keys::KeyEvent { locks: keyboard::locks(&key, needs_locks), ..key };
+        let bytes = keys::encode(key, modes);
         match (key.action, key.chord.key) {
             // The press was a shortcut's, or went to another panel.
             (KeyAction::Release, _) if !was_pressed => {}

@@ -26,6 +26,7 @@ pub enum Icon {
     Stop,
     Dashes,
     Document,
+    Changes,
     Plus,
     Search,
     Expand,
@@ -73,6 +74,11 @@ impl Icon {
                 Outline([2.5, 1.5, 11.5, 12.5], 1.5),
                 Path(&[(5.0, 5.5), (9.0, 5.5)]),
                 Path(&[(5.0, 8.5), (8.0, 8.5)]),
+            ],
+            Self::Changes => &[
+                Path(&[(7.0, 2.0), (7.0, 8.0)]),
+                Path(&[(4.0, 5.0), (10.0, 5.0)]),
+                Path(&[(4.0, 11.5), (10.0, 11.5)]),
             ],
             Self::Plus => &[Path(&[(7.0, 3.0), (7.0, 11.0)]), Path(&[(3.0, 7.0), (11.0, 7.0)])],
             Self::Search => {

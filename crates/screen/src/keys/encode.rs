@@ -33,7 +33,7 @@ pub fn encode_text(text: &str, modes: Modes) -> Vec<u8> {
 mod tests {
     use super::*;
     use crate::ModeFlags;
-    use crate::keys::{Chord, Extra, Key, Keypad, Modifiers};
+    use crate::keys::{Chord, Extra, Key, Keypad, Locks, Modifiers};
 
     #[track_caller]
     fn check(modes: Modes, cases: &[(&str, &str)]) {
@@ -119,6 +119,31 @@ mod tests {
             let encodings = [0, DISAMBIGUATE, ALL_KEYS].map(|flags| sent(chord, kitty(flags)));
             assert_eq!(encodings, [legacy, disambiguated, all], "{keypad:?}");
         }
+    }
+
+    #[test]
+    fn the_application_keypad_gives_way_to_num_lock() {
+        let modes = Modes { flags: ModeFlags::APPLICATION_KEYPAD, ..Modes::default() };
+        for (keypad, application, locked) in [
+            (Keypad::Digit7, "\x1bOw", "7"),
+            (Keypad::Add, "\x1bOk", "+"),
+            (Keypad::Enter, "\x1bOM", "\r"),
+            (Keypad::Left, "\x1b[D", "\x1b[D"),
+        ] {
+            let event = KeyEvent::from(Chord::new(Key::Keypad(keypad), Modifiers::empty()));
+            assert_eq!(sent(event, modes), application);
+            assert_eq!(sent(KeyEvent { locks: Locks::NUM, ..event }, modes), locked);
+        }
+    }
+
+    #[test]
+    fn locks_are_reported_only_with_keys_that_are_sent_as_sequences() {
+        let locked =
+            |name: &str| KeyEvent { locks: Locks::all(), ..name.parse::<Chord>().unwrap().into() };
+        let all = |flags| ["a", "enter", "up"].map(|name| sent(locked(name), kitty(flags)));
+        assert_eq!(all(0), ["a", "\r", "\x1b[A"]);
+        assert_eq!(all(DISAMBIGUATE), ["a", "\r", "\x1b[1;193A"]);
+        assert_eq!(all(ALL_KEYS), ["\x1b[97;193u", "\x1b[13;193u", "\x1b[1;193A"]);
     }
 
     #[test]

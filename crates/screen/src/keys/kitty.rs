@@ -57,11 +57,11 @@ pub(super) fn encode(event: KeyEvent, modes: Modes) -> String {
         Key::Character(_) if flags & ALTERNATE_KEYS != 0 => with_alternates(number, event),
         _ => number.to_string(),
     };
-    let parameter = modifiers.bits() + 1;
+    let parameter = (modifiers.bits() | event.locks.bits()) + 1;
     let state = match event.action {
         KeyAction::Repeat if flags & EVENT_TYPES != 0 => format!("{parameter}:2"),
         KeyAction::Release => format!("{parameter}:3"),
-        _ if modifiers.is_empty() => String::new(),
+        _ if parameter == 1 => String::new(),
         _ => parameter.to_string(),
     };
     match text.filter(|_| flags & ASSOCIATED_TEXT != 0) {

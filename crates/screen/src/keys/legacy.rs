@@ -1,6 +1,6 @@
 //! Encodes keys as xterm does.
 
-use super::{Extra, Key, KeyEvent, Keypad, Modifiers};
+use super::{Extra, Key, KeyEvent, Keypad, Locks, Modifiers};
 use crate::{ModeFlags, Modes};
 
 /// The number and final character that both encodings use for a key with no code point.
@@ -48,6 +48,22 @@ fn control_character(character: char) -> Option<char> {
     }))
 }
 
+/// The end of a keypad key's sequence in application keypad mode.
+///
+/// Num Lock overrides the mode, as in xterm, since shells set it and still expect digits.
+fn application_keypad(keypad: Keypad, event: KeyEvent, modes: Modes) -> Option<char> {
+    let applies = modes.flags.contains(ModeFlags::APPLICATION_KEYPAD)
+        && !event.locks.contains(Locks::NUM)
+        && (event.chord.modifiers - Modifiers::SHIFT).is_empty();
+    match keypad.equivalent() {
+        _ if !applies => None,
+        Key::Enter => Some('M'),
+        Key::Character('=') => Some('X'),
+        Key::Character(character @ '*'..='9') => Some(char::from(character as u8 + 0x40)),
+        _ => None,
+    }
+}
+
 pub(super) fn encode(event: KeyEvent, modes: Modes) -> String {
     let (mut key, mut modifiers) = (event.chord.key, event.chord.modifiers);
     match key {
@@ -56,8 +72,10 @@ pub(super) fn encode(event: KeyEvent, modes: Modes) -> String {
             key = Key::Function((number - 1) % 12 + 1);
             modifiers |= if number <= 24 { Modifiers::SHIFT } else { Modifiers::CTRL };
         }
-        // Whatever the keypad mode, as in xterm with Num Lock on: shells set it and expect digits.
-        Key::Keypad(keypad) => key = keypad.equivalent(),
+        Key::Keypad(keypad) => match application_keypad(keypad, event, modes) {
+            Some(last) => return format!("\x1bO{last}"),
+            None => key = keypad.equivalent(),
+        },
         _ => {}
     }
     let menu = (key == Key::Extra(Extra::Menu)).then_some((29, '~'));

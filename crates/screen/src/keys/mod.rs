@@ -45,6 +45,15 @@ bitflags::bitflags! {
     }
 }
 
+bitflags::bitflags! {
+    /// The bit values are those of the kitty protocol.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Locks: u8 {
+        const CAPS = 1 << 6;
+        const NUM = 1 << 7;
+    }
+}
+
 /// A key with its modifiers, written as in `ctrl-c` or `shift-enter`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
 #[serde(try_from = "String")]
@@ -74,6 +83,7 @@ pub struct KeyEvent {
     /// What the key in this place is on a US keyboard, so that Ctrl+C works in any layout.
     pub base_layout: Option<char>,
     pub action: KeyAction,
+    pub locks: Locks,
 }
 
 impl From<Chord> for KeyEvent {
@@ -86,6 +96,6 @@ impl From<Chord> for KeyEvent {
             Key::Keypad(keypad) => keypad.character(),
             _ => None,
         };
-        Self { chord, typed, base_layout: None, action: KeyAction::Press }
+        Self { chord, typed, base_layout: None, action: KeyAction::Press, locks: Locks::empty() }
     }
 }

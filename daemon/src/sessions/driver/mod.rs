@@ -2,6 +2,7 @@
 
 mod input;
 mod pacer;
+mod typist;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -20,6 +21,8 @@ use lumbridge_terminal::Event;
 use pacer::Pacer;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until};
+use typist::Stint;
+pub use typist::Typist;
 
 use super::Sessions;
 use super::keeper_link::{self, KeeperLink};
@@ -51,6 +54,8 @@ pub enum Command {
     Modes(oneshot::Sender<Modes>),
     /// Whether it is certain that this writer has nothing on its way to the keeper.
     IsSettled(u64, oneshot::Sender<bool>),
+    /// The last number that the keeper had from this writer when it was adopted, or 0.
+    LastNumber(u64, oneshot::Sender<u64>),
     Kill,
 }
 
@@ -85,6 +90,8 @@ pub struct Driver {
     catch_up_to: Option<(Position, Option<protocol::Size>)>,
     settle_at: Option<Instant>,
     last_redraw: Option<Instant>,
+    /// Set while the latest output was part of a flood.
+    stint: Option<Stint>,
 }
 
 impl Driver {
@@ -109,6 +116,7 @@ impl Driver {
             catch_up_to: None,
             settle_at: None,
             last_redraw: None,
+            stint: None,
         }
     }
 
@@ -156,15 +164,18 @@ impl Driver {
             if self.has_caught_up() {
                 return Milestone::CaughtUp;
             }
-            while let Some(input) = self.input.next(&self.recorder) {
+            while let Some(input) = self.input.next(&mut self.recorder) {
                 self.send(to_keeper::Message::Input(input));
             }
             let frame_at = self.publish_when_due();
-            let wake_at = [frame_at, self.settle_at, limit].into_iter().flatten().min();
+            let rest_until = self.stint.filter(|_| !self.killing).and_then(|stint| {
+                self.sessions.typist.rest_until(&self.session.id, stint, Instant::now())
+            });
+            let wake_at = [frame_at, self.settle_at, limit, rest_until].into_iter().flatten().min();
             if let Some(at) = wake_at.filter(|&at| at != timer.deadline()) {
                 timer.as_mut().reset(at);
             }
-            let linked = self.link.is_some() && self.unrecorded.is_empty();
+            let linked = self.link.is_some() && self.unrecorded.is_empty() && rest_until.is_none();
             let message = async { self.link.as_mut()?.receive().await.ok() };
             tokio::select! {
                 message = message, if linked => {
@@ -238,6 +249,7 @@ impl Driver {
             }
             Message::InputProgress(progress) => self.input.progressed(progress, &mut self.recorder),
             Message::LaunchFailed(failure) => return Some(Milestone::LaunchFailed(failure)),
+            Message::Errors(errors) => self.session.keep_errors(&errors.tail),
             Message::Exited(exited) => return Some(Milestone::Exited(exited)),
         }
         None
@@ -253,12 +265,15 @@ impl Driver {
             self.recorder.set_default_colors(colors);
         }
         let mut record = || self.recorder.output(bytes);
+        let began = Instant::now();
         let events = if quick { record() } else { tokio::task::block_in_place(record) };
+        self.stint = (bytes.len() > INLINE_BYTES).then(|| Stint { began, ended: Instant::now() });
         if events.contains(&Event::Panicked) {
             self.ask_for_redraw();
         }
         if let Some(Event::Clipboard(text)) =
             events.into_iter().rfind(|event| matches!(event, Event::Clipboard(_)))
+            && !self.input.pipes
             && self.sessions.settings.load().config.sessions.clipboard_writes
         {
             self.session.clipboard.send_replace(text.into());
@@ -284,7 +299,9 @@ impl Driver {
     fn on_command(&mut self, command: Command) {
         match command {
             Command::Input(delivery) => {
-                self.pacer.expect_echo(Instant::now());
+                let now = Instant::now();
+                self.pacer.expect_echo(now);
+                self.sessions.typist.sent(&self.session.id, delivery.input.data.len(), now);
                 self.input.push(delivery);
             }
             Command::Resize(size, done)
@@ -296,6 +313,7 @@ impl Driver {
             Command::Screen(answer) => drop(answer.send(Arc::new(self.recorder.screen()))),
             Command::Modes(answer) => _ = answer.send(self.recorder.terminal().modes()),
             Command::IsSettled(writer, answer) => _ = answer.send(self.input.is_settled(writer)),
+            Command::LastNumber(writer, answer) => self.input.last_number(writer, answer),
             Command::Kill => {
                 self.killing = true;
                 self.send(to_keeper::Message::Kill(protocol::Kill {}));

@@ -85,7 +85,7 @@ impl Line {
     }
 
     /// The first column at or after a position. It may be far beyond the line's end.
-    fn column_from(&self, position: Position) -> usize {
+    pub fn column_from(&self, position: Position) -> usize {
         let next = self.joined.iter().find(|&&(_, row)| row > position.row);
         let limit = next.map_or(usize::MAX, |&(begins, _)| begins);
         let column = match self.joined.iter().find(|&&(_, row)| row == position.row) {

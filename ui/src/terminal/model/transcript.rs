@@ -63,14 +63,22 @@ impl Transcript {
     /// The lines of the paragraph that holds a row. Never empty.
     ///
     /// A paragraph ends at the edge of a page, so that a 1 MB line costs no more than any other.
-    /// The screen is wrapped by the emulator; its rows are only folded, for a narrower viewer.
+    /// The screen is wrapped by the emulator, and again only for a narrower viewer.
     fn paragraph(&self, number: u64) -> Vec<Line> {
         let Some(row) = self.row(number) else { return vec![Line::placeholder(number)] };
         if number >= self.screen.top_row {
-            return match self.is_alternate() {
-                true => vec![Line::whole(number, row.clone())],
-                false => Line::reflow(&[(number, row)], self.columns),
+            if self.is_alternate() || self.screen.size.columns() <= self.columns {
+                return vec![Line::whole(number, row.clone())];
+            }
+            let goes_on = |number: &u64| {
+                self.row(*number).is_some_and(|row| row.wrapped)
+                    && self.row(number + 1).is_some_and(|next| !next.spans.is_empty())
             };
+            let first = (self.screen.top_row..number).rev().take_while(goes_on).last();
+            let last = (number..).find(|number| !goes_on(number)).unwrap_or(number);
+            let rows = (first.unwrap_or(number)..=last)
+                .filter_map(|number| Some((number, self.row(number)?)));
+            return Line::reflow(&rows.collect::<Vec<_>>(), self.columns);
         }
         let page = number / PAGE_ROWS * PAGE_ROWS;
         let wraps = |number: &u64| self.row(*number).is_some_and(|row| row.wrapped);

@@ -160,8 +160,8 @@ impl Viewport {
         let row = screen.top_row + screen.cursor.row as u64;
         let at = Position { row, column: screen.cursor.column };
         let index =
-            self.lines.iter().rposition(|line| line.start.row == row && line.start <= at)?;
-        let column = at.column - self.lines[index].start.column;
+            self.lines.iter().rposition(|line| line.last_row() >= row && line.start <= at)?;
+        let column = self.lines[index].column_from(at);
         (column < self.transcript.columns).then_some((index, column))
     }
 
@@ -219,6 +219,17 @@ mod tests {
         assert_eq!(shown(&viewport), ["999999", "1000000"]);
         viewport.scroll_to(None);
         assert_eq!(shown(&viewport), ["new", "new"]);
+    }
+
+    #[test]
+    fn a_narrower_viewer_wraps_the_screen_once() {
+        let mut viewport = viewport(4, &[], &["", "", "", ""]);
+        let mut wide = screen(0, 6, &["abcdef\\", "ghijk", "", ""]);
+        let cursor = &mut Arc::make_mut(&mut wide).cursor;
+        (cursor.row, cursor.column) = (1, 1);
+        viewport.show(wide);
+        assert_eq!(shown(&viewport), ["abcd", "efgh", "ijk", ""]);
+        assert_eq!(viewport.cursor(), Some((1, 3)));
     }
 
     #[test]
