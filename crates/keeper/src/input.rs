@@ -2,28 +2,33 @@
 
 use std::collections::VecDeque;
 
-use crate::protocol::{Input, REPLY_WRITER, Writer};
+use crate::protocol::{Input, PIPE_INPUT_BYTES, REPLY_WRITER, Writer};
 
-pub const CAPACITY_BYTES: usize = 1024 * 1024;
+const TERMINAL_INPUT_BYTES: usize = 1024 * 1024;
 
 /// The writer that has been quiet for longest is forgotten first.
 const MAX_WRITERS: usize = 4096;
 
-#[derive(Default)]
 pub struct InputQueue {
+    pub capacity: usize,
     bytes: VecDeque<u8>,
     /// The latest to write comes last.
     writers: Vec<Writer>,
 }
 
 impl InputQueue {
+    pub fn new(pipes: bool) -> Self {
+        let capacity = if pipes { PIPE_INPUT_BYTES } else { TERMINAL_INPUT_BYTES };
+        Self { capacity, bytes: VecDeque::new(), writers: Vec::new() }
+    }
+
     /// Returns false if the runtime sent more than it was told would fit.
     pub fn accept(&mut self, input: &Input) -> bool {
         let known = self.writers.iter().rposition(|known| known.writer == input.writer);
         if known.is_some_and(|index| input.number <= self.writers[index].number) {
             return true;
         }
-        if self.bytes.len() + input.data.len() > CAPACITY_BYTES {
+        if self.bytes.len() + input.data.len() > self.capacity {
             return false;
         }
         let oldest = self.writers.iter().position(|known| known.writer != REPLY_WRITER);
@@ -65,7 +70,7 @@ mod tests {
 
     #[test]
     fn repeats_are_ignored_for_each_writer() {
-        let mut queue = InputQueue::default();
+        let mut queue = InputQueue::new(false);
         for frame in [input(1, 1, "a"), input(2, 1, "b"), input(1, 1, "a"), input(1, 2, "c")] {
             assert!(queue.accept(&frame));
         }
@@ -74,7 +79,7 @@ mod tests {
 
     #[test]
     fn the_emulators_number_is_never_forgotten() {
-        let mut queue = InputQueue::default();
+        let mut queue = InputQueue::new(false);
         for writer in 0..=MAX_WRITERS as u64 {
             queue.accept(&input(writer, 9, ""));
         }

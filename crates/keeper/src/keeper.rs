@@ -1,4 +1,4 @@
-//! The keeper's one loop, over the PTY, the runtime and the child's end.
+//! The keeper's one loop, over the PTY or pipes, the runtime and the child's end.
 
 use std::io::{self, Read};
 use std::os::fd::AsFd;
@@ -14,17 +14,18 @@ use rustix::process::{WaitOptions, getpid};
 use crate::backlog::Backlog;
 use crate::child::Child;
 use crate::ending::{self, Ending};
-use crate::input::{self, InputQueue};
+use crate::error_tail::ErrorTail;
+use crate::input::InputQueue;
 use crate::link::Link;
 use crate::pacing::Pacing;
 use crate::protocol::{
-    Exited, InputProgress, Launch, Revival, Status, exited, from_keeper, to_keeper,
+    Errors, Exited, InputProgress, Launch, Revival, Status, exited, from_keeper, to_keeper,
 };
 use crate::{revival, tree};
 
 const READ_BYTES: usize = 16 * 1024;
 
-/// More than a PTY holds. It bounds the last read when a background process is still writing.
+/// More than a PTY or a pipe holds. It bounds the last read when a background process is still writing.
 const FINAL_READ_BYTES: usize = 256 * 1024;
 
 /// A keystroke's acknowledgement waits this long for its echo, so that both cost one wake-up.
@@ -66,7 +67,7 @@ impl Keeper {
             backlog: Backlog::new(launch.start.unwrap_or_default()),
             record: Bytes::copy_from_slice(&launch.record),
             pacing: Pacing::new(Instant::now()),
-            input: InputQueue::default(),
+            input: InputQueue::new(launch.pipes),
             revival: Revival::default(),
             exit: None,
             finished: false,
@@ -84,7 +85,7 @@ impl Keeper {
         self.link = Some(first);
         self.on_link(Self::handle_messages);
         while !self.released {
-            let [connection, message, output, signal] = self.wait();
+            let [connection, message, output, _, errors, signal] = self.wait();
             if message {
                 self.on_link(|keeper, link| {
                     link.fill().and_then(|()| keeper.handle_messages(link))
@@ -99,6 +100,9 @@ impl Keeper {
             if output {
                 self.read_output();
             }
+            if errors {
+                self.child.read_errors();
+            }
             if signal {
                 self.reap();
             }
@@ -108,19 +112,20 @@ impl Keeper {
     }
 
     /// Sleeps until there is something to do, with no time limit unless a timer is set.
-    fn wait(&mut self) -> [bool; 4] {
+    fn wait(&mut self) -> [bool; 6] {
         let now = Instant::now();
-        let mut terminal = PollFlags::empty();
-        if !self.finished && !self.hung_up {
-            terminal.set(PollFlags::IN, self.backlog.room() > 0);
-            terminal.set(PollFlags::OUT, self.input.queued() > 0);
-        }
+        let reading = !self.finished && !self.hung_up && self.backlog.room() > 0;
+        // A child that has closed its standard output may still read.
+        let open = !self.finished && (!self.hung_up || self.child.is_on_pipes());
+        let errors = self.child.errors().and_then(ErrorTail::pipe).filter(|_| !self.finished);
         let mut link = PollFlags::IN;
         link.set(PollFlags::OUT, self.link.as_ref().is_some_and(Link::has_queued));
         let sources = [
             Some((self.listener.as_fd(), PollFlags::IN)),
             self.link.as_ref().map(|open| (open.stream.as_fd(), link)),
-            (!terminal.is_empty()).then_some((self.child.terminal.as_fd(), terminal)),
+            reading.then_some((self.child.output.as_fd(), PollFlags::IN)),
+            (open && self.input.queued() > 0).then_some((self.child.input(), PollFlags::OUT)),
+            errors.map(|pipe| (pipe, PollFlags::IN)),
             Some((self.child_signals.as_fd(), PollFlags::IN)),
         ];
         let mut polled: Vec<PollFd<'_>> = sources
@@ -170,11 +175,12 @@ impl Keeper {
                         start: Some(self.backlog.rewind(adopt.stored.unwrap_or_default())),
                         writers: self.input.writers(),
                         input_queued: self.input.queued() as u64,
-                        input_capacity: input::CAPACITY_BYTES as u64,
+                        input_capacity: self.input.capacity as u64,
                         record: self.record.clone(),
                         end: Some(self.backlog.end_position()),
                         finished: self.finished,
                         size: Some(self.child.size),
+                        pipes: self.child.is_on_pipes(),
                     }));
                     link.flush()?;
                 }
@@ -206,7 +212,7 @@ impl Keeper {
 
     fn write_input(&mut self) {
         while self.input.queued() > 0 {
-            match rustix::io::write(&self.child.terminal, self.input.front()) {
+            match rustix::io::write(self.child.input(), self.input.front()) {
                 Ok(written @ 1..) if !self.finished => self.input.consume(written),
                 Ok(0) | Err(Errno::AGAIN | Errno::INTR) if !self.finished => break,
                 // Nothing will ever read it.
@@ -222,7 +228,7 @@ impl Keeper {
             return 0;
         }
         let mut bytes = Vec::with_capacity(READ_BYTES);
-        match rustix::io::read(&self.child.terminal, spare_capacity(&mut bytes)) {
+        match rustix::io::read(&self.child.output, spare_capacity(&mut bytes)) {
             Ok(1..) => {
                 self.backlog.push(&bytes);
                 self.pacing.read(bytes.len(), Instant::now());
@@ -266,6 +272,7 @@ impl Keeper {
             {
                 total += read;
             }
+            self.child.read_errors();
             self.finished = true;
         }
     }
@@ -280,6 +287,9 @@ impl Keeper {
             if let Some(message) = if held { None } else { self.backlog.next() } {
                 link.queue(message);
             } else if self.finished && !std::mem::replace(&mut link.exit_sent, true) {
+                if let Some(tail) = self.child.errors().map(ErrorTail::bytes) {
+                    link.queue(from_keeper::Message::Errors(Errors { tail }));
+                }
                 link.queue(from_keeper::Message::Exited(self.exit.unwrap_or_default()));
             }
             let progress = InputProgress {

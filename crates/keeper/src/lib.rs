@@ -1,4 +1,4 @@
-//! Holds one session's PTY and process tree. Has no async runtime, emulator or database.
+//! Holds one session's PTY or pipes, and its process tree. Has no async runtime, emulator or database.
 //!
 //! The runtime starts a keeper with a listening socket as standard input and the session's lock
 //! as standard output. Both exist before the process does, so there is no moment at which a
@@ -7,6 +7,7 @@
 mod backlog;
 mod child;
 pub mod ending;
+mod error_tail;
 mod input;
 mod keeper;
 mod link;

@@ -10,8 +10,12 @@ include!(concat!(env!("OUT_DIR"), "/lumbridge.keeper.rs"));
 /// The writer of the emulator's replies.
 pub const REPLY_WRITER: u64 = 0;
 
-/// More than the largest launch that a system accepts.
-const MAX_FRAME_BYTES: usize = 8 * 1024 * 1024;
+/// How much input may wait for a child on pipes. A message goes as one frame, so that a crash
+/// cannot leave half of it.
+pub const PIPE_INPUT_BYTES: usize = 32 * 1024 * 1024;
+
+/// More than the largest input, and than the largest launch that a system accepts.
+const MAX_FRAME_BYTES: usize = PIPE_INPUT_BYTES + 1024;
 const LENGTH_BYTES: usize = 4;
 
 pub fn encode(message: &impl Message, out: &mut BytesMut) {

@@ -163,6 +163,7 @@ impl Keyboard {
 
     fn claim(&mut self, claim: v1::InputClaim) -> Result<(), Problem> {
         let claim = match claim {
+            _ if self.session.require_terminal().is_err() => Claim::None,
             v1::InputClaim::None => Claim::None,
             v1::InputClaim::Request => Claim::Request,
             v1::InputClaim::Take => Claim::Take,

@@ -25,6 +25,7 @@ impl Sessions {
         parts: Vec<v1::InputPart>,
         receipt: Receipt,
     ) -> Result<v1::SendResponse, Problem> {
+        session.require_terminal()?;
         let modes =
             session.ask(Command::Modes).await.filter(|_| session.record.borrow().is_running());
         let data = encode(parts, modes.ok_or_else(|| self.interrupted(&session))?)?.into();

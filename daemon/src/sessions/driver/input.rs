@@ -29,6 +29,10 @@ pub struct InputFlow {
     replies_sent: u64,
     /// Each writer's last number when the keeper was adopted.
     delivered: HashMap<u64, u64>,
+    /// Those who asked about a writer before the keeper had answered.
+    asking: Vec<(u64, oneshot::Sender<u64>)>,
+    /// There is no terminal, so the emulator's replies are dropped.
+    pub pipes: bool,
 }
 
 impl InputFlow {
@@ -55,7 +59,7 @@ impl InputFlow {
             done.into_iter()
                 .for_each(|done| waiting.push_front(Delivery { input: input.clone(), done }));
         }
-        *self = Self { waiting, ..Self::default() };
+        *self = Self { waiting, asking: std::mem::take(&mut self.asking), ..Self::default() };
     }
 
     pub fn connected(&mut self, status: &Status, recorder: &mut Recorder) {
@@ -64,8 +68,20 @@ impl InputFlow {
         self.delivered =
             status.writers.iter().map(|writer| (writer.writer, writer.number)).collect();
         self.replies_sent = self.delivered.get(&REPLY_WRITER).copied().unwrap_or(0);
+        self.pipes = status.pipes;
         recorder.acknowledge_replies(self.replies_sent);
+        for (writer, answer) in std::mem::take(&mut self.asking) {
+            self.last_number(writer, answer);
+        }
         std::mem::take(&mut self.waiting).into_iter().for_each(|delivery| self.push(delivery));
+    }
+
+    /// Answers, once the keeper has, with the last number that earlier runtimes gave it.
+    pub fn last_number(&mut self, writer: u64, answer: oneshot::Sender<u64>) {
+        if self.capacity == 0 {
+            return self.asking.push((writer, answer));
+        }
+        let _ = answer.send(self.delivered.get(&writer).copied().unwrap_or(0));
     }
 
     /// Whether the keeper has answered, and has reported on all that this writer sent it.
@@ -87,7 +103,10 @@ impl InputFlow {
     }
 
     /// The next frame that fits. Replies go first, since the program may be waiting for one.
-    pub fn next(&mut self, recorder: &Recorder) -> Option<Input> {
+    pub fn next(&mut self, recorder: &mut Recorder) -> Option<Input> {
+        if self.pipes {
+            recorder.acknowledge_replies(u64::MAX);
+        }
         let room = self.capacity.saturating_sub(self.queued + self.in_flight_bytes);
         let mut data = Vec::new();
         for reply in recorder.replies_after(self.replies_sent) {
