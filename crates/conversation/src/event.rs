@@ -110,6 +110,8 @@ pub enum Event {
     /// Streamed text. It continues the last entry if that has the same voice and is still open.
     /// Dispatched prompts are already in the transcript, and must not be reported.
     Chunk(Voice, String),
+    /// The next chunk begins another message.
+    Break,
     /// A whole message, as an entry of its own.
     Message(Voice, String),
     /// Its title is also the current step.
@@ -125,6 +127,8 @@ pub enum Event {
     Models(Selector),
     /// Changes only the mode in use.
     Mode(String),
+    /// Changes only the model in use.
+    Model(String),
     Commands(Vec<Offer>),
     Usage(Usage),
     /// The provider's id for the conversation, which the next resume is given.

@@ -1,0 +1,124 @@
+//! From `initialize` to an open session, new or loaded.
+
+use agent_client_protocol_schema::v1::{AuthMethod, Error, ErrorCode, InitializeResponse};
+use lumbridge_conversation::{Continuity, Event};
+use lumbridge_core::{Problem, ProblemKind};
+use serde_json::{Value, json};
+
+use crate::attachments::Accepts;
+use crate::client::{Client, Phase, excerpt};
+use crate::rpc::{self, Call};
+
+const VERSION: u64 = 1;
+const MAX_SESSION_ID_BYTES: usize = 1024;
+
+impl Client {
+    /// The agent uses its own tools for files and commands, so neither is offered.
+    pub(crate) fn initialize(&mut self) {
+        let params = json!({
+            "protocolVersion": VERSION,
+            "clientCapabilities": { "session": { "notices": {} } },
+            "clientInfo": { "name": "lumbridge", "title": "Lumbridge", "version": lumbridge_core::VERSION },
+        });
+        self.send(&Call::Initialize.request("initialize", params));
+    }
+
+    /// Takes the answer to a request of the handshake, and returns that request's method.
+    pub(crate) fn shake(&mut self, call: &Call, result: Result<Value, Error>) -> &'static str {
+        let method = match (call, self.phase) {
+            (Call::Initialize, Phase::Initializing) => "initialize",
+            (Call::Load, Phase::Loading) => "session/load",
+            (Call::New, Phase::Creating) => "session/new",
+            _ => return "a repeated answer",
+        };
+        match (self.phase, result) {
+            (_, Err(error)) if error.code == ErrorCode::AuthRequired => self.logged_out(&error),
+            (Phase::Loading, Err(error)) => self.start_afresh(&rpc::explain(&error)),
+            (_, Err(error)) => self.fail(
+                Problem::refused(format!("the agent refused {method}: {}", rpc::explain(&error)))
+                    .hint("check that it works in a terminal, and then resume it"),
+            ),
+            (Phase::Initializing, Ok(answer)) => self.initialized(answer),
+            (Phase::Loading, Ok(answer)) => {
+                self.open(self.session.clone(), &answer);
+                self.emit(Event::Continuity(Continuity::Restored));
+            }
+            (_, Ok(answer)) => match answer["sessionId"].as_str() {
+                Some(id) if id.len() <= MAX_SESSION_ID_BYTES => self.open(id.to_owned(), &answer),
+                _ => self.incompatible("its new session has no usable id"),
+            },
+        }
+        method
+    }
+
+    fn initialized(&mut self, answer: Value) {
+        if answer["protocolVersion"] != VERSION {
+            let version = excerpt(&answer["protocolVersion"].to_string());
+            return self.incompatible(&format!("it speaks version {version}"));
+        }
+        let Ok(answer) = serde_json::from_value::<InitializeResponse>(answer) else {
+            return self.incompatible("its answer to initialize cannot be read");
+        };
+        let (able, prompts) =
+            (&answer.agent_capabilities, &answer.agent_capabilities.prompt_capabilities);
+        self.accepts = Accepts { images: prompts.image, text: prompts.embedded_context };
+        if self.setup.login.is_none() {
+            self.setup.login = answer.auth_methods.first().map(how_to_log_in);
+        }
+        let Some(session) = self.setup.resume.clone() else { return self.create() };
+        let method = match (able.load_session, &able.session_capabilities.resume) {
+            (true, _) => "session/load",
+            (false, Some(_)) => "session/resume",
+            (false, None) => return self.start_afresh("it cannot load sessions"),
+        };
+        let mut params = self.place();
+        params["sessionId"] = session.clone().into();
+        (self.phase, self.session, self.replaying) = (Phase::Loading, session, true);
+        self.send(&Call::Load.request(method, params));
+    }
+
+    fn place(&self) -> Value {
+        json!({ "cwd": self.setup.cwd, "mcpServers": self.setup.mcp_servers })
+    }
+
+    fn create(&mut self) {
+        (self.phase, self.replaying) = (Phase::Creating, false);
+        self.send(&Call::New.request("session/new", self.place()));
+    }
+
+    /// The old id is about to be replaced, so the transcript keeps it.
+    fn start_afresh(&mut self, reason: &str) {
+        let old = excerpt(self.setup.resume.as_deref().unwrap_or_default());
+        self.notice(format!("The agent could not resume {old}: {reason}"));
+        self.emit(Event::Continuity(Continuity::Unavailable));
+        self.create();
+    }
+
+    fn open(&mut self, session: String, answer: &Value) {
+        self.emit(Event::ProviderSession(session.clone()));
+        (self.phase, self.session) = (Phase::Open, session);
+        self.take_settings(answer);
+    }
+
+    fn incompatible(&mut self, reason: &str) {
+        let message = format!("the agent does not speak version {VERSION} of ACP: {reason}");
+        self.fail(
+            Problem::new(ProblemKind::Incompatible, message)
+                .hint("update the agent and Lumbridge, or run it without --chat"),
+        );
+    }
+
+    /// Logging in needs a terminal or a browser, so it is left to the agent's own command.
+    pub(crate) fn logged_out(&mut self, error: &Error) {
+        let how = self.setup.login.as_deref().unwrap_or("log in with its own command");
+        self.fail(
+            Problem::refused(format!("the agent is not logged in: {}", rpc::explain(error)))
+                .hint(format!("{how}, and then resume it")),
+        );
+    }
+}
+
+fn how_to_log_in(method: &AuthMethod) -> String {
+    let how = excerpt(method.description().unwrap_or(method.name()));
+    format!("log in with its own command ({})", how.trim_end_matches('.'))
+}

@@ -1,0 +1,147 @@
+//! The mode and the model. Agents offer each as a config option, or by an older method of its own.
+
+use agent_client_protocol_schema::v1::Error;
+use lumbridge_conversation::{Event, Offer, Selector};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::client::{Client, Phase, excerpt};
+use crate::rpc::{self, Call};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setting {
+    Mode,
+    Model,
+}
+
+impl Setting {
+    pub const ALL: [Self; 2] = [Self::Mode, Self::Model];
+
+    /// Also its category among config options.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Mode => "mode",
+            Self::Model => "model",
+        }
+    }
+
+    fn offered(self, selector: Selector) -> Event {
+        match self {
+            Self::Mode => Event::Modes(selector),
+            Self::Model => Event::Models(selector),
+        }
+    }
+
+    /// From the answer that opens a session.
+    fn listed(self, answer: &Value) -> Option<Selector> {
+        let (state, current, list, id) = match self {
+            Self::Mode => (&answer["modes"], "currentModeId", "availableModes", "id"),
+            Self::Model => (&answer["models"], "currentModelId", "availableModels", "modelId"),
+        };
+        let offers = items(&state[list]).filter_map(|item| offer(item, id)).collect();
+        Some(Selector { current: state[current].as_str()?.into(), offers })
+    }
+
+    /// From a list of config options, with the option's id.
+    fn configured(self, options: &Value) -> Option<(String, Selector)> {
+        let with = |key: &str| items(options).find(|option| option[key] == self.name());
+        let option = with("category").or_else(|| with("id"))?;
+        let values = items(&option["options"])
+            .flat_map(|group| std::iter::once(group).chain(items(&group["options"])));
+        let offers = values.filter_map(|item| offer(item, "value")).collect();
+        let selector = Selector { current: option["currentValue"].as_str()?.into(), offers };
+        Some((option["id"].as_str()?.into(), selector))
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn offer(item: &Value, id: &str) -> Option<Offer> {
+    let id = item[id].as_str()?;
+    Some(Offer {
+        id: id.into(),
+        label: item["name"].as_str().unwrap_or(id).into(),
+        description: item["description"].as_str().unwrap_or_default().into(),
+    })
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    /// For each setting, the id of the config option that stands for it.
+    options: [Option<String>; 2],
+    /// A prompt waits for these changes, so that it runs under them.
+    pub unanswered: u32,
+}
+
+impl Client {
+    /// Reports what a session opens with, and asks for what the setup wants instead.
+    pub(crate) fn take_settings(&mut self, answer: &Value) {
+        let wanted = [self.setup.mode.take(), self.setup.model.take()];
+        for (setting, wanted) in Setting::ALL.into_iter().zip(wanted) {
+            let (option, selector) = setting.configured(&answer["configOptions"]).unzip();
+            self.settings.options[setting as usize] = option;
+            let selector = selector.or_else(|| setting.listed(answer)).unwrap_or_default();
+            let is_other = |id: &String| {
+                *id != selector.current && selector.offers.iter().any(|offer| offer.id == *id)
+            };
+            if let Some(wanted) = wanted.filter(is_other) {
+                self.set(setting, 0, &wanted);
+            }
+            self.emit(setting.offered(selector));
+        }
+    }
+
+    /// Returns which settings were among them.
+    pub(crate) fn take_options(&mut self, options: &Value) -> Vec<Setting> {
+        let mut take = |setting: &Setting| {
+            let found = setting.configured(options).map(|(option, selector)| {
+                self.settings.options[*setting as usize] = Some(option);
+                self.emit(setting.offered(selector));
+            });
+            found.is_some()
+        };
+        Setting::ALL.into_iter().filter(|setting| take(setting)).collect()
+    }
+
+    /// Returns the method.
+    pub(crate) fn set(&mut self, setting: Setting, order: u64, value: &str) -> &'static str {
+        let (method, mut params) = match (&self.settings.options[setting as usize], setting) {
+            (Some(option), _) => {
+                ("session/set_config_option", json!({ "configId": option, "value": value }))
+            }
+            (None, Setting::Mode) => ("session/set_mode", json!({ "modeId": value })),
+            (None, Setting::Model) => ("session/set_model", json!({ "modelId": value })),
+        };
+        params["sessionId"] = self.session.clone().into();
+        match (self.phase, setting) {
+            (Phase::Open, _) => {
+                self.settings.unanswered += 1;
+                self.send(&Call::Set(setting, order, value.into()).request(method, params));
+            }
+            (_, Setting::Mode) => self.setup.mode = Some(value.into()),
+            (_, Setting::Model) => self.setup.model = Some(value.into()),
+        }
+        method
+    }
+
+    pub(crate) fn was_set(
+        &mut self,
+        setting: Setting,
+        value: String,
+        result: Result<Value, Error>,
+    ) {
+        self.settings.unanswered = self.settings.unanswered.saturating_sub(1);
+        match (result, setting) {
+            (Err(error), _) => {
+                let (name, value, reason) = (setting.name(), excerpt(&value), rpc::explain(&error));
+                self.notice(format!("The agent did not change its {name} to {value}: {reason}"));
+            }
+            (Ok(answer), _) if self.take_options(&answer["configOptions"]).contains(&setting) => {}
+            (_, Setting::Mode) => self.emit(Event::Mode(value)),
+            (_, Setting::Model) => self.emit(Event::Model(value)),
+        }
+    }
+}
