@@ -33,6 +33,10 @@ pub fn main() -> ExitCode {
 
 fn run(globals: Globals, command: Option<Command>) -> Result<(), Failure> {
     let Some(command) = command else { return commands::window::open() };
+    if let Command::Hook = command {
+        commands::hook::run();
+        return Ok(());
+    }
     // One thread: a key's echo then crosses no thread in this process.
     let executor = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let executor = executor.map_err(|error| Problem::io("start", &error))?;

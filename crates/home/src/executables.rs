@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use lumbridge_core::Problem;
 
+pub const CLI: &str = "lumbridge";
 pub const RUNTIME: &str = "lumbridge-runtime";
 pub const KEEPER: &str = "lumbridge-keeper";
 pub const WINDOW: &str = "lumbridge-ui";

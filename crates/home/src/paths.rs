@@ -84,6 +84,21 @@ impl Home {
         &self.config
     }
 
+    /// The user's manifests of agent programs.
+    pub fn harnesses(&self) -> PathBuf {
+        self.config.with_file_name("harnesses")
+    }
+
+    /// A folder for each live terminal agent, named by its session.
+    pub fn agents(&self) -> PathBuf {
+        self.run().join("agents")
+    }
+
+    /// Where `lumbridge hook` leaves its reports.
+    pub fn hook_reports(&self, id: &SessionId) -> PathBuf {
+        self.agents().join(id.as_str()).join("reports")
+    }
+
     /// A copy of the last configuration that could be read.
     pub fn last_good_config(&self) -> PathBuf {
         self.run().join("last-good-config.toml")

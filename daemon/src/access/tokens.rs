@@ -23,6 +23,8 @@ pub struct Token {
     hash: Vec<u8>,
     capability: String,
     pub session_id: Option<String>,
+    /// For a launch token, the run of its session that it ends with.
+    pub launch_run: Option<u32>,
 }
 
 impl Token {
@@ -33,13 +35,15 @@ impl Token {
 
     pub async fn insert(&self, transaction: &mut SqliteConnection) -> Result<(), Problem> {
         sqlx::query(
-            "INSERT INTO tokens (id, name, hash, capability, session_id) VALUES (?, ?, ?, ?, ?)",
+            "INSERT INTO tokens (id, name, hash, capability, session_id, launch_run)
+             VALUES (?, ?, ?, ?, ?, ?)",
         )
         .bind(&self.id)
         .bind(&self.name)
         .bind(&self.hash)
         .bind(&self.capability)
         .bind(&self.session_id)
+        .bind(self.launch_run)
         .execute(transaction)
         .await
         .map(drop)
@@ -132,6 +136,7 @@ impl Tokens {
             name,
             capability: capability.as_str().into(),
             session_id,
+            launch_run: None,
         }
     }
 

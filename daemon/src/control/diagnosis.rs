@@ -12,13 +12,15 @@ const LOW_SPACE: ByteSize = ByteSize::mib(256);
 
 pub async fn findings(service: &ControlService) -> Vec<Finding> {
     let keeper = executables::find(executables::KEEPER).map(|path| path.display().to_string());
-    vec![
+    let mut findings = vec![
         Finding::new("keeper", keeper),
         Finding::new("database", database(service).await),
         Finding::new("disk", disk(service)),
         Finding::new("login shell", service.sessions.check_login_shell().await),
         Finding::new("sessions", sessions(service)),
-    ]
+    ];
+    findings.extend(service.harnesses.findings().await);
+    findings
 }
 
 async fn database(service: &ControlService) -> Result<String, Problem> {

@@ -9,6 +9,7 @@ use lumbridge_home::Home;
 use tokio_util::sync::CancellationToken;
 use tonic::Request;
 
+use crate::harnesses::Harnesses;
 use crate::rpc::{self, Reply, reply};
 use crate::sessions::Sessions;
 use crate::store::{Receipt, Store};
@@ -18,6 +19,7 @@ pub struct ControlService {
     pub home: Home,
     pub store: Store,
     pub sessions: Sessions,
+    pub harnesses: Harnesses,
     pub stopping: CancellationToken,
 }
 

@@ -1,7 +1,10 @@
 //! The command tree. Each file holds its commands' flags and what they do.
 
 mod doctor;
+#[allow(dead_code)]
+mod harnesses;
 mod history;
+pub mod hook;
 mod layout;
 mod lifecycle;
 pub mod list;
@@ -61,6 +64,8 @@ pub enum Command {
     /// Make tokens that allow less than yours
     #[command(subcommand)]
     Token(token::Token),
+    /// For an agent's hooks: pass the JSON on standard input to this session's conversation
+    Hook,
     /// Check the installation
     Doctor,
     /// Print a completion script for a shell
@@ -88,6 +93,7 @@ impl Command {
             Self::Layout(command) => command.run(context).await,
             Self::Runtime(command) => command.run(context).await,
             Self::Token(command) => command.run(context).await,
+            Self::Hook => unreachable!("it runs before there is a context"),
             Self::Doctor => doctor::run(context).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();

@@ -64,7 +64,7 @@ fn parse(bytes: &[u8], path: &Path) -> Result<Loaded, Problem> {
 }
 
 /// UTF-8, or the UTF-16 that Windows editors write, with any line ends.
-fn decode(bytes: &[u8]) -> Option<String> {
+pub fn decode(bytes: &[u8]) -> Option<String> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
         String::from_utf16(&units).ok()

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 pub use appearance::{Appearance, ColorScheme, Density};
 use bytesize::ByteSize;
 pub use edit::Value;
-pub use load::Loaded;
+pub use load::{Loaded, decode};
 use lumbridge_screen::keys::{Chord, Key, Modifiers};
 use serde::{Deserialize, Deserializer};
 pub use shortcuts::Shortcuts;

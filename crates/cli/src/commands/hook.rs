@@ -1,0 +1,75 @@
+//! `lumbridge hook`: an agent's report of itself, left in a folder that the runtime watches.
+//!
+//! The agent waits for it and obeys it, so it speaks to no runtime, prints nothing and never fails.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use lumbridge_core::{SessionId, environment};
+use lumbridge_home::{Home, private_file};
+use serde_json::Value;
+
+/// For a caller that leaves standard input open.
+const PATIENCE: Duration = Duration::from_secs(2);
+const MAX_INPUT_BYTES: u64 = 64 * 1024 * 1024;
+
+/// A report keeps this much of each text, and this much text in all.
+const MAX_TEXT_BYTES: usize = 256 * 1024;
+const MAX_REPORT_BYTES: usize = 1024 * 1024;
+const MAX_LIST_ITEMS: usize = 256;
+/// Names and ids are kept whatever came before them.
+const SHORT_TEXT_BYTES: usize = 128;
+
+/// While this many are unread, newer reports are dropped.
+const MAX_UNREAD: usize = 4096;
+
+pub fn run() {
+    std::thread::spawn(|| {
+        std::thread::sleep(PATIENCE);
+        std::process::exit(0);
+    });
+    let began = SystemTime::now();
+    let mut input = io::stdin().lock().take(MAX_INPUT_BYTES);
+    let report = serde_json::Deserializer::from_reader(&mut input).into_iter::<Value>().next();
+    let Some(Ok(mut report)) = report else {
+        // The agent's write would fail if nobody read it.
+        return drop(io::copy(&mut input, &mut io::sink()));
+    };
+    let session = std::env::var(environment::SESSION).ok();
+    let session = session.filter(|id| id.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+    if let (Some(session), Ok(home)) = (session, Home::from_env()) {
+        shorten(&mut report, &mut { MAX_REPORT_BYTES });
+        let _ = leave(&home.hook_reports(&SessionId::stored(&session)), &report, began);
+    }
+}
+
+fn shorten(value: &mut Value, room: &mut usize) {
+    match value {
+        Value::String(text) => {
+            text.truncate(
+                text.floor_char_boundary((*room).clamp(SHORT_TEXT_BYTES, MAX_TEXT_BYTES)),
+            );
+            *room = room.saturating_sub(text.len());
+        }
+        Value::Array(items) => {
+            items.truncate(if *room == 0 { 1 } else { MAX_LIST_ITEMS });
+            items.iter_mut().for_each(|item| shorten(item, room));
+        }
+        Value::Object(fields) => fields.values_mut().for_each(|field| shorten(field, room)),
+        _ => {}
+    }
+}
+
+/// The folder exists only while an agent is followed in this session.
+fn leave(folder: &Path, report: &Value, began: SystemTime) -> io::Result<()> {
+    if std::fs::read_dir(folder)?.nth(MAX_UNREAD).is_some() {
+        return Ok(());
+    }
+    let nanoseconds = began.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+    let unfinished = folder.join(format!("{nanoseconds:020}-{}", std::process::id()));
+    private_file(&unfinished)?
+        .write_all(report.to_string().as_bytes())
+        .and_then(|()| std::fs::rename(&unfinished, unfinished.with_extension("json")))
+        .inspect_err(|_| drop(std::fs::remove_file(&unfinished)))
+}

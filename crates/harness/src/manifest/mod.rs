@@ -1,0 +1,170 @@
+//! What a manifest says. `docs/harnesses.md` is the reference.
+
+mod rules;
+mod values;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use lumbridge_core::Problem;
+pub use rules::{
+    DialogKind, Ending, Meaning, ReportRule, ScreenRule, Shows, TitleRule, TitleState,
+};
+use serde::Deserialize;
+pub use values::{Key, Pattern, Template};
+
+/// The format that this release reads.
+pub const VERSION: i64 = 1;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Manifest {
+    /// The file's name, without `.toml`.
+    #[serde(skip)]
+    pub name: String,
+    /// The whole manifest as TOML, with what it extends filled in.
+    #[serde(skip)]
+    pub resolved: String,
+    /// The name that people know it by.
+    pub label: String,
+    /// A name to find on PATH, or a path.
+    pub command: String,
+    pub version_args: Option<Vec<String>>,
+    /// Hints, for when the program is missing or logged out.
+    pub install: String,
+    pub login: String,
+    /// The user's variables that the agent gets. `*` stands for any text, and `!` excludes.
+    pub env: Vec<String>,
+    pub env_named_in: Vec<NamingFile>,
+    /// Set for both forms of the agent.
+    pub set_env: BTreeMap<String, String>,
+    pub mcp_servers: BTreeMap<String, McpServer>,
+    pub terminal: Option<Terminal>,
+    pub chat: Option<Chat>,
+}
+
+/// One of the agent's own settings files, which names variables that it needs.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NamingFile {
+    pub file: String,
+    /// Its first group is a variable's name.
+    pub pattern: Pattern,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct McpServer {
+    pub command: String,
+    #[serde(default)]
+    pub args: Vec<String>,
+}
+
+/// How to run the agent as an ACP server.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Chat {
+    /// An adapter. Without one, the agent's own command.
+    pub command: Option<String>,
+    pub args: Vec<String>,
+    pub install: Option<String>,
+}
+
+/// How to run the agent's own interface, and how to read it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Terminal {
+    pub args: Vec<Template>,
+    /// Come first in a new conversation.
+    pub start_args: Vec<Template>,
+    /// Come first in a resumed one. With none, it cannot be resumed.
+    pub resume_args: Vec<Template>,
+    /// What the agent says when it does not know the id.
+    pub resume_failure: Option<Pattern>,
+    pub hooks: Addition,
+    /// Added once for each of `mcp_servers`.
+    pub mcp: Addition,
+    pub input: Input,
+    pub log: Option<Log>,
+    /// What its hooks mean, if they are not the usual ones.
+    pub hook_rules: Option<Vec<ReportRule>>,
+    pub title: Vec<TitleRule>,
+    pub screen: Vec<ScreenRule>,
+}
+
+/// Something given to one launch alone.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Addition {
+    pub args: Vec<Template>,
+    /// A JSON object is merged into the one that the variable already holds.
+    pub set_env: BTreeMap<String, Template>,
+    /// Written to `{{folder}}`, by name.
+    pub files: BTreeMap<String, Template>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Input {
+    /// Whether to wait for bracketed paste. Without it, a prompt is typed as one line.
+    pub paste: bool,
+    /// Between the paste and each key.
+    pub pause_ms: u16,
+    pub submit: Vec<Key>,
+    pub interrupt: Vec<Key>,
+    /// Empties the input, for an agent that puts an interrupted prompt back there.
+    pub clear: Vec<Key>,
+}
+
+impl Default for Input {
+    fn default() -> Self {
+        Self {
+            paste: true,
+            pause_ms: 150,
+            submit: Key::named("enter"),
+            interrupt: Key::named("escape"),
+            clear: Vec::new(),
+        }
+    }
+}
+
+/// A file of JSON lines that the agent keeps by itself.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Log {
+    /// The first that matches a file is used. `*` stands for any part of a name.
+    pub paths: Vec<Template>,
+    pub rules: Vec<ReportRule>,
+}
+
+impl Manifest {
+    /// For a program that has no manifest.
+    pub fn bare(command: &str) -> Self {
+        let name = file_name(command).to_owned();
+        Self { label: name.clone(), name, command: command.to_owned(), ..Self::default() }
+    }
+
+    /// Whether a process with these arguments is this agent.
+    pub fn recognises(&self, arguments: &[String]) -> bool {
+        let mut words = arguments.iter().filter(|word| !word.starts_with('-'));
+        let Some(first) = words.next().map(|word| file_name(word)) else { return false };
+        let interprets =
+            ["node", "bun", "sh", "bash"].contains(&first) || first.starts_with("python");
+        let program =
+            if interprets { words.next().map_or("", |word| file_name(word)) } else { first };
+        self.terminal.is_some() && program == file_name(&self.command)
+    }
+
+    pub fn logged_out(&self) -> Problem {
+        let problem = Problem::refused(format!("{} is not logged in", self.label));
+        problem.hint(if self.login.is_empty() {
+            "log in from its own interface"
+        } else {
+            &self.login
+        })
+    }
+}
+
+fn file_name(path: &str) -> &str {
+    Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or(path)
+}
