@@ -120,8 +120,32 @@ impl Connection {
             .max_decoding_message_size(MAX_RESPONSE_BYTES)
     }
 
+    pub fn reviews(&self) -> v1::reviews_client::ReviewsClient<Transport> {
+        v1::reviews_client::ReviewsClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn harnesses(&self) -> v1::harnesses_client::HarnessesClient<Transport> {
+        v1::harnesses_client::HarnessesClient::new(self.transport())
+    }
+
     pub fn tokens(&self) -> v1::tokens_client::TokensClient<Transport> {
         v1::tokens_client::TokensClient::new(self.transport())
+    }
+
+    pub fn workspaces(&self) -> v1::workspaces_client::WorkspacesClient<Transport> {
+        v1::workspaces_client::WorkspacesClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn projects(&self) -> v1::projects_client::ProjectsClient<Transport> {
+        v1::projects_client::ProjectsClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn tasks(&self) -> v1::tasks_client::TasksClient<Transport> {
+        v1::tasks_client::TasksClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
     }
 
     pub fn sessions(&self) -> v1::sessions_client::SessionsClient<Transport> {

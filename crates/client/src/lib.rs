@@ -19,12 +19,21 @@ pub fn request_id() -> String {
 
 /// This process's shell, locale and desktop variables, for a session that it starts.
 pub fn caller_env() -> BTreeMap<String, String> {
+    variables(environment::comes_from_caller)
+}
+
+/// `caller_env`, and this process's PATH and git variables, for a call that runs git or gh.
+pub fn git_env() -> BTreeMap<String, String> {
+    variables(|name| environment::comes_from_caller(name) || environment::is_for_git(name))
+}
+
+fn variables(wanted: fn(&str) -> bool) -> BTreeMap<String, String> {
     // The mask can only be read by setting it. For that moment it is the strictest.
     let mask = rustix::process::umask(rustix::fs::Mode::RWXG | rustix::fs::Mode::RWXO);
     rustix::process::umask(mask);
     std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-        .filter(|(name, _)| environment::comes_from_caller(name))
+        .filter(|(name, _)| wanted(name))
         .chain([(environment::UMASK.to_owned(), format!("{:o}", mask.bits()))])
         .collect()
 }

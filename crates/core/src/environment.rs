@@ -6,6 +6,12 @@ pub const INSTANCE: [&str; 4] = ["HOME", "LUMBRIDGE_HOME", "XDG_CONFIG_HOME", "X
 /// Names the session that a process runs in.
 pub const SESSION: &str = "LUMBRIDGE_SESSION";
 
+/// The token that a client uses instead of the owner's.
+pub const TOKEN: &str = "LUMBRIDGE_TOKEN";
+
+/// The full path of `lumbridge`, for an agent's hooks.
+pub const EXECUTABLE: &str = "LUMBRIDGE_BIN";
+
 /// Not a variable: the entry among a caller's that gives its file mode mask, in octal.
 pub const UMASK: &str = "umask";
 
@@ -63,6 +69,31 @@ pub fn comes_from_login(name: &str) -> bool {
                 | "XDG_DATA_DIRS"
                 | "XDG_STATE_HOME"
         )
+}
+
+/// What Lumbridge's own runs of git and gh take from the login shell and from the caller. None of
+/// them says which repository to use, as those that a hook is given do.
+pub fn is_for_git(name: &str) -> bool {
+    const PREFIXES: [&str; 7] =
+        ["GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_", "GIT_LFS_", "GIT_SSH", "GIT_SSL_", "GH_"];
+    PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || name.to_ascii_lowercase().ends_with("_proxy")
+        || matches!(
+            name,
+            "EMAIL"
+                | "GITHUB_TOKEN"
+                | "GIT_ALLOW_PROTOCOL"
+                | "GNUPGHOME"
+                | "PATH"
+                | "SSL_CERT_DIR"
+                | "SSL_CERT_FILE"
+                | "XDG_CONFIG_HOME"
+        )
+}
+
+/// The `umask` among a caller's variables.
+pub fn umask(caller: &std::collections::BTreeMap<String, String>) -> u32 {
+    caller.get(UMASK).and_then(|mask| u32::from_str_radix(mask, 8).ok()).unwrap_or(0o022) & 0o777
 }
 
 #[cfg(test)]

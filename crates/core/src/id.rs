@@ -54,6 +54,9 @@ id!(
 );
 id!(SessionId);
 id!(TokenId);
+id!(WorkspaceId);
+id!(ProjectId);
+id!(TaskId);
 id!(ConversationId);
 id!(
     /// One accepted chance to run a prompt.

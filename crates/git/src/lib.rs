@@ -1,1 +1,14 @@
-//! Runs the git executable and reads what it says.
+//! Runs the git executable and reads what it says. Every call blocks. Knows nothing of tasks or
+//! the database.
+
+mod base;
+pub mod explain;
+mod hooks;
+pub mod refs;
+mod run;
+mod snapshot;
+pub mod status;
+
+pub use base::Base;
+pub use run::{Call, Git, Output, Variables};
+pub use snapshot::ScratchIndex;

@@ -46,19 +46,22 @@ impl Sessions {
         variables
     }
 
-    pub(super) async fn environment(
+    /// What the user's programs start with. `also` names more variables to take from the login shell
+    /// and, above that, from the caller.
+    pub async fn user_environment(
         &self,
-        id: &SessionId,
-        spec: &LaunchSpec,
         caller: &CallerEnv,
+        also: impl Fn(&str) -> bool,
     ) -> Variables {
         let shell = self.shell(caller);
         let mut variables = self.base_environment(&shell, caller);
         let login = self.logins.get(&shell, &variables).await;
-        variables.extend(login.variables.unwrap_or_default());
-        let from_caller = caller
-            .iter()
-            .filter(|(name, value)| environment::comes_from_caller(name) && !value.contains('\0'));
+        let wanted = |name: &str| environment::comes_from_login(name) || also(name);
+        let from_login = login.variables.unwrap_or_default().into_iter();
+        variables.extend(from_login.filter(|(name, _)| name.to_str().is_some_and(wanted)));
+        let from_caller = caller.iter().filter(|(name, value)| {
+            (environment::comes_from_caller(name) || also(name)) && !value.contains('\0')
+        });
         variables.extend(from_caller.map(|(name, value)| (name.into(), value.into())));
         if ["LC_ALL", "LC_CTYPE", "LANG"]
             .iter()
@@ -73,8 +76,20 @@ impl Sessions {
             // So that `lumbridge` works inside a session wherever it was installed.
             path.extend([OsStr::new(":"), own.as_os_str()]);
         }
-        let own: [(&str, OsString); 7] = [
-            ("SHELL", shell.into()),
+        variables.insert("SHELL".into(), shell.into());
+        variables
+            .extend(self.home.ssh_agent().ok().map(|link| ("SSH_AUTH_SOCK".into(), link.into())));
+        variables
+    }
+
+    pub(super) async fn environment(
+        &self,
+        id: &SessionId,
+        spec: &LaunchSpec,
+        caller: &CallerEnv,
+    ) -> Variables {
+        let mut variables = self.user_environment(caller, |_| false).await;
+        let own: [(&str, OsString); 6] = [
             ("PWD", (&spec.cwd).into()),
             ("TERM", "xterm-256color".into()),
             ("COLORTERM", "truecolor".into()),
@@ -83,8 +98,6 @@ impl Sessions {
             (environment::SESSION, id.as_str().into()),
         ];
         variables.extend(own.map(|(name, value)| (name.into(), value)));
-        variables
-            .extend(self.home.ssh_agent().ok().map(|link| ("SSH_AUTH_SOCK".into(), link.into())));
         variables.extend(spec.env.iter().map(|(name, value)| (name.into(), value.into())));
         variables
     }

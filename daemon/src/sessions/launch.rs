@@ -12,6 +12,10 @@ use lumbridge_keeper::protocol::{Launch, LaunchFailed, Variable};
 use super::login::{Variables, login_name};
 use super::record::LaunchSpec;
 
+/// The prelude has no say in the command's input, output or arguments, and a fault in it stops nothing.
+const AFTER_PRELUDE: &str =
+    r#"prelude() { command eval "$1" </dev/null >&2; }; prelude "$1"; shift; exec "$@""#;
+
 fn bytes(text: impl Into<OsString>) -> Bytes {
     text.into().into_vec().into()
 }
@@ -47,9 +51,16 @@ pub fn check(spec: &LaunchSpec) -> Result<(), Problem> {
 /// The launch, less what the journal and the runtime add.
 pub fn prepare(spec: &LaunchSpec, variables: Variables) -> Result<Launch, Problem> {
     let name = spec.command.first().map_or("", String::as_str);
-    let program = find_program(name, variables.get(OsStr::new("PATH")), spec.cwd.as_ref())?;
     let mut arguments: Vec<Bytes> = spec.command.iter().map(bytes).collect();
-    if spec.login {
+    let program = if spec.prelude.is_empty() {
+        find_program(name, variables.get(OsStr::new("PATH")), spec.cwd.as_ref())?
+    } else {
+        // The prelude may be what puts the program on PATH.
+        arguments.splice(..0, ["sh", "-c", AFTER_PRELUDE, "sh", &spec.prelude].map(bytes));
+        "/bin/sh".into()
+    };
+    // A login would reset the PATH that a prelude has set.
+    if spec.login && spec.prelude.is_empty() {
         arguments[0] = bytes(login_name(&program));
     }
     let variable = |(name, value)| Variable { name: bytes(name), value: bytes(value) };
@@ -58,6 +69,7 @@ pub fn prepare(spec: &LaunchSpec, variables: Variables) -> Result<Launch, Proble
         arguments,
         environment: variables.into_iter().map(variable).collect(),
         cwd: bytes(&spec.cwd),
+        pipes: spec.pipes,
         ..Launch::default()
     })
 }

@@ -28,6 +28,7 @@ const SCRIPT: &str = r"printf '\000BEGIN\000'; /usr/bin/env -0; printf 'END\000'
 
 #[derive(Clone)]
 pub struct Login {
+    /// All of them, and only in memory. Each use takes those that it is allowed.
     pub variables: Result<Variables, String>,
     /// Start-up files that hang or exit when interactive are not given another chance to.
     interactive: bool,
@@ -128,10 +129,7 @@ async fn read_variables(output: tokio::process::ChildStdout) -> io::Result<Varia
             (b"END", Some(variables)) => return Ok(std::mem::take(variables)),
             (entry, Some(variables)) => {
                 let Some(at) = entry.iter().position(|&byte| byte == b'=') else { continue };
-                if let Some(name) = str::from_utf8(&entry[..at])
-                    .ok()
-                    .filter(|name| environment::comes_from_login(name))
-                {
+                if let Ok(name) = str::from_utf8(&entry[..at]) {
                     variables.insert(name.into(), OsStr::from_bytes(&entry[at + 1..]).to_owned());
                 }
             }

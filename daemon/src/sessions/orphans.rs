@@ -6,7 +6,7 @@ use lumbridge_core::{HostId, SessionId};
 use lumbridge_home::Home;
 use lumbridge_journal::Recorder;
 
-use super::record::{self, Record, State};
+use super::record::{Record, State};
 
 /// Records for them, as running: adoption then finds each one's keeper, or finds it lost.
 pub fn find(home: &Home, host_id: &HostId, known: &[Record]) -> Vec<Record> {
@@ -26,7 +26,7 @@ pub fn find(home: &Home, host_id: &HostId, known: &[Record]) -> Vec<Record> {
             name: "recovered".to_owned(),
             state: State::Running,
             run: 1,
-            created_at: record::now(),
+            created_at: crate::clock::now(),
             ..Record::default()
         })
     };

@@ -1,7 +1,6 @@
 //! What is known of a session, and its row in the database.
 
 use std::collections::BTreeMap;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use lumbridge_api::{LOCAL_HOST, v1};
 use lumbridge_core::Problem;
@@ -9,6 +8,7 @@ use lumbridge_screen::Size;
 use serde::{Deserialize, Serialize};
 use sqlx::{SqliteConnection, SqlitePool};
 
+use crate::clock::now;
 use crate::store::problem;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, sqlx::Type)]
@@ -31,6 +31,13 @@ pub struct LaunchSpec {
     pub login: bool,
     pub cwd: String,
     pub env: BTreeMap<String, String>,
+    /// Shell text that runs first, in the shell that then becomes the command.
+    pub prelude: String,
+    /// On pipes, and not in a terminal.
+    pub pipes: bool,
+    pub workspace_id: String,
+    /// As `owner` in the API.
+    pub owner: String,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -79,10 +86,6 @@ pub struct Record {
     pub storage_error: Option<String>,
     #[sqlx(skip)]
     pub program: String,
-}
-
-pub fn now() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs() as i64)
 }
 
 impl Record {
@@ -215,6 +218,8 @@ impl From<&Record> for v1::Session {
             ended_at: record.ended_at,
             bells: record.bells,
             program: record.program.clone(),
+            workspace_id: record.launch.workspace_id.clone(),
+            owner: record.launch.owner.clone(),
             storage_error: record.storage_error.clone().unwrap_or_default(),
         }
     }

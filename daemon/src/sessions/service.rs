@@ -14,7 +14,7 @@ use super::{Sessions, history, output, wait};
 use crate::rpc::{self, Replies, Reply, replies, reply};
 use crate::store::Receipt;
 
-pub struct SessionService(pub Sessions);
+pub struct SessionService(pub Sessions, pub Arc<dyn super::Placement>);
 
 impl SessionService {
     fn open<T>(
@@ -59,7 +59,8 @@ impl v1::sessions_server::Sessions for SessionService {
         let ((caller, request), sessions) = (rpc::open(request)?, self.0.clone());
         let identity =
             v1::CreateSessionRequest { caller_env: Default::default(), ..request.clone() };
-        let work = |receipt| sessions.create(caller, request, receipt);
+        let placement = self.1.clone();
+        let work = |receipt| sessions.create(caller, request, placement, receipt);
         reply(self.0.store.once(&identity.request_id, &identity, work).await)
     }
 

@@ -1,4 +1,4 @@
-//! Create, rename, resize, kill, restart and remove.
+//! Rename, resize, kill, restart and remove.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,131 +7,25 @@ use std::time::{Duration, Instant};
 use futures_util::future::try_join_all;
 use lumbridge_api::v1;
 use lumbridge_core::access::Principal;
-use lumbridge_core::{Problem, ProblemKind, SessionId, environment, text};
+use lumbridge_core::{Problem, ProblemKind, environment, text};
 use lumbridge_home::private_folder;
-use lumbridge_journal::Recorder;
 use lumbridge_keeper::ending::{self, Ending};
-use lumbridge_keeper::protocol::Launch;
 use lumbridge_keeper::tree;
-use lumbridge_screen::Size;
 use tokio::task::block_in_place;
 use tokio::time::timeout;
 
 use super::driver::Command;
-use super::environment::{CallerEnv, home_folder};
+use super::environment::CallerEnv;
 use super::record::{self, LaunchSpec, Record};
 use super::session::Session;
-use super::{Sessions, keeper_link, launch};
+use super::{Sessions, keeper_link};
 use crate::rpc::blocking;
 use crate::store::Receipt;
 
 /// Longer than a keeper spends on ending a tree.
 const KEEPER_PATIENCE: Duration = Duration::from_secs(10);
 
-const DEFAULT_UMASK: u32 = 0o022;
-
 impl Sessions {
-    pub(super) async fn create(
-        self,
-        caller: Principal,
-        request: v1::CreateSessionRequest,
-        receipt: Receipt,
-    ) -> Result<v1::CreateSessionResponse, Problem> {
-        let size = request.size.map_or(Ok(Size::DEFAULT), Size::try_from)?;
-        let name = (!request.name.is_empty()).then(|| text::name(&request.name)).transpose()?;
-        let spec = block_in_place(|| self.launch_spec(&caller, &request))?;
-        let id = SessionId::generate();
-        let launch = self.prepare(&id, &spec, &request.caller_env).await?;
-
-        let session = self.insert(|others| {
-            let is_taken =
-                |name: &str| others.iter().any(|other| other.record.borrow().name == name);
-            let program =
-                Path::new(&spec.command[0]).file_name().unwrap_or_default().to_string_lossy();
-            let default =
-                || text::free_name(&text::name(&program).unwrap_or("session".into()), is_taken);
-            let (columns, rows) = size.into();
-            Record {
-                id: id.to_string(),
-                host_id: self.store.host_id().to_string(),
-                name: name.unwrap_or_else(default),
-                cwd: spec.cwd.clone(),
-                launch: spec.clone(),
-                columns,
-                rows,
-                created_at: record::now(),
-                ..Record::default()
-            }
-        });
-        let response = v1::CreateSessionResponse { session_id: id.to_string() };
-        let prepared = async {
-            let recorder = create_journal(&session.folder, size)?;
-            self.commit_launch(&session, &spec, &receipt, &response).await.map(|()| recorder)
-        };
-        match prepared.await {
-            Ok(recorder) => self.launch(session, recorder, launch).await.map(|()| response),
-            Err(problem) => {
-                let _ = self.erase(&session).await;
-                Err(problem)
-            }
-        }
-    }
-
-    fn launch_spec(
-        &self,
-        caller: &Principal,
-        request: &v1::CreateSessionRequest,
-    ) -> Result<LaunchSpec, Problem> {
-        let beside = (request.cwd.is_empty() && !request.beside.is_empty())
-            .then(|| self.find(caller, &request.beside).map(|session| session.describe().cwd))
-            .transpose()?;
-        let cwd = match beside.filter(|folder| Path::new(folder).is_dir()) {
-            Some(folder) => folder,
-            None if request.cwd.is_empty() => {
-                home_folder(&request.caller_env)?.to_string_lossy().into_owned()
-            }
-            None => request.cwd.clone(),
-        };
-        let login = request.command.is_empty();
-        let shell = login.then(|| self.usable_shell(&request.caller_env)).transpose()?;
-        let command = shell
-            .map_or(request.command.clone(), |shell| vec![shell.to_string_lossy().into_owned()]);
-        Ok(LaunchSpec { command, login, cwd, env: request.env.clone() })
-    }
-
-    /// Refuses what cannot run, before anything is recorded.
-    async fn prepare(
-        &self,
-        id: &SessionId,
-        spec: &LaunchSpec,
-        caller: &CallerEnv,
-    ) -> Result<Launch, Problem> {
-        let variables = self.environment(id, spec, caller).await;
-        let umask =
-            caller.get(environment::UMASK).and_then(|mask| u32::from_str_radix(mask, 8).ok());
-        // The folder's file system may have hung.
-        block_in_place(|| {
-            launch::check(spec)?;
-            let launch = launch::prepare(spec, variables)?;
-            self.store.require_space()?;
-            Ok(Launch { umask: umask.unwrap_or(DEFAULT_UMASK) & 0o777, ..launch })
-        })
-    }
-
-    async fn commit_launch(
-        &self,
-        session: &Session,
-        spec: &LaunchSpec,
-        receipt: &Receipt,
-        response: &impl prost::Message,
-    ) -> Result<(), Problem> {
-        let change = |record: &mut Record| {
-            record.launch.clone_from(spec);
-            record.launch_request = Some(receipt.request_id().to_string());
-        };
-        self.commit(session, change, Some((receipt, response))).await
-    }
-
     pub(super) async fn restart(
         self,
         session: Arc<Session>,
@@ -145,11 +39,13 @@ impl Sessions {
         if spec.login || spec.command.is_empty() {
             let usable = |folder: &String| block_in_place(|| Path::new(folder).is_dir());
             let cwd = [cwd, spec.cwd].into_iter().find(usable).unwrap_or_default();
-            let (env, caller_env) = (spec.env, caller_env.clone());
-            let request = v1::CreateSessionRequest { cwd, env, caller_env, ..Default::default() };
-            spec = self.launch_spec(&Principal::OWNER, &request)?;
+            let caller_env = caller_env.clone();
+            let request = v1::CreateSessionRequest { cwd, caller_env, ..Default::default() };
+            let LaunchSpec { command, login, cwd, .. } =
+                self.launch_spec(&Principal::OWNER, &request)?;
+            spec = LaunchSpec { command, login, cwd, ..spec };
         }
-        let launch = self.prepare(&session.id, &spec, &caller_env).await?;
+        let launch = self.prepare(&session.id, &spec, &caller_env, Default::default()).await?;
         if state == record::State::Lost {
             // The program may have outlived its keeper, and must not run twice.
             end_survivors(vec![marker(&session)]).await?;
@@ -196,11 +92,17 @@ impl Sessions {
         session: Arc<Session>,
         receipt: Receipt,
     ) -> Result<v1::KillSessionResponse, Problem> {
-        let _verb = session.verb.lock().await;
-        if !end_tree(&session).await? {
-            end_survivors(vec![marker(&session)]).await?;
-        }
+        self.end(&session).await?;
         Ok(self.store.record_after(&receipt, v1::KillSessionResponse {}).await)
+    }
+
+    /// Returns once its whole process tree is gone.
+    pub async fn end(&self, session: &Session) -> Result<(), Problem> {
+        let _verb = session.verb.lock().await;
+        if !end_tree(session).await? {
+            end_survivors(vec![marker(session)]).await?;
+        }
+        Ok(())
     }
 
     pub async fn kill_all(&self) -> Result<(), Problem> {
@@ -232,16 +134,6 @@ impl Sessions {
         let _ = timeout(KEEPER_PATIENCE, session.keeper_gone()).await;
         self.erase(&session).await.map(|()| response)
     }
-}
-
-fn create_journal(folder: &Path, size: Size) -> Result<Recorder, Problem> {
-    let create = || {
-        private_folder(folder)?;
-        folder.parent().map_or(Ok(()), |parent| std::fs::File::open(parent)?.sync_all())?;
-        Recorder::create(folder.to_owned(), size)
-    };
-    block_in_place(create)
-        .map_err(|error| Problem::io(format!("write in {}", folder.display()), &error))
 }
 
 fn still_running(session: &Session) -> Problem {
@@ -282,8 +174,8 @@ fn marker(session: &Session) -> String {
     format!("{}={}", environment::SESSION, session.id)
 }
 
-/// Ends what has outlived its keeper.
-async fn end_survivors(markers: Vec<String>) -> Result<(), Problem> {
+/// Ends the processes whose environment has one of these `NAME=value`: what has outlived its keeper.
+pub async fn end_survivors(markers: Vec<String>) -> Result<(), Problem> {
     blocking(move || {
         let mut ending = Ending::new(Instant::now());
         while !ending.step(&tree::marked(&markers), Instant::now()) {
