@@ -1,0 +1,186 @@
+//! Seeded histories with crashes, duplicates and late evidence: no prompt runs twice, and no
+//! accepted prompt is lost.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::world::{Crash, Guard, Request, World, ended};
+use crate::AttemptState::*;
+use crate::{Attempt, Outcome};
+
+const HISTORIES: u64 = 10_000;
+const STEPS: usize = 60;
+
+struct History {
+    world: World,
+    /// Every request so far. Its index is its id.
+    requests: Vec<Request>,
+}
+
+impl History {
+    fn run(world: World) -> Self {
+        let mut history = Self { world, requests: Vec::new() };
+        for _ in 0..STEPS {
+            if history.step().is_err() {
+                history.world.restart();
+            }
+        }
+        history.world.crashes = Box::new(|_| false);
+        // Far more rounds than the longest queue needs.
+        for _ in 0..STEPS * 20 {
+            if history.world.memory.open_attempts().next().is_none() {
+                break;
+            }
+            assert!(history.drain().is_ok());
+        }
+        history
+    }
+
+    fn step(&mut self) -> Result<(), Crash> {
+        let world = &mut self.world;
+        let current = world.memory.current.as_ref().map(|attempt| attempt.id.clone());
+        match world.random.u8(..100) {
+            0..22 => self.new_request(),
+            // A duplicate, however late.
+            22..26 if !self.requests.is_empty() => {
+                let id = world.random.usize(..self.requests.len());
+                self.request(id);
+            }
+            26..40 => world.dispatch()?,
+            40..54 => world.hand_over()?,
+            54..72 => world.read_output()?,
+            72..82 => world.finish_turn(),
+            82..90 => world.resume()?,
+            90..92 => world.agent.alive = false,
+            // Evidence that has been seen, again.
+            92..95 if !world.agent.journal.is_empty() => {
+                let index = world.random.usize(..world.agent.journal.len());
+                world.report(world.memory.generation, vec![world.agent.journal[index].clone()])?;
+            }
+            // An earlier generation's driver, still talking.
+            95..97 if world.memory.generation > 1 => {
+                let stale = current.map(|id| ended(id, Outcome::Completed));
+                world.report(world.memory.generation - 1, stale.into_iter().collect())?;
+            }
+            // The driver loses track of a turn, whose proof may still come.
+            97 if world.agent.running == current => {
+                world.truth.excused.extend(current.clone());
+                let doubt = current.map(|id| ended(id, Outcome::Unknown));
+                world.report(world.memory.generation, doubt.into_iter().collect())?;
+            }
+            98 => _ = world.disk.payloads.pop_first(),
+            _ => return Err(Crash),
+        }
+        Ok(())
+    }
+
+    fn new_request(&mut self) {
+        let World { random, disk, memory, .. } = &mut self.world;
+        let any = random.choice(disk.attempts.keys());
+        let open = random.choice(memory.open_attempts().map(|it| &it.id).collect::<Vec<_>>());
+        let target = if random.u8(..4) == 0 { any } else { open };
+        let request = match (random.u8(..12), target.cloned()) {
+            (0, Some(id)) => Request::Edit(id),
+            (1, Some(id)) => Request::Move(id, random.usize(..4)),
+            (2, Some(id)) => Request::Withdraw(id),
+            (3, Some(id)) => Request::Cancel(id),
+            (4, Some(id)) => Request::Abandon(id),
+            (5 | 6, Some(id)) => Request::Resend(id),
+            _ => Request::Send,
+        };
+        self.requests.push(request);
+        self.request(self.requests.len() - 1);
+    }
+
+    /// A client repeats its request until a runtime answers.
+    fn request(&mut self, id: usize) {
+        while self.world.serve(id as u64, &self.requests[id]).is_err() {
+            self.world.restart();
+        }
+    }
+
+    /// All goes well from here, and the user clears whatever holds the queue.
+    fn drain(&mut self) -> Result<(), Crash> {
+        if let Some(Attempt { id, state, .. }) = self.world.memory.holder().cloned() {
+            let clear = if state == OutcomeUnknown { Request::Abandon } else { Request::Withdraw };
+            self.requests.push(clear(id));
+            self.request(self.requests.len() - 1);
+        }
+        let world = &mut self.world;
+        world.resume()?;
+        world.dispatch()?;
+        world.hand_over()?;
+        world.finish_turn();
+        world.read_output()
+    }
+
+    fn check(&self) -> Result<(), &'static str> {
+        let World { truth, disk, .. } = &self.world;
+        let require = |holds: bool, fault| if holds { Ok(()) } else { Err(fault) };
+        let runs: BTreeMap<_, _> = truth.runs.iter().map(|(id, text)| (id, text)).collect();
+        require(runs.len() == truth.runs.len(), "an attempt ran twice")?;
+        let requests: BTreeSet<_> = truth.requests.values().collect();
+        require(requests.len() == truth.requests.len(), "a request was accepted twice")?;
+        let numbers: BTreeSet<_> = disk.attempts.values().map(|attempt| attempt.number).collect();
+        require(!truth.renumbered && numbers.len() == disk.attempts.len(), "the order changed")?;
+        require(disk.payloads.is_empty(), "a payload was left behind")?;
+        for (id, text) in &truth.acknowledged {
+            let attempt = disk.attempts.get(id).ok_or("an accepted prompt was lost")?;
+            require(runs.get(id).is_none_or(|ran| *ran == text), "the wrong text ran")?;
+            if let Some(entry) = attempt.entry {
+                require(self.world.sent(entry).text == *text, "the transcript lost a prompt")?;
+            }
+            match attempt.state {
+                Completed | Failed | Cancelled => {
+                    let proved = truth.outcomes.get(id).map(|&outcome| outcome.into());
+                    require(proved == Some(attempt.state), "an outcome had no proof")?;
+                }
+                Withdrawn | Superseded => require(!runs.contains_key(id), "a dropped prompt ran")?,
+                Abandoned => require(truth.excused.contains(id), "a crash alone lost a turn")?,
+                _ => return Err("an accepted prompt is stuck"),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn history(seed: u64, without: Option<Guard>) -> History {
+    let mut random = fastrand::Rng::with_seed(!seed);
+    let percent = [0, 5, 15, 40][seed as usize % 4];
+    History::run(World::new(seed, without, Box::new(move |_| random.u8(..100) < percent)))
+}
+
+#[test]
+fn no_prompt_runs_twice_or_is_lost_in_ten_thousand_histories() {
+    let mut states = BTreeSet::new();
+    for seed in 0..HISTORIES {
+        let history = history(seed, None);
+        assert_eq!(history.check(), Ok(()), "seed {seed}");
+        states.extend(history.world.disk.attempts.values().map(|attempt| attempt.state as u8));
+    }
+    let endings = [Completed, Failed, Cancelled, Withdrawn, Superseded, Abandoned];
+    assert_eq!(states, endings.map(|state| state as u8).into(), "the histories are too tame");
+}
+
+#[test]
+fn a_crash_at_each_point_of_a_history_in_turn_is_survived() {
+    for seed in 0..20 {
+        for point in 1..=history(seed * 4, None).world.crash_points {
+            let world = World::new(seed * 4, None, Box::new(move |reached| reached == point));
+            assert_eq!(History::run(world).check(), Ok(()), "seed {}, point {point}", seed * 4);
+        }
+    }
+}
+
+#[test]
+fn the_simulation_fails_without_each_guard() {
+    for (guard, fault) in [
+        (Guard::CommitBeforeDispatch, "an attempt ran twice"),
+        (Guard::NumberedInput, "an attempt ran twice"),
+        (Guard::CommitBeforeAcknowledging, "an accepted prompt was lost"),
+        (Guard::Receipts, "a request was accepted twice"),
+        (Guard::GenerationFence, "an outcome had no proof"),
+    ] {
+        let found = (0..HISTORIES).any(|seed| history(seed, Some(guard)).check() == Err(fault));
+        assert!(found, "without {guard:?}, no history showed that {fault}");
+    }
+}

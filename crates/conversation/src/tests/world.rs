@@ -1,0 +1,306 @@
+//! A disk, a runtime that crashes, a keeper, an agent and clients, around the real `Conversation`.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use lumbridge_core::{AttemptId, ConversationId, Problem};
+
+use crate::*;
+
+/// Something that the promise rests on, for a test to take away.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guard {
+    CommitBeforeDispatch,
+    CommitBeforeAcknowledging,
+    NumberedInput,
+    Receipts,
+    GenerationFence,
+}
+
+/// The runtime died here.
+pub struct Crash;
+
+#[derive(Clone, Debug)]
+pub enum Request {
+    Send,
+    Edit(AttemptId),
+    Move(AttemptId, usize),
+    Withdraw(AttemptId),
+    Cancel(AttemptId),
+    Abandon(AttemptId),
+    Resend(AttemptId),
+}
+
+#[derive(Default)]
+pub struct Disk {
+    pub conversation: Conversation,
+    pub attempts: BTreeMap<AttemptId, Attempt>,
+    pub payloads: BTreeMap<AttemptId, Prompt>,
+    pub transcript: BTreeMap<u64, Entry>,
+    receipts: BTreeMap<u64, Option<AttemptId>>,
+    cursor: usize,
+}
+
+/// A keeper with its agent. It outlives runtimes.
+#[derive(Default)]
+pub struct Agent {
+    pub alive: bool,
+    writers: BTreeSet<u64>,
+    pub running: Option<AttemptId>,
+    asked_to_stop: bool,
+    pub journal: Vec<Event>,
+}
+
+/// What really happened, which the runtime never sees.
+#[derive(Default)]
+pub struct Truth {
+    pub runs: Vec<(AttemptId, String)>,
+    pub outcomes: BTreeMap<AttemptId, Outcome>,
+    /// Each attempt that a client was told is accepted, with its text.
+    pub acknowledged: BTreeMap<AttemptId, String>,
+    /// The request that each committed attempt came from.
+    pub requests: BTreeMap<AttemptId, u64>,
+    /// Dispatched to an agent that died, or whose driver gave up.
+    pub excused: BTreeSet<AttemptId>,
+    pub renumbered: bool,
+}
+
+pub struct World {
+    pub random: fastrand::Rng,
+    without: Option<Guard>,
+    /// Decides at each point where a crash could happen, given how many came before.
+    pub crashes: Box<dyn FnMut(u64) -> bool>,
+    pub crash_points: u64,
+    pub disk: Disk,
+    pub memory: Conversation,
+    orders: VecDeque<Order>,
+    pub agent: Agent,
+    pub truth: Truth,
+    ids_made: u64,
+}
+
+impl World {
+    pub fn new(seed: u64, without: Option<Guard>, crashes: Box<dyn FnMut(u64) -> bool>) -> Self {
+        let memory = Conversation::new(&ConversationId::stored("c"));
+        Self {
+            random: fastrand::Rng::with_seed(seed),
+            without,
+            crashes,
+            crash_points: 0,
+            disk: Disk { conversation: memory.clone(), ..Disk::default() },
+            memory,
+            orders: VecDeque::new(),
+            agent: Agent::default(),
+            truth: Truth::default(),
+            ids_made: 0,
+        }
+    }
+
+    fn has(&self, guard: Guard) -> bool {
+        self.without != Some(guard)
+    }
+
+    fn crash_point(&mut self) -> Result<(), Crash> {
+        self.crash_points += 1;
+        if (self.crashes)(self.crash_points) { Err(Crash) } else { Ok(()) }
+    }
+
+    /// A new runtime has only what the disk does.
+    pub fn restart(&mut self) {
+        let json = serde_json::to_string(&self.disk.conversation).unwrap();
+        self.memory = serde_json::from_str(&json).unwrap();
+        let unfinished = self.memory.outbox.iter().cloned().map(|order| {
+            let prompt = match &order.action {
+                Action::Prompt(_, entry) => self.sent(*entry),
+                _ => Prompt::default(),
+            };
+            order.with(prompt)
+        });
+        self.orders = unfinished.collect();
+    }
+
+    pub fn sent(&self, entry: u64) -> Prompt {
+        let Entry::Message { text, .. } = &self.disk.transcript[&entry] else {
+            panic!("no prompt")
+        };
+        Prompt { text: text.clone(), attachments: Vec::new() }
+    }
+
+    /// One transaction, which `also` is part of.
+    fn commit(
+        &mut self,
+        changed: Conversation,
+        effects: Effects,
+        also: impl FnOnce(&mut Disk, &mut Truth),
+    ) -> Result<(), Crash> {
+        for effect in &effects.list {
+            if let Effect::Order(order) = effect
+                && !self.has(Guard::CommitBeforeDispatch)
+            {
+                self.type_in(order);
+            }
+        }
+        self.crash_point()?;
+        for effect in effects.list {
+            match effect {
+                Effect::Attempt(new) => {
+                    let number = new.number;
+                    let old = self.disk.attempts.insert(new.id.clone(), new);
+                    self.truth.renumbered |= old.is_some_and(|old| old.number != number);
+                }
+                Effect::KeepPayload(id, prompt) => _ = self.disk.payloads.insert(id, prompt),
+                Effect::DropPayload(id) => _ = self.disk.payloads.remove(&id),
+                Effect::Transcript(index, change) => {
+                    let entry = self.disk.transcript.entry(index);
+                    entry.or_insert(Entry::Notice(String::new())).apply(change);
+                }
+                Effect::Closed { .. } => {}
+                Effect::Order(order) => self.orders.push_back(order),
+            }
+        }
+        also(&mut self.disk, &mut self.truth);
+        self.disk.conversation = changed.clone();
+        self.memory = changed;
+        self.crash_point()
+    }
+
+    fn change(
+        &mut self,
+        change: impl FnOnce(&mut Conversation, &mut Effects),
+    ) -> Result<(), Crash> {
+        let (mut changed, mut effects) = (self.memory.clone(), Effects::default());
+        change(&mut changed, &mut effects);
+        self.commit(changed, effects, |_, _| {})
+    }
+
+    pub fn serve(&mut self, request_id: u64, request: &Request) -> Result<(), Crash> {
+        let text = format!("prompt {request_id}");
+        if let Some(first) =
+            self.disk.receipts.get(&request_id).filter(|_| self.has(Guard::Receipts))
+        {
+            self.truth.acknowledged.extend(first.clone().map(|id| (id, text)));
+            return Ok(());
+        }
+        self.ids_made += 1;
+        let id = AttemptId::stored(format!("a{}", self.ids_made));
+        let prompt = Prompt { text: text.clone(), attachments: Vec::new() };
+        let new = NewAttempt::new(id.clone(), prompt).unwrap();
+        let (mut changed, mut effects) = (self.memory.clone(), Effects::default());
+        if self.carry_out(request, new, &mut changed, &mut effects).is_err() {
+            return Ok(());
+        }
+        let made = changed.queue.iter().any(|attempt| attempt.id == id).then_some(id);
+        let acknowledgement = made.clone().map(|id| (id, text));
+        if !self.has(Guard::CommitBeforeAcknowledging) {
+            self.truth.acknowledged.extend(acknowledgement.clone());
+        }
+        self.commit(changed, effects, |disk, truth| {
+            truth.requests.extend(made.clone().map(|id| (id, request_id)));
+            disk.receipts.insert(request_id, made);
+        })?;
+        self.truth.acknowledged.extend(acknowledgement);
+        Ok(())
+    }
+
+    fn carry_out(
+        &self,
+        request: &Request,
+        new: NewAttempt,
+        conversation: &mut Conversation,
+        effects: &mut Effects,
+    ) -> Result<(), Problem> {
+        let attempts = &self.disk.attempts;
+        match request {
+            Request::Send => conversation.accept(new, effects),
+            Request::Edit(id) => conversation.edit(&attempts[id], new, effects),
+            Request::Move(id, position) => conversation.move_to(&attempts[id], *position),
+            Request::Withdraw(id) => conversation.withdraw(&attempts[id], effects),
+            Request::Cancel(id) => conversation.cancel(&attempts[id], effects),
+            Request::Abandon(id) => conversation.abandon(&attempts[id], effects),
+            Request::Resend(id) => conversation.resend(&attempts[id], new, effects),
+        }
+    }
+
+    pub fn dispatch(&mut self) -> Result<(), Crash> {
+        let Some(id) = self.memory.due() else { return Ok(()) };
+        let payload = self.disk.payloads.get(id).cloned().ok_or("unreadable".to_owned());
+        self.change(|conversation, effects| conversation.dispatch(payload, effects))
+    }
+
+    /// The driver writes its next order to the keeper, and then says that it has.
+    pub fn hand_over(&mut self) -> Result<(), Crash> {
+        let Some(order) = self.orders.pop_front_if(|_| self.agent.alive) else { return Ok(()) };
+        self.crash_point()?;
+        self.type_in(&order);
+        self.report(self.memory.generation, vec![Event::Handed(order.number)])
+    }
+
+    fn type_in(&mut self, order: &Order) {
+        let is_repeat = !self.agent.writers.insert(order.number);
+        if !self.agent.alive || is_repeat && self.has(Guard::NumberedInput) {
+            return;
+        }
+        match &order.action {
+            Action::Prompt(id, prompt) => {
+                self.truth.runs.push((id.clone(), prompt.text.clone()));
+                // A turn that was abandoned gives way to the next.
+                (self.agent.running, self.agent.asked_to_stop) = (Some(id.clone()), false);
+                let evidence = Evidence::new(Source::Protocol, "taken");
+                self.agent.journal.push(Event::Submitted(id.clone(), evidence));
+            }
+            Action::Cancel => self.agent.asked_to_stop = true,
+            _ => {}
+        }
+    }
+
+    pub fn report(&mut self, generation: u64, events: Vec<Event>) -> Result<(), Crash> {
+        let fenced =
+            if self.has(Guard::GenerationFence) { generation } else { self.memory.generation };
+        self.change(|conversation, effects| _ = conversation.observe(fenced, events, effects))
+    }
+
+    /// The driver reads on from its cursor, and ends the generation after a dead agent's last word.
+    pub fn read_output(&mut self) -> Result<(), Crash> {
+        let (mut changed, mut effects) = (self.memory.clone(), Effects::default());
+        let end = self.random.usize(self.disk.cursor..=self.agent.journal.len());
+        let mut events = self.agent.journal[self.disk.cursor..end].to_vec();
+        events.push(Event::Ready(self.agent.running.is_none()));
+        changed.observe(changed.generation, events, &mut effects);
+        if !self.agent.alive && end == self.agent.journal.len() {
+            self.truth.excused.extend(changed.active().map(|attempt| attempt.id.clone()));
+            changed.end(Evidence::default(), None, &mut effects);
+        }
+        self.commit(changed, effects, |disk, _| disk.cursor = end)
+    }
+
+    /// A cancellation can lose its race with the end of the turn.
+    pub fn finish_turn(&mut self) {
+        let Some(id) = self.agent.running.take_if(|_| self.agent.alive) else { return };
+        let outcome = match self.random.u8(..8) {
+            0 => Outcome::Failed,
+            1..6 if self.agent.asked_to_stop => Outcome::Cancelled,
+            _ => Outcome::Completed,
+        };
+        self.truth.outcomes.insert(id.clone(), outcome);
+        self.agent.journal.extend([Event::Chunk(Voice::Agent, "words".into()), ended(id, outcome)]);
+    }
+
+    pub fn resume(&mut self) -> Result<(), Crash> {
+        if self.memory.live {
+            return Ok(());
+        }
+        let (mut changed, mut effects) = (self.memory.clone(), Effects::default());
+        changed.begin(Continuity::Restored, &mut effects);
+        self.orders.clear();
+        // A crash after the commit leaves a generation whose agent never ran.
+        self.agent = Agent::default();
+        self.disk.cursor = 0;
+        self.commit(changed, effects, |_, _| {})?;
+        self.agent.alive = true;
+        Ok(())
+    }
+}
+
+pub fn ended(attempt: AttemptId, outcome: Outcome) -> Event {
+    let evidence = Evidence::new(Source::Protocol, "ended");
+    Event::TurnEnded { attempt: Some(attempt), outcome, evidence }
+}
