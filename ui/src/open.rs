@@ -50,6 +50,19 @@ pub enum Target {
 }
 
 impl Target {
+    /// From a link in Markdown: a URL, or a path.
+    pub fn from_link(link: &str) -> Self {
+        match link.split_once(':') {
+            // `main.rs:12` and `Makefile:12` are places.
+            Some((scheme, rest))
+                if !scheme.contains(['/', '.', '#']) && rest.parse::<u32>().is_err() =>
+            {
+                Self::from_url(link)
+            }
+            _ => Self::File(Place::from_url_path(link)),
+        }
+    }
+
     pub fn from_url(url: &str) -> Self {
         let (scheme, rest) = url.split_once(':').unwrap_or_default();
         let is = |known: &str| scheme.eq_ignore_ascii_case(known);
@@ -65,9 +78,10 @@ impl Target {
 }
 
 impl Place {
-    /// From a percent-encoded path, which may end in `#12` or `#L12`.
+    /// From a percent-encoded path, which may end in `#12`, `#L12` or `:12`.
     pub fn from_url_path(path: &str) -> Self {
-        let (path, fragment) = path.split_once('#').unwrap_or((path, ""));
+        let numbered = path.rsplit_once(':').filter(|(_, line)| line.parse::<u32>().is_ok());
+        let (path, fragment) = path.split_once('#').or(numbered).unwrap_or((path, ""));
         let line = fragment.trim_start_matches('L').parse().ok();
         Self { path: percent_decode_str(path).decode_utf8_lossy().into_owned(), line, column: None }
     }

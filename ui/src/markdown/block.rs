@@ -4,9 +4,10 @@ use floem::kurbo::{Point, Rect, Vec2};
 use floem::peniko::Color;
 use floem::text::TextLayout;
 
-use super::document::{Alignment, Block, Format, Gap, Inline, Kind, Marker, Nest, Table};
+use super::document::{Alignment, Block, Gap, Inline, Kind, Marker, Nest, Table};
 use super::shaping::{self, Families, Setting};
 use crate::theme::Theme;
+use crate::widgets::{Icon, Tone};
 
 /// Sizes and spaces are in multiples of the text's size, so that they follow the zoom keys.
 const HEADING_SIZES: [f32; 6] = [1.7, 1.35, 1.15, 1.0, 1.0, 0.9];
@@ -27,6 +28,9 @@ pub struct Fill {
 pub struct Laid {
     pub height: f64,
     pub behind: Vec<Fill>,
+    /// Over what any block has behind it.
+    pub tints: Vec<Fill>,
+    pub icons: Vec<(Point, (Icon, Tone))>,
     /// One for each of the block's cells.
     pub cells: Vec<(Point, TextLayout)>,
     pub marker: Option<(Point, TextLayout)>,
@@ -45,16 +49,17 @@ pub fn em(theme: &Theme) -> f64 {
 }
 
 impl Typesetter<'_> {
-    fn ems(&self, count: f64) -> f64 {
+    pub(super) fn ems(&self, count: f64) -> f64 {
         (em(self.theme) * count).round()
     }
 
-    fn setting(&self, block: &Block) -> Setting {
+    pub(super) fn setting(&self, block: &Block) -> Setting {
         let colors = &self.theme.colors;
         let (scale, line_height) = match block.kind {
             Kind::Heading(level) => (HEADING_SIZES[usize::from(level - 1)], TIGHT_LINE_HEIGHT),
-            Kind::Code { .. } | Kind::Row { .. } => (1.0, TIGHT_LINE_HEIGHT),
-            Kind::Paragraph | Kind::Rule => (1.0, LINE_HEIGHT),
+            Kind::Code { .. } | Kind::Row { .. } | Kind::Change(_) => (1.0, TIGHT_LINE_HEIGHT),
+            Kind::Caption(_) => (0.93, TIGHT_LINE_HEIGHT),
+            Kind::Paragraph | Kind::Rule | Kind::Bubble { .. } => (1.0, LINE_HEIGHT),
         };
         let size = (em(self.theme) as f32 * scale).round();
         Setting {
@@ -62,13 +67,15 @@ impl Typesetter<'_> {
             line_height: (size * line_height).round(),
             color: if block.nests.contains(&Nest::Quote) { colors.muted } else { colors.text },
             bold: matches!(block.kind, Kind::Heading(_)),
-            code: matches!(block.kind, Kind::Code { .. }),
+            code: matches!(block.kind, Kind::Code { .. } | Kind::Change(_)),
         }
     }
 
     fn space_above(&self, block: &Block, before: Option<&Block>) -> f64 {
         match (before.map(|before| &before.kind), block.gap, &block.kind) {
             (None, ..) | (_, Gap::Continues | Gap::None, _) => 0.0,
+            (Some(Kind::Caption(_)), _, Kind::Caption(_)) => self.ems(0.1),
+            (_, _, Kind::Bubble { .. }) => self.ems(1.5),
             (Some(Kind::Heading(_)), ..) => self.ems(0.6),
             (_, _, Kind::Heading(_)) => self.ems(1.5),
             (_, Gap::Tight, _) => self.ems(0.25),
@@ -116,7 +123,16 @@ impl Typesetter<'_> {
             Kind::Heading(_) | Kind::Paragraph => {
                 self.add_cell(&mut laid, &block.cells[0], setting, area)
             }
-            &Kind::Code { first, last } => self.add_code(&mut laid, block, area, (first, last)),
+            &Kind::Code { first, last } => self.add_boxed(
+                &mut laid,
+                block,
+                area,
+                (first, last),
+                (self.ems(INSET), colors.chrome),
+            ),
+            &Kind::Bubble { first, last } => self.add_bubble(&mut laid, block, area, (first, last)),
+            Kind::Caption(caption) => self.add_caption(&mut laid, block, area, caption),
+            Kind::Change(change) => self.add_change(&mut laid, block, area, change),
             Kind::Row { table, header } => self.add_row(&mut laid, block, area, table, *header),
         };
         for (depth, _) in block.nests.iter().enumerate().filter(|(_, nest)| **nest == Nest::Quote) {
@@ -143,7 +159,13 @@ impl Typesetter<'_> {
     }
 
     /// Sets text from the top of an area, and returns where it ends.
-    fn add_cell(&self, laid: &mut Laid, inline: &Inline, setting: Setting, area: Rect) -> f64 {
+    pub(super) fn add_cell(
+        &self,
+        laid: &mut Laid,
+        inline: &Inline,
+        setting: Setting,
+        area: Rect,
+    ) -> f64 {
         let layout = shaping::shape(inline, setting, area.width(), self.families, self.theme);
         let (colors, spacing) = (&self.theme.colors, self.theme.spacing);
         for (bytes, format) in inline.runs.iter().filter(|(_, format)| format.code || format.struck)
@@ -189,23 +211,26 @@ impl Typesetter<'_> {
         bottom
     }
 
-    fn add_code(
+    /// One line in a box that it shares with its neighbours, `indent` from the box's left edge.
+    pub(super) fn add_boxed(
         &self,
         laid: &mut Laid,
         block: &Block,
         area: Rect,
         (first, last): (bool, bool),
+        (indent, color): (f64, Color),
     ) -> f64 {
         let (inset, radius) = (self.ems(INSET), self.theme.spacing.radius);
         let padding = |is_end: bool| if is_end { self.ems(0.65) } else { 0.0 };
-        let inside = area.inflate(-inset, 0.0) + Vec2::new(0.0, padding(first));
+        let inside = Rect { x0: area.x0 + indent, x1: area.x1 - inset, ..area }
+            + Vec2::new(0.0, padding(first));
         let bottom =
             self.add_cell(laid, &block.cells[0], self.setting(block), inside) + padding(last);
         // Lines overlap their neighbours, so that only the block's own corners are round.
         let overlap = |is_end: bool| if is_end { 0.0 } else { radius };
         let area = Rect::new(area.x0, area.y0 - overlap(first), area.x1, bottom + overlap(last));
         let radius = if first || last { radius } else { 0.0 };
-        laid.behind.push(Fill { area, color: self.theme.colors.chrome, radius });
+        laid.behind.push(Fill { area, color, radius });
         bottom
     }
 
@@ -272,8 +297,7 @@ impl Typesetter<'_> {
             Marker::Task(true) => ("☑".to_owned(), colors.success),
             Marker::Task(false) => ("☐".to_owned(), colors.muted),
         };
-        let mut inline = Inline::default();
-        inline.push(&text, &Format::default());
+        let inline = Inline::plain(text);
         let setting = Setting { color, bold: false, code: false, ..self.setting(block) };
         let layout = shaping::shape(&inline, setting, self.width, self.families, self.theme);
         let space = self.ems(if marker == Marker::Bullet { 0.6 } else { 0.4 });

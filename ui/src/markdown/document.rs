@@ -6,6 +6,8 @@ use std::sync::Arc;
 pub use pulldown_cmark::Alignment;
 use pulldown_cmark::BlockQuoteKind;
 
+use super::{Caption, Change};
+
 /// What a stretch of code is, for its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token {
@@ -39,6 +41,10 @@ pub struct Inline {
 }
 
 impl Inline {
+    pub fn plain(text: impl Into<String>) -> Self {
+        Self { text: text.into(), runs: Vec::new() }
+    }
+
     pub fn push(&mut self, text: &str, format: &Format) {
         let range = self.text.len()..self.text.len() + text.len();
         self.text.push_str(text);
@@ -84,6 +90,14 @@ pub enum Kind {
         table: Arc<Table>,
         header: bool,
     },
+    /// One line of what the user wrote.
+    Bubble {
+        first: bool,
+        last: bool,
+    },
+    Caption(Caption),
+    /// One line of a diff.
+    Change(Change),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,6 +149,10 @@ pub struct Document {
 }
 
 impl Block {
+    pub fn new(kind: Kind, text: Inline, gap: Gap) -> Self {
+        Self { kind, cells: vec![text], nests: Vec::new(), marker: None, gap }
+    }
+
     /// The bytes of a cell that lie in a range of the document.
     pub fn part(&self, block: usize, cell: usize, range: &Range<Offset>) -> Range<usize> {
         let length = self.cells[cell].text.len();

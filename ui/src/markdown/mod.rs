@@ -2,17 +2,23 @@
 
 mod block;
 mod document;
+mod framed;
 mod highlight;
 mod page;
 mod panel;
 mod parse;
 mod reader;
 mod shaping;
+mod sheet;
 mod view;
 
-pub use document::{Document, Offset};
+pub use document::{Block, Document, Format, Gap, Inline, Kind, Nest, Offset, Token};
+pub use framed::{Caption, Change};
+pub use highlight::Highlighter;
 pub use page::{Anchor, Page};
 pub use panel::{Markdown, MarkdownAction};
+pub use reader::Splice;
+pub use sheet::Sheet;
 
 /// Of the files that open in a Markdown panel.
 pub const EXTENSIONS: [&str; 2] = ["md", "markdown"];

@@ -12,7 +12,7 @@ use floem::kurbo::{Point, Rect, Vec2};
 use floem_renderer::Renderer;
 
 use super::block::{Fill, Laid, Typesetter};
-use super::document::{Document, Offset};
+use super::document::{Document, Kind, Offset};
 use super::shaping::{self, Families};
 use crate::theme::Theme;
 use crate::{pixels, text};
@@ -41,12 +41,27 @@ impl Page {
     pub fn new(document: Arc<Document>, width: f64, theme: Rc<Theme>) -> Self {
         text::trim_cache();
         let families = Families::new(&theme);
-        let typesetter = Typesetter { theme: &theme, families: &families, width };
-        let mut tops = vec![0.0];
-        for block in &document.blocks {
-            tops.push(tops[tops.len() - 1] + typesetter.estimate(block));
+        let (laid, tops) = (HashMap::new(), vec![0.0]);
+        let mut page = Self { document: Arc::default(), theme, families, width, laid, tops };
+        page.put_back(document, 0);
+        page
+    }
+
+    /// Lets go of the document, so that it can be changed without a copy. `put_back` must follow.
+    pub fn lend(&mut self) {
+        self.document = Arc::default();
+    }
+
+    /// Takes a document whose first `kept` blocks are as they were.
+    pub fn put_back(&mut self, document: Arc<Document>, kept: usize) {
+        let typesetter =
+            Typesetter { theme: &self.theme, families: &self.families, width: self.width };
+        self.laid.retain(|&index, _| index < kept);
+        self.tops.truncate(kept + 1);
+        for block in &document.blocks[kept..] {
+            self.tops.push(self.tops[self.tops.len() - 1] + typesetter.estimate(block));
         }
-        Self { document, theme, families, width, laid: HashMap::new(), tops }
+        self.document = document;
     }
 
     /// Another document at the same width.
@@ -144,6 +159,12 @@ impl Page {
         let inside = Point::new(point.x, at.depth) - corner.to_vec2();
         let inline = &self.document.blocks[at.block].cells[offset.cell];
         offset.byte = inline.text.floor_char_boundary(shaping::byte_near(layout, inside));
+        if let Kind::Caption(caption) = &self.document.blocks[at.block].kind
+            && inside.y >= 0.0
+            && caption.link.is_some()
+        {
+            return (offset, caption.link.clone());
+        }
         (offset, shaping::byte_under(layout, inside).and_then(|byte| inline.link_at(byte)).cloned())
     }
 
@@ -169,6 +190,10 @@ impl Page {
             laid.behind.iter().for_each(|behind| fill(cx, behind, origin(*top), clip));
         }
         for (index, top, laid) in &blocks {
+            laid.tints.iter().for_each(|tint| fill(cx, tint, origin(*top), clip));
+            for &(at, (icon, tone)) in &laid.icons {
+                icon.paint(cx, at + origin(*top), tone.color(&self.theme), &self.theme);
+            }
             for (cell, (at, layout)) in laid.cells.iter().enumerate() {
                 let selected = self.document.blocks[*index].part(*index, cell, selection);
                 for area in shaping::areas(layout, &selected) {

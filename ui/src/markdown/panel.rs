@@ -8,24 +8,20 @@ use std::time::Duration;
 
 use floem::IntoView;
 use floem::keyboard::KeyEvent;
-use floem::reactive::{RwSignal, Scope, SignalGet, SignalUpdate, SignalWith};
+use floem::reactive::{RwSignal, Scope, SignalGet, SignalUpdate};
 use futures_util::StreamExt;
 use lumbridge_api::v1::{self, file_state};
 use lumbridge_client::watch;
 use lumbridge_core::{Problem, ProblemKind};
 use lumbridge_screen::keys::{Key, Modifiers};
 
-use super::reader::Reader;
-use super::{Document, block, view};
+use super::{Document, Sheet, view};
 use crate::bridge::Bridge;
-use crate::clipboard::{self, Which};
+use crate::keyboard;
 use crate::open::{self, Place, RunInPanel, Target};
 use crate::text::VisibleText;
-use crate::{keyboard, theme};
 
 const NOTICE_TIME: Duration = Duration::from_secs(3);
-/// How far an arrow key scrolls, in multiples of the text's size.
-const STEP: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MarkdownAction {
@@ -53,15 +49,11 @@ pub(super) struct Shared {
     path: String,
     /// Owns the watch, while the panel is visible.
     watching: Cell<Option<Scope>>,
-    /// Never borrowed while a signal is set.
-    pub reader: RefCell<Reader>,
+    pub sheet: Sheet,
     pub condition: RwSignal<Condition>,
     /// While it is not, the window says why, and the panel need not.
     pub is_connected: RwSignal<bool>,
     pub notice: RwSignal<Option<String>>,
-    pub hovered_link: RwSignal<Option<Arc<str>>>,
-    /// Notifies when what is drawn has changed.
-    pub drawing: RwSignal<()>,
     open_file: RefCell<Option<OpenFile>>,
     run: RefCell<Option<RunInPanel>>,
 }
@@ -75,12 +67,10 @@ impl Markdown {
             bridge: bridge.clone(),
             path,
             watching: Cell::default(),
-            reader: RefCell::default(),
+            sheet: Sheet::new(scope),
             condition: scope.create_rw_signal(Condition::Loading),
             is_connected: scope.create_rw_signal(true),
             notice: scope.create_rw_signal(None),
-            hovered_link: scope.create_rw_signal(None),
-            drawing: scope.create_rw_signal(()),
             open_file: RefCell::default(),
             run: RefCell::default(),
         }))
@@ -118,44 +108,24 @@ impl Markdown {
 
     pub fn perform(&self, action: MarkdownAction) {
         match action {
-            MarkdownAction::SelectAll => {
-                self.change(|reader| reader.selection = reader.document.whole())
-            }
-            MarkdownAction::Copy => {
-                let text = self.0.reader.borrow().selected_text();
-                self.tell(
-                    if text.is_empty() { "Nothing is selected" } else { "Copied" }.to_owned(),
-                );
-                clipboard::write(Which::Clipboard, text);
-            }
+            MarkdownAction::SelectAll => self.0.sheet.select_all(),
+            MarkdownAction::Copy if self.0.sheet.copy() => self.tell("Copied".into()),
+            MarkdownAction::Copy => self.tell("Nothing is selected".into()),
         }
     }
 
     /// Takes presses only.
     pub fn key(&self, event: &KeyEvent) {
-        let Some(chord) = keyboard::chord(event) else { return };
-        let step = STEP * block::em(&theme::untracked());
-        let page = (self.0.reader.borrow().height - step).max(step);
-        let scroll = |pixels| self.change(|reader| reader.scroll(pixels));
-        let (shift, ctrl) =
-            (chord.modifiers == Modifiers::SHIFT, chord.modifiers == Modifiers::CTRL);
-        match chord.key {
-            Key::Up | Key::Character('k') => scroll(-step),
-            Key::Down | Key::Character('j') => scroll(step),
-            Key::PageUp => scroll(-page),
-            Key::PageDown => scroll(page),
-            Key::Character(' ') => scroll(if shift { -page } else { page }),
-            Key::Home => self.change(|reader| reader.scroll_to(0)),
-            Key::End => self.change(|reader| reader.scroll_to(reader.document.blocks.len())),
-            Key::Character('a') if ctrl => self.perform(MarkdownAction::SelectAll),
-            Key::Character('c') if ctrl => self.perform(MarkdownAction::Copy),
-            _ => {}
+        let with_ctrl = keyboard::chord(event).filter(|chord| chord.modifiers == Modifiers::CTRL);
+        match with_ctrl.map(|chord| chord.key) {
+            Some(Key::Character('a')) => self.perform(MarkdownAction::SelectAll),
+            Some(Key::Character('c')) => self.perform(MarkdownAction::Copy),
+            _ => self.0.sheet.key(event),
         }
     }
 
     pub fn visible_text(&self) -> VisibleText {
-        self.0.drawing.try_with(|_| ());
-        let mut lines = self.0.reader.borrow_mut().visible_lines();
+        let mut lines = self.0.sheet.look(|reader| reader.visible_lines());
         if let Condition::Failed(problem) = self.condition() {
             lines.insert(0, problem.message);
         }
@@ -164,12 +134,6 @@ impl Markdown {
 
     pub(super) fn condition(&self) -> Condition {
         self.0.condition.try_get().unwrap_or_default()
-    }
-
-    pub(super) fn change<T>(&self, change: impl FnOnce(&mut Reader) -> T) -> T {
-        let result = change(&mut self.0.reader.borrow_mut());
-        self.0.drawing.try_update(|_| ());
-        result
     }
 
     fn tell(&self, text: String) {
@@ -192,24 +156,20 @@ impl Markdown {
             let condition = match parsed {
                 Ok(document) => {
                     let empty = document.blocks.is_empty();
-                    panel.0.reader.borrow_mut().show(Arc::new(document));
+                    panel.0.sheet.change(|reader| reader.show(Arc::new(document)));
                     if empty { Condition::Empty } else { Condition::Shown }
                 }
                 Err(problem) => Condition::Failed(problem),
             };
             panel.0.condition.set(condition);
-            panel.change(|_| ());
         });
         scope
     }
 
     pub(super) fn follow_link(&self, link: &str) {
-        let has_scheme =
-            link.split_once(':').is_some_and(|(scheme, _)| !scheme.contains(['/', '.', '#']));
         let target = match link.strip_prefix('#') {
             Some(anchor) => return self.jump_to(&Place::from_url_path(anchor).path),
-            None if has_scheme => Target::from_url(link),
-            None => Target::File(Place::from_url_path(link)),
+            None => Target::from_link(link),
         };
         match target {
             Target::Url(url) => {
@@ -221,9 +181,9 @@ impl Markdown {
     }
 
     fn jump_to(&self, anchor: &str) {
-        let heading = self.0.reader.borrow().document.heading(anchor);
+        let heading = self.0.sheet.look(|reader| reader.document.heading(anchor));
         match heading {
-            Some(block) => self.change(|reader| reader.scroll_to(block)),
+            Some(block) => self.0.sheet.change(|reader| reader.scroll_to(block)),
             None => self.tell(format!("No heading is called {anchor}")),
         }
     }

@@ -7,11 +7,20 @@ use std::sync::Arc;
 use floem::kurbo::{Point, Size};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Anchor, Document, Offset, Page};
+use super::{Anchor, Block, Document, Offset, Page};
 use crate::theme::Theme;
+
+/// Blocks that take the place of others.
+pub struct Splice {
+    pub old: Range<usize>,
+    pub new: Vec<Block>,
+}
 
 #[derive(Default)]
 pub struct Reader {
+    /// While the end is in view it stays there, however the text or the view changes.
+    pub keeps_end: bool,
+    has_left_end: bool,
     pub document: Arc<Document>,
     /// Made when the panel is drawn.
     pub page: Option<Page>,
@@ -44,12 +53,58 @@ impl Reader {
         self.page.take_if(|page| !page.is_for(&self.document, size.width, &theme));
         self.page.get_or_insert_with(|| Page::new(self.document.clone(), size.width, theme));
         self.height = size.height;
+        self.settle();
+    }
+
+    /// Makes changes that are in order and apart, and keeps the view and the selection on their
+    /// text. It costs only as much as follows the first change.
+    pub fn splice(&mut self, splices: Vec<Splice>, keep_place: bool) {
+        let Some(kept) = splices.first().map(|first| first.old.start) else { return };
+        let moved = |block: usize| {
+            let (mut added, mut removed) = (0, 0);
+            for Splice { old, new } in splices.iter().take_while(|splice| splice.old.start <= block)
+            {
+                if block < old.end {
+                    return (block.min(old.start + new.len().saturating_sub(1)) + added) - removed;
+                }
+                (added, removed) = (added + new.len(), removed + old.len());
+            }
+            block + added - removed
+        };
+        self.anchor.block = moved(self.anchor.block);
+        for Range { start, end } in [&mut self.selection, &mut self.origin] {
+            (start.block, end.block) = (moved(start.block), moved(end.block));
+        }
+        self.page.iter_mut().for_each(Page::lend);
+        let blocks = &mut Arc::make_mut(&mut self.document).blocks;
+        let (mut rest, mut at) = (blocks.split_off(kept).into_iter(), kept);
+        for Splice { old, new } in splices {
+            blocks.extend(rest.by_ref().take(old.start - at));
+            rest.by_ref().take(old.len()).for_each(drop);
+            blocks.extend(new);
+            at = old.end;
+        }
+        blocks.extend(rest);
+        self.page.iter_mut().for_each(|page| page.put_back(self.document.clone(), kept));
+        self.has_left_end |= keep_place;
+        self.settle();
+    }
+
+    fn settle(&mut self) {
+        if self.keeps_end && !self.has_left_end {
+            self.anchor = Anchor { block: self.document.blocks.len(), depth: 0.0 };
+        }
         self.scroll(0.0);
+    }
+
+    pub fn has_left_end(&self) -> bool {
+        self.has_left_end
     }
 
     pub fn scroll(&mut self, pixels: f64) {
         if let Some(page) = &mut self.page {
             self.anchor = page.scroll(self.anchor, pixels, self.height);
+            self.has_left_end = self.anchor < page.end(self.height);
         }
     }
 
@@ -120,6 +175,25 @@ mod tests {
         assert_eq!(reader.visible_lines().last().unwrap(), "appended");
         show(&mut reader, "short");
         assert_eq!(reader.visible_lines(), ["short"]);
+    }
+
+    #[test]
+    fn a_splice_keeps_the_place_the_selection_and_the_end() {
+        let blocks = |from: usize, to| {
+            (from..to).flat_map(|at: usize| Document::parse(&at.to_string()).blocks).collect()
+        };
+        let mut reader = Reader { keeps_end: true, ..Reader::default() };
+        show(&mut reader, "");
+        reader.splice(vec![Splice { old: 0..0, new: blocks(10, 40) }], false);
+        assert_eq!(reader.visible_lines().last().unwrap(), "39");
+        reader.scroll_to(5);
+        reader.begin_selection(Offset { block: 6, ..Offset::default() }, 3);
+        let splices = [(0..0, blocks(0, 10)), (1..3, blocks(0, 1)), (30..30, blocks(40, 50))];
+        reader.splice(splices.map(|(old, new)| Splice { old, new }).into(), false);
+        assert_eq!((&reader.visible_lines()[0][..], &reader.selected_text()[..]), ("15", "16"));
+        reader.scroll(1e6);
+        reader.splice(vec![Splice { old: 48..49, new: blocks(50, 60) }], false);
+        assert_eq!(reader.visible_lines().last().unwrap(), "59");
     }
 
     #[test]

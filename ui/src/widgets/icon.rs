@@ -2,12 +2,13 @@
 
 use floem::context::PaintCx;
 use floem::kurbo::{Cap, Line, Point, Rect, Stroke};
+use floem::peniko::Color;
 use floem::reactive::{Memo, SignalGet, SignalTrack, create_memo, create_updater};
 use floem::{IntoView, View, ViewId};
 use floem_renderer::Renderer;
 
 use super::{Themed, Tone};
-use crate::theme;
+use crate::theme::{self, Theme};
 
 /// The side of the square that the drawings are described in.
 const GRID: f64 = 14.0;
@@ -160,15 +161,21 @@ impl View for IconView {
     fn paint(&mut self, cx: &mut PaintCx) {
         let theme = theme::untracked();
         let (icon, tone) = self.wanted.get_untracked();
-        let color = tone.color(&theme);
+        icon.paint(cx, Point::ZERO, tone.color(&theme), &theme);
+    }
+}
+
+impl Icon {
+    /// For a view that paints its own rows.
+    pub fn paint(self, cx: &mut PaintCx, corner: Point, color: Color, theme: &Theme) {
         let scale = theme.typography.icon_size() / GRID;
         let pen = Stroke::new(PEN * scale).with_caps(Cap::Round);
-        let point = |(x, y): (f64, f64)| Point::new(x * scale, y * scale);
+        let point = |(x, y): (f64, f64)| Point::new(corner.x + x * scale, corner.y + y * scale);
         let rounded = |[x0, y0, x1, y1]: [f64; 4], radius: f64| {
             Rect::from_points(point((x0, y0)), point((x1, y1))).to_rounded_rect(radius * scale)
         };
         // Lines and rounded rectangles only: the GPU renderer panics on a stroked cubic.
-        for mark in icon.marks() {
+        for mark in self.marks() {
             match *mark {
                 Mark::Path(points) => {
                     for pair in points.windows(2) {
