@@ -3,11 +3,13 @@
 mod edit;
 mod follow;
 mod hunk;
+mod quote;
 mod words;
 
 pub use edit::{Edit, edits, old_range, splice};
 pub use follow::{Fate, Follower};
 pub use hunk::{Hunk, Line, Patch, Sign, pairs, parse_patches};
+pub use quote::quote_path;
 pub use words::changed_words;
 
 /// Each line with its newline, as git counts them: a carriage return ends none.

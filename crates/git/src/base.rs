@@ -48,7 +48,8 @@ impl Git {
     /// How many commits `tip` has that none of `others` has.
     pub fn count_beyond(&self, tip: &str, others: &[impl AsRef<str>]) -> Result<u32, Problem> {
         let others = others.iter().map(AsRef::as_ref);
-        let count = self.call(["rev-list", "--count", tip, "--not"]).args(others).arg("--").text()?;
+        let count =
+            self.call(["rev-list", "--count", tip, "--not"]).args(others).arg("--").text()?;
         Ok(count.parse().unwrap_or(0))
     }
 }

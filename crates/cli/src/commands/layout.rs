@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use lumbridge_api::v1;
 use lumbridge_client::layout::{self, Revised};
-use lumbridge_core::{HostId, Problem, SessionId};
+use lumbridge_core::{ConversationId, HostId, Problem, SessionId};
 use lumbridge_layout::{Command, Panel, Plan, Share};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -17,7 +17,8 @@ use crate::output::{self, Tone};
 const MAX_PLAN_BYTES: u64 = 1024 * 1024;
 
 #[derive(clap::Args)]
-#[command(after_help = "A PANEL is a session, or a Markdown file if it has a / or ends in .md.\n\
+#[command(after_help = "A PANEL is a session, a Markdown file if it has a / or ends in .md,\n\
+                        review:TASK for a task's changes, or chat:CONVERSATION.\n\
                         Where it is optional, the default is the selected panel.")]
 pub struct Layout {
     #[command(subcommand)]
@@ -112,6 +113,12 @@ impl From<Side> for lumbridge_layout::Side {
 
 /// The runtime turns a session's name into its id, and fills in the host.
 fn panel(name: String) -> Result<Panel, Problem> {
+    if let Some(task) = name.strip_prefix("review:") {
+        return Ok(Panel::Review { task: task.to_owned() });
+    }
+    if let Some(conversation) = name.strip_prefix("chat:") {
+        return Ok(Panel::Chat(ConversationId::stored(conversation)));
+    }
     if !name.contains('/') && !name.to_lowercase().ends_with(".md") {
         return Ok(Panel::Terminal(SessionId::stored(name)));
     }
@@ -202,6 +209,8 @@ fn describe<'a>(panel: &'a Panel, sessions: &'a [v1::Session]) -> (&'static str,
             let session = sessions.iter().find(|session| session.id == id.as_str());
             ("terminal", id.as_str(), session.map_or(id.as_str(), |session| &session.name))
         }
+        Panel::Chat(id) => ("chat", id.as_str(), id.as_str()),
+        Panel::Review { task } => ("review", task, task),
         Panel::Markdown { path, .. } => ("markdown", path, path.rsplit('/').next().unwrap_or(path)),
     }
 }
