@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use lumbridge_core::Problem;
+use lumbridge_keeper::protocol::Input;
 
+use super::driver::{Command, Delivery};
 use super::session::Session;
 
 impl Session {
@@ -17,6 +19,11 @@ impl Session {
             .hint("use `lumbridge prompt send`; `lumbridge agent ls` names its conversation"));
         }
         Ok(())
+    }
+
+    /// Returns once the keeper has the frame, or false if the session or the runtime ends first.
+    pub async fn hand_over(&self, input: Input) -> bool {
+        self.ask(|done| Command::Input(Delivery { input, done })).await.is_some()
     }
 
     fn errors_file(&self) -> PathBuf {

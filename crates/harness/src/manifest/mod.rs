@@ -68,6 +68,8 @@ pub struct Chat {
     pub command: Option<String>,
     pub args: Vec<String>,
     pub install: Option<String>,
+    /// The id of the mode that a new conversation starts in, if not the agent's own choice.
+    pub mode: Option<String>,
 }
 
 /// How to run the agent's own interface, and how to read it.

@@ -1,5 +1,6 @@
 //! `config.toml`. Every key is optional.
 
+mod agents;
 mod appearance;
 mod edit;
 mod load;
@@ -9,6 +10,7 @@ mod terminal;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+pub use agents::{Prompts, Waiting};
 pub use appearance::{Appearance, ColorScheme, Density};
 use bytesize::ByteSize;
 pub use edit::Value;
@@ -22,8 +24,11 @@ pub use terminal::Terminal;
 #[serde(default)]
 pub struct Config {
     pub sessions: Sessions,
+    pub agents: Agents,
     pub history: History,
     pub attach: Attach,
+    pub prompts: Prompts,
+    pub waiting: Waiting,
     pub appearance: Appearance,
     pub terminal: Terminal,
     pub keys: BTreeMap<String, Shortcuts>,
@@ -36,6 +41,20 @@ pub struct Sessions {
     pub shell: Option<PathBuf>,
     /// Lets programs set the clipboard with OSC 52.
     pub clipboard_writes: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Agents {
+    /// In seconds.
+    start_timeout: Option<std::num::NonZeroU16>,
+}
+
+impl Agents {
+    /// How long a chat agent has to open its session.
+    pub fn start_timeout(&self) -> std::time::Duration {
+        std::time::Duration::from_secs(self.start_timeout.map_or(90, |seconds| seconds.get().into()))
+    }
 }
 
 /// How much compressed output is kept. The oldest goes first.
