@@ -1,6 +1,6 @@
 //! Applies commands to a layout.
 
-use lumbridge_core::{Problem, SessionId};
+use lumbridge_core::Problem;
 
 use crate::layout::FormerPlace;
 use crate::{Column, Command, Layout, Panel, Position, Share, Side, Tile};
@@ -17,9 +17,8 @@ impl Layout {
         Ok(layout)
     }
 
-    /// The layout without the sessions that no longer exist.
-    pub fn retaining(&self, exists: impl Fn(&SessionId) -> bool) -> Self {
-        let is_kept = |panel: &Panel| panel.session().is_none_or(&exists);
+    /// The layout without the panels whose subjects no longer exist.
+    pub fn retaining(&self, is_kept: impl Fn(&Panel) -> bool) -> Self {
         let mut layout = self.clone();
         for panel in self.panels().filter(|panel| !is_kept(panel)) {
             if let Some(position) = layout.position(panel) {

@@ -208,7 +208,7 @@ proptest! {
 
     #[test]
     fn removed_sessions_leave_no_trace(layout in any_layout(), gone in 1..8u8) {
-        let kept = layout.retaining(|session| session.as_str() != gone.to_string());
+        let kept = layout.retaining(|panel| panel.session().is_none_or(|id| id.as_str() != gone.to_string()));
         let mut expected = members(&layout);
         expected.remove(&panel(gone));
         prop_assert!(kept.is_sound());

@@ -1,6 +1,5 @@
 //! Keeps the layout: runs plans through the reducer, stores the result, and tells the watchers.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,13 +7,14 @@ use futures_util::{Stream, StreamExt};
 use lumbridge_api::v1;
 use lumbridge_api::v1::panel::Shows;
 use lumbridge_core::access::Principal;
-use lumbridge_core::{ConversationId, Problem, SessionId, lookup};
+use lumbridge_core::{Problem, SessionId};
 use lumbridge_layout::{Command, Layout, Panel};
 use sqlx::SqliteConnection;
 use tokio::sync::{Mutex, watch};
 use tokio_stream::wrappers::WatchStream;
 
-use crate::sessions::Sessions;
+use crate::conversations::Conversations;
+use crate::sessions::{OWNED_BY_AGENT, Sessions};
 use crate::store::{Receipt, Store, problem};
 
 const MAX_COMMANDS: usize = 1000;
@@ -64,34 +64,46 @@ impl Revised {
 pub struct Layouts {
     store: Store,
     sessions: Sessions,
+    conversations: Conversations,
     /// Held from reading the layout until its successor is published.
     current: Arc<Mutex<Revised>>,
     published: watch::Sender<v1::Layout>,
 }
 
 impl Layouts {
-    pub async fn load(store: Store, sessions: Sessions) -> Result<Self, Problem> {
+    pub async fn load(
+        store: Store,
+        sessions: Sessions,
+        conversations: Conversations,
+    ) -> Result<Self, Problem> {
         let current = Revised::load(&store).await?;
         let published = watch::Sender::new(current.describe());
-        let layouts = Self { store, sessions, current: Arc::new(Mutex::new(current)), published };
+        let layouts = Self {
+            store,
+            sessions,
+            conversations,
+            current: Arc::new(Mutex::new(current)),
+            published,
+        };
         tokio::spawn(layouts.clone().follow_removals());
         Ok(layouts)
     }
 
     async fn follow_removals(self) {
-        let mut changes = std::pin::pin!(self.sessions.watch().subscribe());
-        while let Some(changes) = changes.next().await {
-            if changes.snapshot || !changes.removed_ids.is_empty() {
+        let sessions = self.sessions.watch().subscribe().map(has_removals);
+        let conversations = self.conversations.watch().subscribe().map(has_removals);
+        let mut changes = std::pin::pin!(futures_util::stream::select(sessions, conversations));
+        while let Some(has_removals) = changes.next().await {
+            if has_removals {
                 self.get().await;
             }
         }
     }
 
-    /// Never shows a session that has been removed, however lately.
+    /// Never shows a session or a conversation that has been removed, however lately.
     pub async fn get(&self) -> v1::Layout {
         let mut current = self.current.lock().await;
-        let sessions = self.sessions.list(&Principal::OWNER);
-        if let Some(next) = current.followed_by(among(&current.layout, &sessions)) {
+        if let Some(next) = current.followed_by(self.existing(&current.layout)) {
             let saved = async {
                 next.save(&mut *self.store.pool().acquire().await.map_err(problem)?).await
             };
@@ -120,14 +132,13 @@ impl Layouts {
                 .hint(format!("this one has {count}")));
         }
         let mut current = self.current.lock().await;
-        let sessions = self.sessions.list(&Principal::OWNER);
         let read = |(index, command): (usize, v1::LayoutCommand)| {
-            (command.read(|shows| self.resolve(shows, &sessions)))
+            (command.read(|shows| self.resolve(shows)))
                 .map_err(|problem| Command::blame(problem, index, count))
         };
         let plan: Vec<Command> =
             commands.into_iter().enumerate().map(read).collect::<Result<_, _>>()?;
-        let next = current.followed_by(among(&current.layout, &sessions).after(&plan)?);
+        let next = current.followed_by(self.existing(&current.layout).after(&plan)?);
         let response =
             v1::ApplyLayoutResponse { revision: next.as_ref().unwrap_or(&current).revision };
 
@@ -148,12 +159,29 @@ impl Layouts {
         *current = next;
     }
 
-    fn resolve(&self, shows: Shows, sessions: &[v1::Session]) -> Result<Panel, Problem> {
+    fn existing(&self, layout: &Layout) -> Layout {
+        let conversations = self.conversations.visible(&Principal::OWNER);
+        layout.retaining(|panel| match panel {
+            Panel::Terminal(id) => self.sessions.get(id.as_str()).is_some(),
+            Panel::Chat(id) => conversations.iter().any(|agent| agent.id == *id),
+            _ => true,
+        })
+    }
+
+    fn resolve(&self, shows: Shows) -> Result<Panel, Problem> {
         match shows {
             Shows::Session(name) => {
-                Ok(Panel::Terminal(SessionId::stored(&lookup::find(sessions.iter(), &name)?.id)))
+                let session = self.sessions.find(&Principal::OWNER, &name)?.snapshot();
+                Ok(match session.launch.owner.strip_prefix(OWNED_BY_AGENT) {
+                    Some(id) if session.launch.pipes => {
+                        return self.resolve(Shows::Chat(id.into()));
+                    }
+                    _ => Panel::Terminal(SessionId::stored(session.id)),
+                })
             }
-            Shows::Chat(name) => Ok(Panel::Chat(ConversationId::stored(name))),
+            Shows::Chat(name) => {
+                Ok(Panel::Chat(self.conversations.find(&Principal::OWNER, &name)?.id.clone()))
+            }
             Shows::Review(task) => Ok(Panel::Review { task }),
             Shows::Markdown(file) => {
                 let host = self.store.host_id().clone();
@@ -170,9 +198,8 @@ impl Layouts {
     }
 }
 
-fn among(layout: &Layout, sessions: &[v1::Session]) -> Layout {
-    let ids: HashSet<&str> = sessions.iter().map(|session| &session.id[..]).collect();
-    layout.retaining(|session| ids.contains(session.as_str()))
+fn has_removals<T>(changes: crate::watch::Changes<T>) -> bool {
+    changes.snapshot || !changes.removed_ids.is_empty()
 }
 
 /// One spelling for each path, so that a file gets one panel. The disk is not asked.

@@ -202,14 +202,23 @@ fn read_plan(file: Option<PathBuf>) -> Result<Plan, Problem> {
     steps.into_iter().enumerate().map(read).collect()
 }
 
+fn shows(panel: &Panel, session: &v1::Session) -> bool {
+    match panel {
+        Panel::Terminal(id) => session.id == id.as_str(),
+        Panel::Chat(id) => session.owner.strip_prefix("conversation:") == Some(id.as_str()),
+        _ => false,
+    }
+}
+
 /// A panel's kind, id and name.
 fn describe<'a>(panel: &'a Panel, sessions: &'a [v1::Session]) -> (&'static str, &'a str, &'a str) {
+    let named = |kind, id: &'a str| {
+        let session = sessions.iter().find(|session| shows(panel, session));
+        (kind, id, session.map_or(id, |session| &session.name))
+    };
     match panel {
-        Panel::Terminal(id) => {
-            let session = sessions.iter().find(|session| session.id == id.as_str());
-            ("terminal", id.as_str(), session.map_or(id.as_str(), |session| &session.name))
-        }
-        Panel::Chat(id) => ("chat", id.as_str(), id.as_str()),
+        Panel::Terminal(id) => named("terminal", id.as_str()),
+        Panel::Chat(id) => named("chat", id.as_str()),
         Panel::Review { task } => ("review", task, task),
         Panel::Markdown { path, .. } => ("markdown", path, path.rsplit('/').next().unwrap_or(path)),
     }
@@ -248,8 +257,8 @@ async fn show(context: &Context) -> Outcome {
         }
         columns.push(json!({ "width": percent(column.width), "panels": panels }));
     }
-    let is_detached = |id: &&String| !layout.contains(&Panel::Terminal(SessionId::stored(*id)));
-    let detached: Vec<_> = sessions.iter().map(|session| &session.id).filter(is_detached).collect();
+    let is_detached = |session: &&v1::Session| !layout.panels().any(|panel| shows(panel, session));
+    let detached: Vec<_> = sessions.iter().filter(is_detached).map(|session| &session.id).collect();
     if context.json {
         let zoomed = layout.is_zoomed();
         output::json(
