@@ -137,7 +137,12 @@ fn files_are_listed_nearest_first_without_what_is_ignored() {
     let home = with_files();
     let find = |folder: &str, limit| {
         let folder = home.user.join(folder).display().to_string();
-        let request = v1::FindFilesRequest { folder, extensions: vec!["md".into()], limit };
+        let request = v1::FindFilesRequest {
+            folder,
+            extensions: vec!["md".into()],
+            limit,
+            ..Default::default()
+        };
         let found = block_on(
             home.client().call(request, async |api, request| api.files().find(request).await),
         )?;

@@ -11,6 +11,17 @@ use tokio::runtime::{EnterGuard, Handle};
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
+/// The future of one call to the runtime, as in `call!(app, tasks.rename, request)`.
+macro_rules! call {
+    ($app:expr, $service:ident.$method:ident, $request:expr) => {{
+        let (client, request) = ($app.bridge.client(), $request);
+        async move {
+            client.call(request, async |api, request| api.$service().$method(request).await).await
+        }
+    }};
+}
+pub(crate) use call;
+
 /// Cheap to clone. Its methods are for the window's thread, and none of them blocks.
 #[derive(Clone)]
 pub struct Bridge {

@@ -17,7 +17,7 @@ use crate::actions::Action;
 use crate::app::{App, Link, Surface};
 use crate::terminal::TerminalAction;
 use crate::widgets::TextField;
-use crate::{clipboard, dialog, keyboard};
+use crate::{clipboard, dialog, form, keyboard};
 
 /// Keys that have waited this long for a terminal, or that are this many, are refused.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -126,6 +126,19 @@ fn dispatch(app: App, event: &Event) {
 }
 
 fn deliver(app: App, event: &Event) {
+    if let (Some(form), None) = (form::current(), dialog::current()) {
+        let is_edit = match event {
+            Event::KeyDown(key) => match (bound_action(app, key), form.focused()) {
+                (Some(Action::Surface(action)), Some(control)) => control.edit(action),
+                _ => false,
+            },
+            _ => false,
+        };
+        if !is_edit {
+            form.input(event);
+        }
+        return;
+    }
     let to_panel = || app.selected_surface().into_iter().for_each(|surface| surface.input(event));
     match event {
         Event::KeyDown(key) => {
@@ -151,10 +164,12 @@ fn overlay_field(app: App) -> Option<TextField> {
     }
 }
 
+fn bound_action(app: App, key: &KeyEvent) -> Option<Action> {
+    keyboard::chord(key).and_then(|chord| app.bindings.with(|bindings| bindings.action(chord)))
+}
+
 fn frame_takes(app: App, key: &KeyEvent) -> bool {
-    let chord = keyboard::chord(key);
-    let action = chord.and_then(|chord| app.bindings.with(|bindings| bindings.action(chord)));
-    let action = action.filter(|&action| {
+    let action = bound_action(app, key).filter(|&action| {
         !matches!(action, Action::Jump(_)) || app.offers(action, None) && !is_programs(app, key)
     });
     // A held key goes on moving and scrolling, but does not open or close panel after panel.
@@ -179,6 +194,7 @@ fn is_programs(app: App, key: &KeyEvent) -> bool {
     matches!(key.typed, Some('@' | '^'))
         && key.chord.modifiers == Modifiers::CTRL | Modifiers::SHIFT
         && !app.has_overlay()
+        && app.selected_summary().is_some_and(|selected| selected.agent.is_none())
         && matches!(app.selected_surface(), Some(Surface::Terminal(one)) if one.is_full_screen())
 }
 

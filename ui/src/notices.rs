@@ -143,7 +143,7 @@ pub fn view(app: App) -> impl IntoView {
     ))
     .themed(move |style, theme| {
         let (margin, window) = (theme.spacing.medium, app.window_size.get().width);
-        let band = band_height(app.row_bounds.get().height(), theme);
+        let band = band_height(app.has_agents.get(), app.row_bounds.get().height(), theme);
         let style = shown_if(style, shown.with(Option::is_some)).absolute();
         let style = style.gap(theme.spacing.small).padding_horiz(margin);
         if is_small.get() {

@@ -47,14 +47,7 @@ pub fn view(app: App) -> impl IntoView {
             move || app.perform(Action::EditSettings),
         ),
         item(
-            move || {
-                counted(
-                    count(|status| status == Status::Bell),
-                    Icon::Alert,
-                    Tone::Warning,
-                    "waiting",
-                )
-            },
+            move || counted(app.waiting.with(Vec::len), Icon::Alert, Tone::Warning, "waiting"),
             move || app.perform(Action::NextWaiting),
         ),
         item(
@@ -107,10 +100,10 @@ fn item(content: impl Fn() -> Item + 'static, click: impl Fn() + 'static) -> imp
     })
 }
 
-/// Names the icon under the pointer, in the room that the rest leaves.
+/// Names the icon or describes the line under the pointer, in the room that the rest leaves.
 fn pointed_at(app: App) -> impl IntoView {
     let describe = move |action: Action| format!("{}   {}", action.title(), app.shortcut(action));
-    let text = move || app.pointed_at.get().map(describe).unwrap_or_default();
+    let text = move || app.pointed_at.get().map(describe).unwrap_or_else(|| app.pointed_text.get());
     row((label(move || Text::new(text()).small().muted()),))
         .themed(|style, theme| style.flex_grow(1.0).flex_basis(0).padding_left(theme.spacing.small))
 }

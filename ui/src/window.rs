@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use floem::action::{exec_after, set_ime_allowed, set_window_title};
+use floem::action::{exec_after, set_window_title};
 use floem::context::PaintCx;
 use floem::event::{Event, EventListener};
 use floem::kurbo::{Point, Size};
@@ -14,7 +14,7 @@ use floem::{IntoView, View, ViewId};
 use crate::app::{App, State, set_if_changed};
 use crate::bridge::Bridge;
 use crate::widgets::{column, row};
-use crate::{dialog, input, notices, palette, sidebar, status_bar, text};
+use crate::{dialog, form, input, keyboard, notices, palette, sidebar, status_bar, text};
 
 pub const NAME: &str = "Lumbridge";
 
@@ -50,15 +50,6 @@ impl View for Connector {
     }
 }
 
-/// Xlib's built-in input method swallows a dead key and shows nothing for it. A context that is
-/// made after the focus has come is never focused, so winit composes instead, and reports the accent.
-fn uncover_dead_keys() {
-    if crate::startup::lacks_input_method() {
-        set_ime_allowed(false);
-        set_ime_allowed(true);
-    }
-}
-
 pub fn view(bridge: Bridge, window: WindowId, size: Size) -> impl IntoView {
     let app = State::start(bridge, size);
     app.palette.follow(app);
@@ -70,7 +61,7 @@ pub fn view(bridge: Bridge, window: WindowId, size: Size) -> impl IntoView {
     let _ = window;
     let title = create_memo(move |_| title(app));
     create_effect(move |_| set_window_title(title.get()));
-    set_ime_allowed(true);
+    keyboard::ime::start();
 
     let work = row((sidebar::view(app), crate::row::view(app)))
         .style(|style| style.width_full().min_height(0).flex_grow(1.0).flex_basis(0));
@@ -80,12 +71,13 @@ pub fn view(bridge: Bridge, window: WindowId, size: Size) -> impl IntoView {
         status_bar::view(app),
         notices::view(app),
         palette::view(app),
+        form::view(),
         dialog::view(),
     ))
     .style(|style| style.size_full())
     .on_resize(move |bounds| set_if_changed(app.window_size, bounds.size()))
     .on_event_cont(EventListener::WindowGotFocus, move |_| {
-        uncover_dead_keys();
+        keyboard::ime::gained_focus();
         set_if_changed(app.window_focused, true);
     })
     .on_event_cont(EventListener::PointerMove, |event| input::point_at(event.point()))

@@ -54,21 +54,44 @@ where
     }
 }
 
-/// The whole list of sessions, oldest first, each time that it changes.
-pub fn sessions(client: Client) -> impl Stream<Item = Result<Vec<v1::Session>, Problem>> {
-    let changes = follow(client, |connection| async move {
-        connection.sessions().watch(v1::WatchSessionsRequest {}).await
-    });
-    let mut sessions: Vec<v1::Session> = Vec::new();
-    futures_util::TryStreamExt::map_ok(changes, move |changes| {
-        sessions.retain(|session| !changes.snapshot && !changes.removed_ids.contains(&session.id));
-        for session in changes.changed {
-            let known = if changes.snapshot { &mut [] } else { &mut sessions[..] };
-            match known.iter_mut().find(|known| known.id == session.id) {
-                Some(known) => *known = session,
-                None => sessions.push(session),
-            }
+/// Brings a list up to date with one message of its watch.
+fn apply<T>(
+    list: &mut Vec<T>,
+    (snapshot, changed, removed_ids): (bool, Vec<T>, Vec<String>),
+    id: fn(&T) -> &String,
+) {
+    if snapshot {
+        *list = changed;
+        return;
+    }
+    list.retain(|item| !removed_ids.contains(id(item)));
+    for item in changed {
+        match list.iter_mut().find(|known| id(known) == id(&item)) {
+            Some(known) => *known = item,
+            None => list.push(item),
         }
-        sessions.clone()
-    })
+    }
 }
+
+macro_rules! whole_list {
+    ($service:ident, $request:ident, $item:ident) => {
+        /// The whole list, oldest first, each time that it changes.
+        pub fn $service(client: Client) -> impl Stream<Item = Result<Vec<v1::$item>, Problem>> {
+            let changes = follow(client, |connection| async move {
+                connection.$service().watch(v1::$request {}).await
+            });
+            let mut list: Vec<v1::$item> = Vec::new();
+            futures_util::TryStreamExt::map_ok(changes, move |changes| {
+                let parts = (changes.snapshot, changes.changed, changes.removed_ids);
+                apply(&mut list, parts, |item| &item.id);
+                list.clone()
+            })
+        }
+    };
+}
+
+whole_list!(sessions, WatchSessionsRequest, Session);
+whole_list!(workspaces, WatchWorkspacesRequest, Workspace);
+whole_list!(projects, WatchProjectsRequest, Project);
+whole_list!(tasks, WatchTasksRequest, Task);
+whole_list!(conversations, WatchConversationsRequest, Conversation);

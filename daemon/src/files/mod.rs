@@ -33,8 +33,7 @@ impl v1::files_server::Files for FileService {
 
     async fn find(&self, request: Request<v1::FindFilesRequest>) -> Reply<v1::FindFilesResponse> {
         let request = request.into_inner();
-        let find =
-            move || search::find(&absolute(&request.folder)?, &request.extensions, request.limit);
+        let find = move || search::find(&absolute(&request.folder)?, &request);
         reply(blocking(find).await.flatten())
     }
 

@@ -20,9 +20,10 @@ fn up_to_repository(folder: &Path) -> impl Iterator<Item = &Path> {
 
 pub fn find(
     folder: &Path,
-    extensions: &[String],
-    limit: u32,
+    request: &v1::FindFilesRequest,
 ) -> Result<v1::FindFilesResponse, Problem> {
+    let (extensions, limit, query) =
+        (&request.extensions, request.limit, request.query.to_lowercase());
     folder.read_dir().map_err(|error| Problem::io(format!("read {}", folder.display()), &error))?;
     let root = up_to_repository(folder).last().filter(|root| root.join(".git").exists());
     let mut paths =
@@ -33,6 +34,7 @@ pub fn find(
         extensions.is_empty()
             || extensions.iter().any(|wanted| extension.eq_ignore_ascii_case(wanted))
     });
+    paths.retain(|path| answers(path.strip_prefix(root.unwrap_or(folder)).unwrap_or(path), &query));
     paths.sort_by_cached_key(|path| (distance(folder, path), path.clone()));
     paths.dedup();
     let files = paths.into_iter().filter(|path| path.is_file());
@@ -41,6 +43,15 @@ pub fn find(
     let paths = files.by_ref().take(limit).collect();
     truncated |= files.next().is_some();
     Ok(v1::FindFilesResponse { paths, truncated })
+}
+
+/// `query` is in lower case.
+fn answers(path: &Path, query: &str) -> bool {
+    query.split_whitespace().all(|word| {
+        let path = path.to_string_lossy().to_lowercase();
+        let mut name = path.rsplit('/').next().unwrap_or_default().chars();
+        path.contains(word) || word.chars().all(|letter| name.any(|other| other == letter))
+    })
 }
 
 /// What git tracks or would track. None if git is missing or refuses the repository.

@@ -1,5 +1,6 @@
 //! Publishes the window to screen readers over AT-SPI. It costs nothing until one is listening.
 
+mod form;
 mod tree;
 
 use std::cell::{Cell, RefCell};

@@ -12,22 +12,22 @@ use floem::reactive::{SignalGet, SignalWith};
 use lumbridge_layout::Panel;
 
 use crate::actions::Action;
-use crate::app::{App, Link, Summary, Surface, short_path};
+use crate::app::{App, Link, Surface};
 use crate::dialog::{self, Dialog};
-use crate::palette::Mode;
-use crate::sidebar::Line;
+use crate::palette::{Choice, Mode};
+use crate::sidebar::{self, Kind};
 use crate::text::VisibleText;
 use crate::{notices, window};
 
 /// What each node does when a screen reader clicks or focuses it.
 pub type Clicks = HashMap<(NodeId, accesskit::Action), Rc<dyn Fn()>>;
 
-struct Builder {
+pub(super) struct Builder {
     app: App,
     nodes: Vec<(NodeId, Node)>,
     clicks: Clicks,
     /// The last to claim it has it, so overlays are built last.
-    focus: Option<NodeId>,
+    pub(super) focus: Option<NodeId>,
 }
 
 /// The same thing keeps its id from one tree to the next.
@@ -35,15 +35,10 @@ fn id(key: impl Hash) -> NodeId {
     NodeId(BuildHasherDefault::<DefaultHasher>::default().hash_one(key))
 }
 
-fn named(role: Role, name: impl Into<String>) -> Node {
+pub(super) fn named(role: Role, name: impl Into<String>) -> Node {
     let mut node = Node::new(role);
     node.set_label(name);
     node
-}
-
-fn describe(summary: &Summary) -> String {
-    let parts = [summary.status.word(), summary.step.clone(), short_path(&summary.folder)];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
 }
 
 /// Reads the signals that it shows, so an effect that calls it follows them.
@@ -53,6 +48,7 @@ pub fn build(app: App, scale: f64) -> (TreeUpdate, Clicks) {
     children.extend([builder.panels(), builder.status()]);
     children.extend(builder.notices());
     children.extend(app.palette.mode.get().map(|mode| builder.palette(&mode)));
+    children.extend(crate::form::current().map(|form| builder.form(&form)));
     children.extend(dialog::current().map(|dialog| builder.dialog(&dialog)));
     let mut window = named(Role::Window, window::title(app));
     window.set_transform(Affine::scale(scale));
@@ -72,14 +68,19 @@ fn bounds(Rect { x0, y0, x1, y1 }: Rect) -> accesskit::Rect {
 }
 
 impl Builder {
-    fn add(&mut self, key: impl Hash, mut node: Node, children: Vec<NodeId>) -> NodeId {
+    pub(super) fn add(&mut self, key: impl Hash, mut node: Node, children: Vec<NodeId>) -> NodeId {
         let id = id(key);
         node.set_children(children);
         self.nodes.push((id, node));
         id
     }
 
-    fn clickable(&mut self, key: impl Hash, mut node: Node, click: impl Fn() + 'static) -> NodeId {
+    pub(super) fn clickable(
+        &mut self,
+        key: impl Hash,
+        mut node: Node,
+        click: impl Fn() + 'static,
+    ) -> NodeId {
         node.add_action(accesskit::Action::Click);
         let id = self.add(key, node, Vec::new());
         self.clicks.insert((id, accesskit::Action::Click), Rc::new(click));
@@ -87,7 +88,7 @@ impl Builder {
     }
 
     /// Gives a node text that can be read by line, word and character.
-    fn add_text(&mut self, key: impl Hash, mut node: Node, text: VisibleText) -> NodeId {
+    pub(super) fn add_text(&mut self, key: impl Hash, mut node: Node, text: VisibleText) -> NodeId {
         let count = text.lines.len();
         let mut runs = Vec::new();
         for (index, mut line) in text.lines.into_iter().enumerate() {
@@ -112,7 +113,7 @@ impl Builder {
         self.add(key, node, runs)
     }
 
-    fn field(&mut self, key: impl Hash, node: Node, text: String) -> NodeId {
+    pub(super) fn field(&mut self, key: impl Hash, node: Node, text: String) -> NodeId {
         let cursor = Some((0, text.chars().count()));
         let field = self.add_text(key, node, VisibleText { lines: vec![text], cursor });
         *self.focus.insert(field)
@@ -121,24 +122,30 @@ impl Builder {
     fn sidebar(&mut self) -> NodeId {
         let app = self.app;
         let mut items = Vec::new();
-        for line in app.summaries.with(|all| app.sidebar.lines(all)) {
-            let (key, mut node) = match &line {
-                Line::Heading { section, is_open, .. } => {
-                    let mut node = named(Role::TreeItem, section.title());
-                    node.set_expanded(*is_open);
-                    (id(section), node)
-                }
-                Line::Entry(summary) => {
-                    let mut node = named(Role::TreeItem, &summary.name[..]);
-                    node.set_description(describe(summary));
-                    node.set_selected(app.selected.get().as_ref() == Some(&summary.panel));
-                    (id(&summary.panel), node)
-                }
-                Line::NewTerminal => (id("new"), named(Role::Button, "New terminal")),
-                Line::Blank | Line::NothingDetached => continue,
-            };
-            node.set_level(usize::from(!matches!(line, Line::Heading { .. })));
-            items.push(self.clickable(("sidebar", key), node, move || line.clone().activate(app)));
+        for line in sidebar::lines(app) {
+            let role = if line.kind == Kind::Button { Role::Button } else { Role::TreeItem };
+            let mut node = named(role, line.text.as_str());
+            node.set_description(line.description);
+            node.set_level(usize::from(line.kind == Kind::Part) + 1);
+            if let Kind::Heading { is_open } = line.kind {
+                node.set_expanded(is_open);
+                node.set_level(0);
+            }
+            if line.panel.is_some() {
+                node.set_selected(app.selected.get() == line.panel);
+            }
+            let key = ("sidebar", &line.key);
+            // AccessKit panics on a child that comes twice, and two notices may say the same.
+            if items.contains(&id(key)) {
+                continue;
+            }
+            let click = line.click;
+            items.push(self.clickable(key, node, move || click.clone().take(app)));
+            let remedy = line.remedy;
+            if remedy != Choice::Nothing {
+                let node = named(Role::Button, line.note.as_str());
+                items.push(self.clickable((key, "remedy"), node, move || remedy.clone().take(app)));
+            }
         }
         self.add("sidebar", named(Role::Tree, "Sidebar"), items)
     }
@@ -157,7 +164,7 @@ impl Builder {
         let summary = app.summary(&panel)?;
         let role = if panel.session().is_some() { Role::Terminal } else { Role::Document };
         let mut work = named(role, &summary.name[..]);
-        work.set_description(describe(&summary));
+        work.set_description(summary.describe(&app.lists));
         work.set_bounds(bounds(frame));
         work.add_action(accesskit::Action::Focus);
         let work = self.add_text(("work", &panel), work, app.surface(&panel)?.visible_text());
@@ -201,11 +208,12 @@ impl Builder {
 
     fn status(&mut self) -> NodeId {
         let mut node = named(Role::Status, self.app.link.with(Link::word));
+        node.set_description(format!("{} waiting", self.app.waiting.with(Vec::len)));
         node.set_live(Live::Polite);
         self.add("status", node, Vec::new())
     }
 
-    fn alert(&mut self, key: impl Hash, text: String) -> NodeId {
+    pub(super) fn alert(&mut self, key: impl Hash, text: String) -> NodeId {
         let mut node = named(Role::Alert, text);
         node.set_live(Live::Polite);
         self.add(key, node, Vec::new())
@@ -234,10 +242,9 @@ impl Builder {
             results.into_iter().enumerate().skip(current.saturating_sub(50)).take(100)
         {
             let mut node = named(Role::ListBoxOption, &entry.title[..]);
-            let parts = [entry.detail, entry.note, entry.shortcut];
-            node.set_description(
-                parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", "),
-            );
+            let changes = entry.changes.map(|changes| changes.to_string()).unwrap_or_default();
+            let parts = [entry.detail, changes, entry.note, entry.shortcut];
+            node.set_description(crate::text::joined(parts, ", "));
             node.set_selected(index == current);
             node.set_position_in_set(index);
             let option = self.clickable(("option", index, entry.title), node, move || {

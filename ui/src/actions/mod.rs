@@ -8,6 +8,8 @@ pub use bindings::Bindings;
 pub use controls::{action_button, action_icon};
 use lumbridge_layout::Side;
 
+use crate::review::ReviewAction;
+use crate::tasks::TaskAction;
 use crate::terminal::TerminalAction;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +18,14 @@ pub enum Action {
     Overview,
     PanelMenu,
     NewTerminal,
+    NewTask,
+    AddProject,
+    /// On the task that the panel belongs to.
+    Task(TaskAction),
+    RestoreTask,
+    Prune,
+    StartAgent,
+    ResumeAll,
     Split(Side),
     OpenMarkdown,
     Select(Side),
@@ -37,6 +47,7 @@ pub enum Action {
     Remove,
     RemoveEnded,
     Surface(TerminalAction),
+    InReview(ReviewAction),
     /// A step of the terminal's font size, or back to the configured one with 0.
     ZoomFont(i32),
     Sidebar,
@@ -56,12 +67,32 @@ pub const DEFINITIONS: &[Definition] = {
     use Side::*;
     use TerminalAction as T;
     &[
+        Definition(NewTask, "new_task", "New task", &["app-n"]),
         Definition(NewTerminal, "new_terminal", "New terminal", &["app-t"]),
+        Definition(StartAgent, "start_agent", "Start an agent", &["app-i"]),
+        Definition(Task(TaskAction::Review), "review", "Review changes", &["app-e"]),
         Definition(Split(Right), "split_right", "Split right", &["app-d"]),
         Definition(Split(Below), "split_down", "Split down", &["app-s"]),
         Definition(OpenMarkdown, "open_markdown", "Open a Markdown file", &["app-m"]),
         Definition(Overview, "overview", "Show overview", &["app-o"]),
-        Definition(NextWaiting, "next_waiting", "Go to next bell or new output", &["app-j"]),
+        Definition(NextWaiting, "next_waiting", "Go to what is waiting", &["app-j"]),
+        Definition(AddProject, "add_project", "Add project", &[]),
+        Definition(Task(TaskAction::Menu), "task_menu", "Show task menu", &[]),
+        Definition(Task(TaskAction::Terminal), "task_terminal", "Open a terminal in the task", &[]),
+        Definition(Task(TaskAction::RunAgain), "run_again", "Run the failed script again", &[]),
+        Definition(Task(TaskAction::Trust), "trust", "Review and trust scripts", &[]),
+        Definition(Task(TaskAction::Finish), "finish_task", "Finish creating the task", &[]),
+        Definition(Task(TaskAction::Refresh), "refresh_task", "Refresh change counts", &[]),
+        Definition(Task(TaskAction::Rename), "rename_task", "Rename task", &[]),
+        Definition(Task(TaskAction::Clean), "clean_task", "Free the task's ignored files", &[]),
+        Definition(Task(TaskAction::Archive), "archive_task", "Archive task", &[]),
+        Definition(Task(TaskAction::Delete), "delete_task", "Delete task", &[]),
+        Definition(Task(TaskAction::Forget), "forget_task", "Forget task and leave its files", &[]),
+        Definition(Task(TaskAction::Restore), "restore_this_task", "Restore this task", &[]),
+        Definition(Task(TaskAction::Purge), "purge_task", "Purge task and its saved work", &[]),
+        Definition(RestoreTask, "restore_task", "Restore a task", &[]),
+        Definition(Prune, "prune", "Prune merged and finished tasks", &[]),
+        Definition(ResumeAll, "resume_all", "Resume all lost agents", &[]),
         Definition(Reattach, "reattach", "Reattach session", &[]),
         Definition(Zoom, "zoom", "Zoom panel", &["app-enter"]),
         Definition(Rename, "rename", "Rename session", &["app-l"]),
@@ -86,6 +117,27 @@ pub const DEFINITIONS: &[Definition] = {
         Definition(Surface(T::ScrollToTop), "scroll_to_top", "Scroll to top", &["app-home"]),
         Definition(Surface(T::ScrollToBottom), "scroll_to_bottom", "Scroll to bottom", &["app-end"]),
         Definition(Surface(T::TakeOver), "take_over", "Take over the input", &["app-y"]),
+        Definition(InReview(ReviewAction::Commit), "review_commit", "Review: Commit", &[]),
+        Definition(InReview(ReviewAction::Stage), "review_stage", "Review: Stage or unstage the hunk or file", &[]),
+        Definition(InReview(ReviewAction::StageAll), "review_stage_all", "Review: Stage or unstage everything", &[]),
+        Definition(InReview(ReviewAction::Discard), "review_discard", "Review: Discard the hunk or file", &[]),
+        Definition(InReview(ReviewAction::UndoDiscard), "review_undo_discard", "Review: Undo the last discard", &[]),
+        Definition(InReview(ReviewAction::Viewed), "review_viewed", "Review: Mark the file as viewed", &[]),
+        Definition(InReview(ReviewAction::Comment), "review_comment", "Review: Comment on the line", &[]),
+        Definition(InReview(ReviewAction::SendComments), "review_send_comments", "Review: Send comments to the agent", &[]),
+        Definition(InReview(ReviewAction::Update), "review_update", "Review: Update from the base", &[]),
+        Definition(InReview(ReviewAction::Push), "review_push", "Review: Push", &[]),
+        Definition(InReview(ReviewAction::PullRequest), "review_pull_request", "Review: Open a pull request", &[]),
+        Definition(InReview(ReviewAction::Edit), "review_edit", "Review: Edit the file", &[]),
+        Definition(InReview(ReviewAction::Scope), "review_scope", "Review: Show all or uncommitted changes", &[]),
+        Definition(InReview(ReviewAction::SideBySide), "review_side_by_side", "Review: Show side by side or unified", &[]),
+        Definition(InReview(ReviewAction::FileList), "review_file_list", "Review: Show or hide the file list", &[]),
+        Definition(InReview(ReviewAction::Fold), "review_fold", "Review: Fold or unfold the file", &[]),
+        Definition(InReview(ReviewAction::NextHunk), "review_next_hunk", "Review: Next hunk", &[]),
+        Definition(InReview(ReviewAction::PreviousHunk), "review_previous_hunk", "Review: Previous hunk", &[]),
+        Definition(InReview(ReviewAction::NextFile), "review_next_file", "Review: Next file", &[]),
+        Definition(InReview(ReviewAction::PreviousFile), "review_previous_file", "Review: Previous file", &[]),
+        Definition(InReview(ReviewAction::Refresh), "review_refresh", "Review: Refresh changes and checks", &[]),
         Definition(Select(Left), "select_left", "Select panel to the left", &["app-left"]),
         Definition(Select(Right), "select_right", "Select panel to the right", &["app-right"]),
         Definition(Select(Above), "select_up", "Select panel above", &["app-up"]),
@@ -139,7 +191,10 @@ mod tests {
 
     #[test]
     fn the_manual_lists_every_action() {
-        let manual = include_str!("../../../docs/window.md");
+        let manual = concat!(
+            include_str!("../../../docs/window.md"),
+            include_str!("../../../docs/review.md")
+        );
         for Definition(_, name, ..) in DEFINITIONS {
             let listed = if name.starts_with("jump_") { "jump_1" } else { name };
             assert!(manual.contains(&format!("`{listed}`")), "{name}");

@@ -4,10 +4,12 @@ use floem::reactive::{SignalGet, SignalWith};
 use lumbridge_layout::{Command, Panel, Plan};
 
 use super::Action;
-use crate::app::{Launch, Notice, Placement, State, Status, Summary, Surface};
+use crate::app::{Launch, Notice, Placement, State, Summary, Surface};
+use crate::chat::Chat;
 use crate::markdown::MarkdownAction;
 use crate::palette::Mode;
 use crate::row::Axis;
+use crate::tasks::TaskAction;
 use crate::terminal::TerminalAction;
 use crate::widgets::Tone;
 
@@ -16,17 +18,24 @@ const RESIZE_STEP: i32 = 100;
 
 impl State {
     pub fn shortcut(&self, action: Action) -> String {
-        self.bindings.with(|bindings| bindings.shortcut(action))
+        match (self.bindings.with(|bindings| bindings.shortcut(action)), action) {
+            (bound, Action::InReview(action)) if bound.is_empty() => action.shortcut(),
+            (bound, _) => bound,
+        }
     }
 
     pub fn selected_summary(&self) -> Option<Summary> {
         self.summary(&self.selected.get()?)
     }
 
-    /// Everything, with what has rung first. The jump keys count along this.
+    /// What waits, then agents, then the rest. The jump keys count along this.
     pub fn overview(&self) -> Vec<Summary> {
-        let mut all = self.summaries.get();
-        all.sort_by_key(|summary| summary.status != Status::Bell);
+        let (mut all, waiting) = (self.summaries.get(), self.waiting.get());
+        let place = |one: &Summary| waiting.iter().position(|wait| wait.is_in(&one.panel));
+        all.retain(|one| one.script.is_none() || !one.status.has_ended() || place(one).is_some());
+        all.sort_by_key(|one| {
+            (place(one).unwrap_or(usize::MAX), one.agent.is_none() || one.status.has_ended())
+        });
         all
     }
 
@@ -36,10 +45,15 @@ impl State {
         match action {
             Action::Palette => false,
             Action::StartRuntime => self.link.with(|link| link.away_since().is_some()),
-            Action::Jump(number) => number <= self.summaries.with(Vec::len),
+            Action::Jump(number) => number <= self.overview().len(),
             Action::RemoveEnded => !self.ended_sessions().is_empty(),
             Action::Reattach => is(|target| !target.attached),
-            Action::Rename => is(|target| target.panel.session().is_some()),
+            Action::Rename => is(|target| target.session.is_some()),
+            Action::Task(action) => target
+                .and_then(|target| target.task.as_ref())
+                .is_some_and(|task| action.suits(task)),
+            Action::Prune => self.lists.tasks.with(|all| !all.is_empty()),
+            Action::ResumeAll => !self.lost_agents().is_empty(),
             Action::End => is(|target| target.status.is_running()),
             Action::Restart | Action::Remove => is(|target| target.status.has_ended()),
             Action::Surface(action) => {
@@ -48,9 +62,14 @@ impl State {
                         action != TerminalAction::TakeOver || !terminal.holds_input()
                     }
                     Some(Surface::Markdown(_)) => for_markdown(action).is_some(),
+                    Some(Surface::Chat(_)) => Chat::offers(action),
+                    Some(Surface::Review(_)) => {
+                        matches!(action, TerminalAction::Copy | TerminalAction::Paste)
+                    }
                     None => false,
                 }
             }
+            Action::InReview(_) => is(|target| matches!(target.panel, Panel::Review { .. })),
             _ if action.needs_panel() => is(|target| target.attached),
             _ => true,
         }
@@ -65,7 +84,17 @@ impl State {
         match action {
             Action::Palette => self.palette.open(self, Mode::Everything, ""),
             Action::Overview => self.palette.open(self, Mode::Overview, ""),
-            Action::OpenMarkdown => self.palette.open(self, Mode::Everything, "@files "),
+            Action::OpenMarkdown => self.palette.open(self, Mode::Everything, "@markdown "),
+            Action::RestoreTask => self.palette.open(self, Mode::Everything, "@restore "),
+            Action::NewTask => self.ask_for_task(None),
+            Action::AddProject => self.ask_for_project(),
+            Action::Prune => self.ask_to_prune(String::new()),
+            Action::ResumeAll => self.resume_lost(),
+            Action::StartAgent => {
+                target.iter().for_each(|panel| self.show(panel.clone()));
+                let task = target.and_then(|panel| self.summary(&panel)?.task);
+                self.ask_for_agent(task.filter(|task| task.is_usable()));
+            }
             Action::NewTerminal => self.launch(Launch::default()),
             Action::Split(side) => {
                 target.into_iter().for_each(|panel| self.show(panel));
@@ -94,6 +123,9 @@ impl State {
                     Some(_) if action == Action::Surface(TerminalAction::Find) => {
                         self.remark("Only terminals can be searched")
                     }
+                    _ if action == Action::Task(TaskAction::Review) => {
+                        self.remark("Select a panel of a task first")
+                    }
                     _ => {}
                 }
             }
@@ -101,17 +133,27 @@ impl State {
     }
 
     fn perform_on_panel(&'static self, action: Action, target: Summary) {
-        match (action, target.panel.session().cloned()) {
+        match (action, target.session.clone()) {
             (Action::PanelMenu, _) => self.palette.open(self, Mode::Menu(target.panel), ""),
             (Action::Reattach, _) => self.show(target.panel),
             (Action::Rename, Some(session)) => self.ask_for_name(session, target.name, None),
-            (Action::Restart, Some(session)) => self.restart(&session),
+            (Action::Restart, _) => self.restart(target),
+            (Action::Task(action), _) => {
+                target.task.iter().for_each(|task| self.perform_on_task(action, &task.record.id));
+            }
             (Action::End, Some(session)) => self.confirm_end(session, &target.name),
             (Action::Remove, _) => self.confirm_remove(vec![target]),
+            (Action::InReview(action), _) => {
+                if let Some(Surface::Review(review)) = self.surface(&target.panel) {
+                    review.perform(action);
+                }
+            }
             (Action::Surface(action), _) => {
                 match (self.surface(&target.panel), for_markdown(action)) {
                     (Some(Surface::Terminal(terminal)), _) => terminal.perform(action),
                     (Some(Surface::Markdown(markdown)), Some(action)) => markdown.perform(action),
+                    (Some(Surface::Chat(chat)), _) => chat.perform_common(action),
+                    (Some(Surface::Review(review)), _) => review.edit_text(action),
                     _ => {}
                 }
             }
@@ -141,16 +183,7 @@ impl State {
         }
     }
 
-    fn show_next_waiting(&'static self) {
-        let all = self.summaries.get_untracked();
-        let first = |status| all.iter().find(|summary| summary.status == status);
-        match first(Status::Bell).or(first(Status::Unseen)) {
-            Some(waiting) => self.show(waiting.panel.clone()),
-            None => self.remark("Nothing is waiting"),
-        }
-    }
-
-    fn remark(&self, message: &str) {
+    pub fn remark(&self, message: &str) {
         self.tell(Notice { message: message.into(), hint: String::new(), tone: Tone::Muted });
     }
 }

@@ -5,10 +5,11 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use floem::reactive::{SignalGet, SignalUpdate, batch};
+use lumbridge_api::v1;
 use lumbridge_client::layout::{self, Revised};
 use lumbridge_client::request_id;
 use lumbridge_core::{Problem, SessionId};
-use lumbridge_layout::{Command, Panel, Plan};
+use lumbridge_layout::{Command, Panel, Plan, Side};
 
 use super::replica::Replica;
 use super::{Launch, State, set_if_changed};
@@ -67,6 +68,15 @@ impl State {
         }
     }
 
+    /// Puts a panel where another is.
+    pub fn replace(&'static self, old: Panel, new: Panel) {
+        if old == new || !self.layout.get_untracked().contains(&old) {
+            return self.show(new);
+        }
+        let split = Command::Split { panel: new, beside: Some(old.clone()), side: Side::Below };
+        self.arrange(vec![split, Command::Detach { panel: Some(old) }]);
+    }
+
     fn send_next_plan(&'static self) {
         let Some(plan) = self.arranger.outbox.borrow().front().cloned() else { return };
         let client = self.bridge.client();
@@ -97,7 +107,9 @@ impl State {
     pub(super) fn finish_loading(&'static self) {
         let Some(revision) = self.arranger.replica.borrow().revision() else { return };
         let sessions = self.sessions.get_untracked();
-        let running: Vec<_> = sessions.iter().filter(|session| session.is_running()).collect();
+        let is_wanted =
+            |session: &&v1::Session| session.is_running() && !session.owner.starts_with("script:");
+        let running: Vec<_> = sessions.iter().filter(is_wanted).collect();
         let room = Room::new(self.window_size.get_untracked().width, Default::default());
         let newest = &running[running.len().saturating_sub(room.columns as usize)..];
         let open = |id: &str| Command::Open { panel: Panel::Terminal(SessionId::stored(id)) };

@@ -23,6 +23,8 @@ pub struct Launch {
     pub name: String,
     pub command: Vec<String>,
     pub folder: String,
+    /// The id of the workspace to start in.
+    pub workspace: String,
     pub request_id: Option<String>,
     /// Opened for one file, so it is removed once it has exited without an error.
     pub is_editor: bool,
@@ -49,12 +51,26 @@ impl State {
         let (placement, is_shared) = (launch.placement, launch.request_id.is_some());
         let (is_editor, selected) = (launch.is_editor, self.selected.get_untracked());
         let folder = match (&launch.folder[..], &selected) {
-            ("", Some(panel @ Panel::Markdown { .. })) => {
-                self.summary(panel).map(|file| file.folder)
+            ("", Some(panel)) if panel.session().is_none() => {
+                self.summary(panel).map(|summary| summary.folder)
             }
             _ => None,
         };
+        // `prepare` may take minutes, and keys cannot be held for the terminal that long.
+        let workspace = match &launch.workspace[..] {
+            "" => {
+                self.selected_summary().and_then(|one| Some(one.task?.record.workspace_id.clone()))
+            }
+            given => Some(given.to_owned()),
+        };
+        let is_held_back = self.lists.workspaces.get_untracked().iter().any(|one| {
+            Some(&one.id) == workspace.as_ref() && one.phase() == v1::WorkspacePhase::Preparing
+        });
+        if is_held_back {
+            self.remark("The terminal opens when the prepare script has finished");
+        }
         let request = v1::CreateSessionRequest {
+            workspace: launch.workspace,
             request_id: launch.request_id.unwrap_or_else(request_id),
             name: launch.name,
             command: launch.command,
@@ -71,7 +87,7 @@ impl State {
         let created = async move {
             client.call(request, async |api, request| api.sessions().create(request).await).await
         };
-        self.launching.update(|count| *count += 1);
+        self.launching.update(|count| *count += usize::from(!is_held_back));
         self.bridge.run(self.scope, created, move |created| {
             match created {
                 Ok(created) => {
@@ -91,7 +107,7 @@ impl State {
                     self.report(&problem);
                 }
             }
-            self.launching.update(|count| *count -= 1);
+            self.launching.update(|count| *count -= usize::from(!is_held_back));
         });
     }
 
@@ -104,7 +120,7 @@ impl State {
     }
 
     /// A shell that starts at its final size does not have to redraw its first prompt.
-    fn size_when_placed(&self, placement: Placement) -> Option<lumbridge_screen::Size> {
+    pub fn size_when_placed(&'static self, placement: Placement) -> Option<lumbridge_screen::Size> {
         let new = Panel::Terminal(SessionId::generate());
         let placing = self.placing(new.clone(), placement, self.selected.get_untracked());
         let layout = self.layout.get_untracked().after(&[placing]);
@@ -114,7 +130,8 @@ impl State {
         );
         let first = self.arrangement.get_untracked().first_column;
         let mut area = row::arrange(&layout.ok()?, room, first).frame(&new)?.size();
-        area.height -= panel::band_height(area.height, &theme::untracked());
+        area.height -=
+            panel::band_height(self.has_agents.get_untracked(), area.height, &theme::untracked());
         (area.height > 0.0).then(|| terminal::size_for(area))
     }
 }

@@ -62,6 +62,8 @@ impl State {
                 self.lose_link(problem);
             }
             self.watch();
+            self.watch_lists();
+            self.report_view();
         });
     }
 
@@ -140,6 +142,7 @@ impl State {
             }
         });
         self.palette.load_picks(self);
+        self.load_harnesses();
     }
 
     fn lose_link(&self, problem: Problem) {

@@ -6,11 +6,14 @@ mod config;
 mod desktop;
 mod launch;
 mod link;
+mod lists;
 mod marks;
 mod replica;
 mod sessions;
+mod status;
 mod summary;
 mod surfaces;
+mod waiting;
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -22,11 +25,14 @@ use floem::kurbo::{Rect, Size};
 use floem::reactive::{Memo, RwSignal, Scope, SignalGet, SignalUpdate, SignalWith, create_memo};
 pub use launch::{Launch, Placement};
 pub use link::Link;
+pub use lists::Lists;
 use lumbridge_api::v1;
 use lumbridge_core::{HostId, Problem};
 use lumbridge_layout::{Layout, Panel, Plan};
-pub use summary::{Status, Summary, age, short_path};
+pub use status::Status;
+pub use summary::{Summary, age, short_path};
 pub use surfaces::Surface;
+pub use waiting::Wait;
 
 use crate::actions::{Action, Bindings};
 use crate::bridge::Bridge;
@@ -34,7 +40,7 @@ use crate::palette::Palette;
 use crate::row::{self, Arrangement};
 use crate::sidebar::Sidebar;
 use crate::widgets::{Tone, sentence};
-use crate::{dialog, settings};
+use crate::{dialog, form, settings};
 
 const NOTICE_TIME: Duration = Duration::from_secs(6);
 
@@ -77,11 +83,18 @@ pub struct State {
     pub arrangement: Memo<Arrangement>,
     /// The panels in the layout's order, then the detached sessions, newest first.
     pub summaries: Memo<Vec<Summary>>,
+    pub lists: Lists,
+    /// What needs the user, most urgent first.
+    pub waiting: Memo<Vec<Wait>>,
+    /// Whether any panel in the layout shows an agent.
+    pub has_agents: Memo<bool>,
     pub bindings: Memo<Bindings>,
     /// How many terminals have been asked for and have no panel yet.
     pub launching: RwSignal<usize>,
     /// The action of the icon under the pointer.
     pub pointed_at: RwSignal<Option<Action>>,
+    /// The description of the sidebar's line under the pointer.
+    pub pointed_text: RwSignal<String>,
     pub notice: RwSignal<Option<Notice>>,
     /// What is wrong with `config.toml`, for as long as it is.
     pub config_notice: RwSignal<Option<Notice>>,
@@ -109,6 +122,7 @@ impl State {
         app.follow_desktop();
         app.keep_surfaces();
         app.keep_marks();
+        app.keep_ages();
         app.remove_finished_editors();
         app
     }
@@ -127,9 +141,17 @@ impl State {
             let first = before.map_or(0, |before| before.first_column);
             row::arrange(previewed.as_ref().unwrap_or(&layout), room, first)
         });
+        let lists = Lists::new();
         let summaries = create_memo(move |_| {
-            marks.with(|marks| summary::summarize(&layout.get(), &sessions.get(), marks))
+            let sources = summary::Sources {
+                sessions: &sessions.get(),
+                conversations: &lists.conversations.get(),
+                tasks: &lists.work.get(),
+                marks: &marks.get(),
+            };
+            summary::summarize(&layout.get(), sources)
         });
+        let is_agent = |summary: &Summary| summary.attached && summary.agent.is_some();
         Self {
             scope: Scope::current(),
             arranger: arrange::Arranger::default(),
@@ -146,6 +168,12 @@ impl State {
             selected: create_memo(move |_| layout.get().selected().cloned()),
             arrangement,
             summaries,
+            lists,
+            waiting: create_memo(move |_| {
+                summaries.with(|all| waiting::gather(&lists.waiting.get(), all))
+            }),
+            has_agents: create_memo(move |_| summaries.with(|all| all.iter().any(is_agent))),
+            pointed_text: RwSignal::new(String::new()),
             bindings: create_memo(|_| Bindings::new(&settings::current().keys)),
             launching: RwSignal::new(0),
             pointed_at: RwSignal::new(None),
@@ -169,7 +197,9 @@ impl State {
 
     /// Whether the palette or a dialog has the keyboard.
     pub fn has_overlay(&self) -> bool {
-        self.palette.mode.with(Option::is_some) || dialog::current().is_some()
+        self.palette.mode.with(Option::is_some)
+            || dialog::current().is_some()
+            || form::current().is_some()
     }
 
     /// Shows a notice for a few seconds.

@@ -9,19 +9,28 @@ use lumbridge_client::{caller_env, request_id};
 use lumbridge_core::{Problem, SessionId};
 
 use super::{State, Status, Summary};
+use crate::bridge::call;
 use crate::dialog::{self, Confirmation, Preview, Question};
 
 impl State {
     /// Reports a failure. Success shows through the watch.
-    fn mutate<T: Send + 'static>(
+    pub fn mutate<T: Send + 'static>(
         &'static self,
         call: impl Future<Output = Result<T, Problem>> + Send + 'static,
     ) {
+        self.request(call, drop);
+    }
+
+    /// Reports a failure, and gives an answer to `done`.
+    pub fn request<T: Send + 'static>(
+        &'static self,
+        call: impl Future<Output = Result<T, Problem>> + Send + 'static,
+        done: impl FnOnce(T) + 'static,
+    ) {
         if self.require_link() {
-            self.bridge.run(self.scope, call, |result| {
-                if let Err(problem) = result {
-                    self.report(&problem);
-                }
+            self.bridge.run(self.scope, call, |result| match result {
+                Ok(answer) => done(answer),
+                Err(problem) => self.report(&problem),
             });
         }
     }
@@ -41,27 +50,27 @@ impl State {
             session: session.to_string(),
             name: name.clone(),
         };
-        let client = self.bridge.client();
-        let renamed = async move {
-            client.call(request, async |api, request| api.sessions().rename(request).await).await
-        };
-        self.bridge.run(self.scope, renamed, |renamed| {
+        self.bridge.run(self.scope, call!(self, sessions.rename, request), |renamed| {
             if let Err(problem) = renamed {
                 self.ask_for_name(session, name, Some(problem));
             }
         });
     }
 
-    pub fn restart(&'static self, session: &SessionId) {
-        let request = v1::RestartSessionRequest {
-            request_id: request_id(),
-            session: session.to_string(),
-            caller_env: caller_env(),
-        };
-        let client = self.bridge.client();
-        self.mutate(async move {
-            client.call(request, async |api, request| api.sessions().restart(request).await).await
-        });
+    /// An agent resumes, and a script runs again as its workspace's.
+    pub fn restart(&'static self, ended: Summary) {
+        match (ended.agent, ended.script, ended.session) {
+            (Some(agent), ..) => self.resume(&agent.id),
+            (_, Some((workspace, script)), _) => self.run_script(workspace, script),
+            (.., session) => {
+                let request = v1::RestartSessionRequest {
+                    request_id: request_id(),
+                    session: session.map(|session| session.to_string()).unwrap_or_default(),
+                    caller_env: caller_env(),
+                };
+                self.mutate(call!(self, sessions.restart, request));
+            }
+        }
     }
 
     pub fn confirm_end(&'static self, session: SessionId, name: &str) {
@@ -75,10 +84,7 @@ impl State {
         dialog::confirm(confirmation, move || {
             let request =
                 v1::KillSessionRequest { request_id: request_id(), session: session.to_string() };
-            let client = self.bridge.client();
-            self.mutate(async move {
-                client.call(request, async |api, request| api.sessions().kill(request).await).await
-            });
+            self.mutate(call!(self, sessions.kill, request));
         });
     }
 
@@ -103,12 +109,9 @@ impl State {
     }
 
     fn remove(&'static self, ended: &Summary) {
-        let Some(session) = ended.panel.session().map(SessionId::to_string) else { return };
+        let Some(session) = ended.session.as_ref().map(SessionId::to_string) else { return };
         let request = v1::RemoveSessionRequest { request_id: request_id(), session };
-        let client = self.bridge.client();
-        self.mutate(async move {
-            client.call(request, async |api, request| api.sessions().remove(request).await).await
-        });
+        self.mutate(call!(self, sessions.remove, request));
     }
 
     /// One that failed stays, since its screen says why.

@@ -1,105 +1,26 @@
 //! One description of each panel and detached session, for every place that lists them.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use lumbridge_api::v1;
-use lumbridge_core::SessionId;
+use lumbridge_core::{ConversationId, SessionId};
 use lumbridge_layout::{Layout, Panel};
 
+use super::Lists;
 use super::marks::Marks;
-use crate::widgets::{Icon, Tone};
+use super::status::{Doing, Status};
+use crate::tasks::Task;
+use crate::text::joined;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    /// In the layout, and not yet in the list of sessions.
-    Starting,
-    Running,
-    Unseen,
-    Bell,
-    Exited(i32),
-    Signalled(i32),
-    Lost,
-    Document,
-}
-
-impl Status {
-    pub fn is_running(self) -> bool {
-        matches!(self, Self::Running | Self::Unseen | Self::Bell)
-    }
-
-    pub fn has_ended(self) -> bool {
-        matches!(self, Self::Exited(_) | Self::Signalled(_) | Self::Lost)
-    }
-
-    /// States differ in shape, not only in colour.
-    pub fn mark(self) -> (Icon, Tone) {
-        match self {
-            Self::Starting => (Icon::Ring, Tone::Muted),
-            Self::Running => (Icon::Ring, Tone::Success),
-            Self::Unseen => (Icon::Dot, Tone::Accent),
-            Self::Bell => (Icon::Alert, Tone::Warning),
-            Self::Exited(0) => (Icon::Check, Tone::Muted),
-            Self::Exited(_) => (Icon::Failure, Tone::Danger),
-            Self::Signalled(_) => (Icon::Stop, Tone::Muted),
-            Self::Lost => (Icon::Dashes, Tone::Warning),
-            Self::Document => (Icon::Document, Tone::Muted),
-        }
-    }
-
-    pub fn word(self) -> String {
-        match self {
-            Self::Starting => "Starting".into(),
-            Self::Running => "Running".into(),
-            Self::Unseen => "New output".into(),
-            Self::Bell => "Bell".into(),
-            Self::Exited(0) => "Exited".into(),
-            Self::Exited(code) => format!("Exited {code}"),
-            Self::Signalled(_) => "Ended".into(),
-            Self::Lost => "Lost".into(),
-            Self::Document => "Markdown".into(),
-        }
-    }
-
-    /// Whether a list should spend room on the word.
-    pub fn is_notable(self) -> bool {
-        !matches!(self, Self::Starting | Self::Running | Self::Document)
-    }
-
-    /// How the session ended, in full.
-    pub fn ending(self) -> Option<String> {
-        match self {
-            Self::Exited(code) => Some(format!("Exited with status {code}")),
-            Self::Signalled(signal) => Some(match signal_name(signal) {
-                Some(name) => format!("Ended by signal {signal} ({name})"),
-                None => format!("Ended by signal {signal}"),
-            }),
-            Self::Lost => Some("Lost: its keeper died or the machine restarted".into()),
-            _ => None,
-        }
-    }
-}
-
-/// Only those that have one number on every system, since the session may be on another.
-fn signal_name(signal: i32) -> Option<&'static str> {
-    Some(match signal {
-        1 => "SIGHUP",
-        2 => "SIGINT",
-        3 => "SIGQUIT",
-        6 => "SIGABRT",
-        9 => "SIGKILL",
-        11 => "SIGSEGV",
-        13 => "SIGPIPE",
-        15 => "SIGTERM",
-        _ => return None,
-    })
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Summary {
     pub panel: Panel,
+    /// The session that it shows, or that carries its chat.
+    pub session: Option<SessionId>,
     pub name: String,
-    /// The title that the program set, unless that only repeats the folder; or else `program`.
+    /// An agent's step, or the title that the program set unless that repeats the folder, or `program`.
     pub step: String,
     /// What runs in the foreground, unless that is what the session started or is named for.
     pub program: String,
@@ -107,17 +28,31 @@ pub struct Summary {
     pub host: String,
     pub status: Status,
     pub attached: bool,
-    /// When it started or ended, in seconds since the Unix epoch.
+    /// When it came into this state, in seconds since the Unix epoch.
     pub since: Option<i64>,
     /// Why its output is not being stored.
     pub storage_error: String,
+    pub task: Option<Rc<Task>>,
+    pub agent: Option<Rc<v1::Conversation>>,
+    /// The workspace's id and the script's name, for a session that runs one.
+    pub script: Option<(String, String)>,
+}
+
+/// What summaries are made from.
+#[derive(Clone, Copy)]
+pub struct Sources<'a> {
+    pub sessions: &'a [v1::Session],
+    pub conversations: &'a [v1::Conversation],
+    pub tasks: &'a [Rc<Task>],
+    pub marks: &'a Marks,
 }
 
 impl Summary {
     /// All that the layout alone says.
     pub fn bare(panel: Panel) -> Self {
         let (name, folder, status) = match &panel {
-            Panel::Terminal(_) => ("", "", Status::Starting),
+            Panel::Terminal(_) | Panel::Chat(_) => ("", "", Status::Starting),
+            Panel::Review { .. } => ("Review", "", Status::Review),
             Panel::Markdown { path, .. } => {
                 let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
                 (name, if folder.is_empty() { "/" } else { folder }, Status::Document)
@@ -127,6 +62,7 @@ impl Summary {
             name: name.into(),
             folder: folder.into(),
             status,
+            session: panel.session().cloned(),
             panel,
             step: String::new(),
             program: String::new(),
@@ -134,10 +70,13 @@ impl Summary {
             attached: true,
             since: None,
             storage_error: String::new(),
+            task: None,
+            agent: None,
+            script: None,
         }
     }
 
-    fn of_session(session: &v1::Session, marks: &Marks, attached: bool) -> Self {
+    fn of_session(session: &v1::Session, marks: &Marks) -> Self {
         let status = match (session.state(), session.signal) {
             (v1::SessionState::Running, _) if marks.has_bell(session) => Status::Bell,
             (v1::SessionState::Running, _) if marks.has_unseen(session) => Status::Unseen,
@@ -155,34 +94,145 @@ impl Summary {
             && started != Some(&session.program)
             && session.name != session.program;
         let program = if is_news { session.program.clone() } else { String::new() };
+        let script = session.owner.strip_prefix("script:");
         Self {
-            panel: Panel::Terminal(SessionId::stored(&session.id)),
             name: session.name.clone(),
             step: if repeats || title.is_empty() { program.clone() } else { title.into() },
             program,
             folder: session.cwd.clone(),
             host: session.host.clone(),
             status,
-            attached,
             since: Some(session.ended_at.unwrap_or(session.created_at)),
             storage_error: session.storage_error.clone(),
+            script: script.map(|script| (session.workspace_id.clone(), script.into())),
+            ..Self::bare(Panel::Terminal(SessionId::stored(&session.id)))
         }
+    }
+
+    fn with_agent(self, agent: &v1::Conversation) -> Self {
+        let status = match Doing::of(agent) {
+            _ if self.status.has_ended() => self.status,
+            // A bell is all the evidence that there is.
+            Some(Doing::Unknown) if self.status == Status::Bell => Status::Bell,
+            Some(doing) => Status::Agent(doing),
+            None if agent.lost => Status::Lost,
+            None if self.session.is_none() => Status::Exited(0),
+            None => self.status,
+        };
+        let asked = agent.questions.first().map(|question| &question.title);
+        let said = [asked.unwrap_or(&agent.trouble), &agent.step];
+        let step = said.into_iter().find(|text| !text.is_empty()).cloned().unwrap_or_default();
+        Self {
+            panel: match agent.chat {
+                true => Panel::Chat(ConversationId::stored(&agent.id)),
+                false => self.panel,
+            },
+            name: if self.name.is_empty() { agent.name.clone() } else { self.name },
+            folder: if self.folder.is_empty() { agent.cwd.clone() } else { self.folder },
+            host: agent.host.clone(),
+            status,
+            step,
+            program: String::new(),
+            since: Some(agent.state_since / 1000),
+            agent: Some(Rc::new(agent.clone())),
+            ..self
+        }
+    }
+
+    /// How an agent asks for approval, as it calls that. Empty if it has not said.
+    pub fn mode(&self) -> String {
+        let Some(modes) = self.agent.as_ref().and_then(|agent| agent.modes.as_ref()) else {
+            return String::new();
+        };
+        let offer = modes.offers.iter().find(|offer| offer.id == modes.current);
+        offer.map_or(&modes.current, |offer| &offer.label).clone()
+    }
+
+    /// What its upper band says, in words.
+    pub fn describe(&self, lists: &Lists) -> String {
+        let harness = self.agent.as_ref().map(|agent| lists.harness_title(&agent.harness));
+        let place = match &self.task {
+            Some(task) => {
+                let changes = task.changes().map(|changes| changes.to_string());
+                joined([task.record.name.clone(), task.branch(), changes.unwrap_or_default()], ", ")
+            }
+            None => short_path(&self.folder),
+        };
+        let parts = [
+            self.status.word(),
+            self.step.clone(),
+            harness.unwrap_or_default(),
+            place,
+            self.mode(),
+        ];
+        joined(parts, ", ")
+    }
+
+    pub fn is_in(&self, task: &Task) -> bool {
+        self.task.as_ref().is_some_and(|own| own.record.id == task.record.id)
     }
 }
 
-pub fn summarize(layout: &Layout, sessions: &[v1::Session], marks: &Marks) -> Vec<Summary> {
-    let mut detached: Vec<&v1::Session> = sessions.iter().rev().collect();
-    let mut summarize_panel = |panel: &Panel| {
-        let is_shown =
-            |session: &&v1::Session| panel.session().is_some_and(|id| id.as_str() == session.id);
-        match detached.iter().position(is_shown) {
-            Some(index) => Summary::of_session(detached.remove(index), marks, true),
-            None => Summary::bare(panel.clone()),
+impl Sources<'_> {
+    fn session(&self, session: &v1::Session) -> Summary {
+        // A shell is a shell again once the agent that was started in it has ended.
+        let is_carried = |agent: &&v1::Conversation| {
+            agent.session_id == session.id
+                && !(agent.by_hand && agent.state() == v1::AgentState::Ended)
+        };
+        let summary = Summary::of_session(session, self.marks);
+        match self.conversations.iter().rfind(is_carried) {
+            Some(agent) => self.placed(summary.with_agent(agent), &session.workspace_id),
+            None => self.placed(summary, &session.workspace_id),
         }
-    };
+    }
+
+    fn panel(&self, panel: &Panel) -> Summary {
+        let bare = Summary::bare(panel.clone());
+        match panel {
+            Panel::Chat(id) => match self.conversations.iter().find(|one| one.id == id.as_str()) {
+                Some(agent) => self.placed(bare.with_agent(agent), ""),
+                None => bare,
+            },
+            Panel::Review { task } => match self.tasks.iter().find(|one| one.record.id == *task) {
+                Some(task) => Summary {
+                    name: format!("Review: {}", task.record.name),
+                    folder: task.record.path.clone(),
+                    host: task.record.host.clone(),
+                    task: Some(task.clone()),
+                    ..bare
+                },
+                None => bare,
+            },
+            _ => self.placed(bare, ""),
+        }
+    }
+
+    /// Its agent's task, or else its workspace's, or else the one whose folder it is in.
+    fn placed(&self, summary: Summary, workspace_id: &str) -> Summary {
+        let newest = |test: &dyn Fn(&v1::Task) -> bool| {
+            let matching = self.tasks.iter().filter(|task| test(&task.record));
+            matching.max_by_key(|task| (!task.record.archived, task.record.path.len())).cloned()
+        };
+        let task =
+            (summary.agent.as_ref().and_then(|agent| newest(&|one| one.id == agent.task_id)))
+                .or_else(|| newest(&|one| one.workspace_id == workspace_id))
+                .or_else(|| newest(&|one| Path::new(&summary.folder).starts_with(&one.path)));
+        Summary { task, ..summary }
+    }
+}
+
+pub fn summarize(layout: &Layout, sources: Sources<'_>) -> Vec<Summary> {
+    let mut detached: Vec<_> =
+        sources.sessions.iter().rev().map(|one| sources.session(one)).collect();
+    let mut summarize_panel =
+        |panel: &Panel| match detached.iter().position(|summary| summary.panel == *panel) {
+            Some(index) => detached.remove(index),
+            None => sources.panel(panel),
+        };
     let mut all: Vec<Summary> = layout.panels().map(&mut summarize_panel).collect();
-    detached.sort_by_key(|session| !session.is_running());
-    all.extend(detached.into_iter().map(|session| Summary::of_session(session, marks, false)));
+    detached.sort_by_key(|summary| !summary.status.is_running());
+    all.extend(detached.into_iter().map(|summary| Summary { attached: false, ..summary }));
     all
 }
 
@@ -235,7 +285,15 @@ mod tests {
         ];
         let open = Command::Open { panel: Panel::Terminal(SessionId::stored("shown")) };
         let layout = Layout::default().after(&[open]).unwrap();
-        let all = summarize(&layout, &sessions, &Marks::default());
+        let all = summarize(
+            &layout,
+            Sources {
+                sessions: &sessions,
+                conversations: &[],
+                tasks: &[],
+                marks: &Marks::default(),
+            },
+        );
         let seen: Vec<_> = all
             .iter()
             .map(|one| (&one.name[..], &one.step[..], one.status, one.attached))
@@ -251,12 +309,35 @@ mod tests {
     }
 
     #[test]
+    fn a_chat_stands_for_its_session_and_a_shell_outlives_its_agent() {
+        let sessions = ["shell", "pipes"].map(|name| session(name, v1::SessionState::Running, ""));
+        let agent = |session: &str, state: v1::AgentState| v1::Conversation {
+            id: format!("in-{session}"),
+            session_id: session.into(),
+            state: state.into(),
+            ..Default::default()
+        };
+        let conversations = &[
+            v1::Conversation { by_hand: true, ..agent("shell", v1::AgentState::Ended) },
+            v1::Conversation { chat: true, ..agent("pipes", v1::AgentState::Working) },
+        ];
+        let record =
+            v1::Task { path: "/srv".into(), workspace_id: "w".into(), ..Default::default() };
+        let (tasks, marks) = (&[Rc::new(Task::new(&record, &[]))], &Marks::default());
+        let sources = Sources { sessions: &sessions, conversations, tasks, marks };
+        let [chat, shell] = &summarize(&Layout::default(), sources)[..] else { panic!("two") };
+        assert_eq!(chat.panel, Panel::Chat(ConversationId::stored("in-pipes")));
+        assert_eq!((chat.status, shell.status), (Status::Agent(Doing::Working), Status::Running));
+        assert!(shell.agent.is_none() && shell.is_in(&tasks[0]));
+    }
+
+    #[test]
     fn a_shell_names_the_program_that_it_is_running() {
         let step = |program: &str| {
             let shell = session("work", v1::SessionState::Running, "me@box: /srv/shop");
             let shell =
                 v1::Session { command: vec!["/bin/bash".into()], program: program.into(), ..shell };
-            Summary::of_session(&shell, &Marks::default(), true).step
+            Summary::of_session(&shell, &Marks::default()).step
         };
         assert_eq!([step("bash"), step("htop")], ["", "htop"]);
     }

@@ -10,7 +10,9 @@ use floem::{AnyView, IntoView};
 use lumbridge_layout::Panel;
 
 use super::{Launch, Link, State};
+use crate::chat::Chat;
 use crate::markdown::Markdown;
+use crate::review::Review;
 use crate::terminal::Terminal;
 use crate::text::VisibleText;
 
@@ -18,6 +20,8 @@ use crate::text::VisibleText;
 pub enum Surface {
     Terminal(Terminal),
     Markdown(Markdown),
+    Review(Review),
+    Chat(Chat),
 }
 
 impl Surface {
@@ -25,6 +29,8 @@ impl Surface {
         match self {
             Self::Terminal(terminal) => terminal.view().into_any(),
             Self::Markdown(markdown) => markdown.view().into_any(),
+            Self::Chat(chat) => chat.view().into_any(),
+            Self::Review(review) => review.view().into_any(),
         }
     }
 
@@ -41,6 +47,8 @@ impl Surface {
                 markdown.key(key);
             }
             (Self::Markdown(_), _) => {}
+            (Self::Chat(chat), _) => chat.input(event),
+            (Self::Review(review), _) => review.input(event),
         }
     }
 
@@ -48,6 +56,8 @@ impl Surface {
         match self {
             Self::Terminal(terminal) => terminal.visible_text(),
             Self::Markdown(markdown) => markdown.visible_text(),
+            Self::Chat(chat) => chat.visible_text(),
+            Self::Review(review) => review.visible_text(),
         }
     }
 
@@ -58,6 +68,8 @@ impl Surface {
                 terminal.set_selected(selected);
                 terminal.set_focused(focused);
             }
+            Self::Chat(chat) => chat.set_visible(visible),
+            Self::Review(review) => review.set_standing(visible, focused),
             Self::Markdown(markdown) => {
                 markdown.set_visible(visible);
                 markdown.set_connected(connected);
@@ -119,6 +131,8 @@ impl State {
                 terminal.on_run(run);
                 Surface::Terminal(terminal)
             }
+            Panel::Chat(conversation) => Surface::Chat(Chat::new(scope, self, conversation)),
+            Panel::Review { task } => Surface::Review(Review::new(scope, self, task)),
             Panel::Markdown { host, path } => {
                 let markdown = Markdown::new(scope, &self.bridge, path);
                 markdown.on_run(run);

@@ -5,7 +5,7 @@ use floem::{AnyView, IntoView};
 
 use super::{Dialog, Preview, accept, cancel, current};
 use crate::widgets::{
-    ButtonKind, Text, Themed, Tone, button, column, label, overlay, paragraph, row, sentence,
+    ButtonKind, Text, Themed, Tone, button, column, explain, label, overlay, paragraph, row,
     shown_if, spacer, text_field,
 };
 
@@ -35,10 +35,7 @@ fn content(dialog: &Dialog) -> AnyView {
         None => empty().style(|style| style.hide()).into_any(),
     };
     let has_problem = dialog.problem.is_some();
-    let problem = dialog.problem.as_ref().map(|problem| match &problem.hint {
-        Some(hint) => format!("{}. {}.", sentence(&problem.message), sentence(hint)),
-        None => sentence(&problem.message),
-    });
+    let problem = dialog.problem.as_ref().map(explain);
     column((
         label(move || Text::new(&title).large().bold()),
         paragraph(move || Text::new(&body).muted()).style(move |style| shown_if(style, has_body)),

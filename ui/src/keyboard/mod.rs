@@ -1,5 +1,6 @@
 //! Turns the window system's key events into Lumbridge's.
 
+pub mod ime;
 mod locks;
 
 use floem::keyboard::{

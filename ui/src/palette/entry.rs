@@ -1,11 +1,16 @@
 //! One line of the palette.
 
 use std::ops::Range;
+use std::rc::Rc;
 
+use lumbridge_core::Problem;
 use lumbridge_home::config::Value;
 use lumbridge_layout::Panel;
 
 use crate::actions::Action;
+use crate::app::{App, Launch};
+use crate::open;
+use crate::tasks::{Changes, ProjectAction, TaskAction};
 use crate::widgets::{Icon, Tone};
 
 /// A value for a key of `[appearance]`.
@@ -26,6 +31,7 @@ impl From<Setting> for Option<Value> {
     }
 }
 
+/// What picking an entry, or clicking a line of the sidebar, does.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Choice {
     #[default]
@@ -35,6 +41,41 @@ pub enum Choice {
     Set(&'static str, Setting),
     /// Puts a keyword in the field.
     Narrow(&'static str),
+    OnTask(TaskAction, String),
+    OnProject(ProjectAction, String),
+    /// Resumes the conversation of this id.
+    Resume(String),
+    /// Opens this file in the user's editor.
+    Edit(String),
+    /// Folds or unfolds the sidebar's heading of this key.
+    Fold(String),
+}
+
+impl Choice {
+    pub fn take(self, app: App) {
+        match self {
+            Self::Nothing => {}
+            Self::Perform(action, target) => app.perform_on(action, target),
+            Self::Show(panel) => app.show(panel),
+            Self::Set(key, value) => app.set_appearance(key, value.into()),
+            Self::Narrow(keyword) => app.palette.field.set_text(&format!("{keyword} ")),
+            Self::OnTask(action, task) => app.perform_on_task(action, &task),
+            Self::OnProject(action, project) => app.perform_on_project(action, &project),
+            Self::Resume(conversation) => app.resume(&conversation),
+            Self::Fold(heading) => app.sidebar.fold(heading),
+            Self::Edit(path) => {
+                let run = Rc::new(move |command, folder| {
+                    app.launch(Launch { command, folder, is_editor: true, ..Launch::default() });
+                });
+                let place = open::Place { path, line: None, column: None };
+                if let Err(failure) =
+                    open::edit(&app.bridge, &place, super::current_folder(app), Some(run))
+                {
+                    app.report(&Problem::refused(failure));
+                }
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -47,6 +88,7 @@ pub struct Entry {
     pub detail: String,
     /// Other words that people look for it by, in lower case. They are not shown.
     pub synonyms: &'static str,
+    pub changes: Option<Changes>,
     pub note: String,
     pub shortcut: String,
     /// Added to the score: more for what is near the selected panel, less for what is seldom wanted.

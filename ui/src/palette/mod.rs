@@ -1,16 +1,19 @@
-//! The palette: one searchable list for commands, sessions, files and settings.
+//! The palette: one searchable list for commands, tasks, agents, files and settings.
 //!
-//! The overview and a panel's menu are the same list with other entries.
+//! The overview and the menus are the same list with other entries.
 
+mod commands;
 mod entry;
+mod files;
 mod rank;
 mod settings;
 mod sources;
 mod view;
-
-use std::rc::Rc;
+mod work;
 
 pub use entry::{Choice, Entry};
+use files::Files;
+pub use files::{absolute, current_folder};
 use floem::keyboard::{Key, KeyEvent, NamedKey};
 use floem::kurbo::Point;
 use floem::reactive::{
@@ -23,6 +26,7 @@ pub use view::view;
 
 use crate::actions::Action;
 use crate::app::{App, set_if_changed};
+use crate::tasks::TaskAction;
 use crate::widgets::TextField;
 
 const PAGE: isize = 8;
@@ -33,15 +37,9 @@ pub enum Mode {
     Overview,
     /// What can be done to one panel or session.
     Menu(Panel),
-}
-
-/// The Markdown files around the selected panel's folder, nearest first.
-#[derive(Clone, Debug, Default, PartialEq)]
-enum Files {
-    #[default]
-    Loading,
-    Found(Rc<Vec<String>>),
-    Failed(String),
+    /// By id.
+    TaskMenu(String),
+    ProjectMenu(String),
 }
 
 pub struct Palette {
@@ -56,8 +54,6 @@ pub struct Palette {
     /// The latest first. The runtime keeps them.
     picks: RwSignal<Vec<v1::Pick>>,
     files: RwSignal<Files>,
-    /// Holds the search for files that belongs to this opening.
-    search: RwSignal<Scope>,
 }
 
 impl Palette {
@@ -70,12 +66,12 @@ impl Palette {
             current: RwSignal::new(0),
             picks: RwSignal::new(Vec::new()),
             files: RwSignal::new(Files::Loading),
-            search: RwSignal::new(Scope::new()),
         }
     }
 
     /// Keeps the results in step with the query and with what there is to find.
     pub fn follow(&'static self, app: App) {
+        self.follow_files(app);
         let asked = create_memo(move |_| Some((self.mode.get()?, self.field.text())));
         create_effect(move |before| {
             let asked = asked.get();
@@ -101,16 +97,15 @@ impl Palette {
     pub fn open(&'static self, app: App, mode: Mode, query: &str) {
         batch(|| {
             if mode == Mode::Everything {
-                self.find_files(app);
+                app.load_deleted_tasks();
             }
-            self.anchor.set(crate::input::click_point().filter(|_| matches!(mode, Mode::Menu(_))));
+            self.anchor.set(crate::input::click_point().filter(|_| mode.is_menu()));
             self.field.set_text(query);
             self.mode.set(Some(mode));
         });
     }
 
     pub fn close(&self) {
-        self.search.get_untracked().dispose();
         self.mode.set(None);
     }
 
@@ -124,6 +119,11 @@ impl Palette {
         let target = match (self.current_entry().map(|entry| entry.choice), &mode) {
             (_, Some(Mode::Menu(panel))) => Some(panel.clone()),
             (Some(Choice::Show(panel)), _) if app.summary(&panel).is_some() => Some(panel),
+            _ => None,
+        };
+        let task = match (self.current_entry().map(|entry| entry.choice), &mode) {
+            (_, Some(Mode::TaskMenu(task))) => Some(task.clone()),
+            (Some(Choice::OnTask(_, task)), _) => Some(task),
             _ => None,
         };
         let is_control =
@@ -142,12 +142,21 @@ impl Palette {
             }
             (_, Some(action)) => {
                 self.close();
-                app.perform_on(action, target.or(app.selected.get_untracked()));
+                match (action, task) {
+                    (Action::Task(action), Some(task)) => app.perform_on_task(action, &task),
+                    (Action::StartAgent, Some(task)) => {
+                        app.perform_on_task(TaskAction::Agent, &task)
+                    }
+                    _ => app.perform_on(action, target.or(app.selected.get_untracked())),
+                }
             }
             (Key::Named(NamedKey::Escape), _) => self.close(),
             (Key::Named(NamedKey::Enter), _) => self.choose(app, self.current.get_untracked()),
             (Key::Named(NamedKey::Tab), _) if target.is_some() => {
                 app.perform_on(Action::PanelMenu, target)
+            }
+            (Key::Named(NamedKey::Tab), _) if task.is_some() => {
+                app.perform_on_task(TaskAction::Menu, &task.unwrap_or_default());
             }
             (Key::Named(NamedKey::ArrowDown), _) => self.step(1),
             (Key::Named(NamedKey::ArrowUp), _) => self.step(-1),
@@ -171,8 +180,8 @@ impl Palette {
         let Some(entry) = self.results.with_untracked(|results| results.get(index).cloned()) else {
             return;
         };
-        if let Choice::Narrow(keyword) = entry.choice {
-            return self.field.set_text(&format!("{keyword} "));
+        if let Choice::Narrow(_) = entry.choice {
+            return entry.choice.take(app);
         }
         let is_learned = self.mode.get_untracked() == Some(Mode::Everything);
         let query = sources::split_keyword(&self.field.text()).1.to_owned();
@@ -180,12 +189,7 @@ impl Palette {
         if is_learned {
             self.record_pick(app, entry.key, query);
         }
-        match entry.choice {
-            Choice::Perform(action, target) => app.perform_on(action, target),
-            Choice::Show(panel) => app.show(panel),
-            Choice::Set(key, value) => app.set_appearance(key, value.into()),
-            Choice::Narrow(_) | Choice::Nothing => {}
-        }
+        entry.choice.take(app);
     }
 
     fn record_pick(&'static self, app: App, entry: String, query: String) {
@@ -211,39 +215,22 @@ impl Palette {
         });
     }
 
-    fn find_files(&'static self, app: App) {
-        let request = v1::FindFilesRequest {
-            folder: sources::current_folder(app),
-            extensions: crate::markdown::EXTENSIONS.map(Into::into).into(),
-            limit: 0,
-        };
-        let client = app.bridge.client();
-        let found = async move {
-            client.call(request, async |api, request| api.files().find(request).await).await
-        };
-        self.search.get_untracked().dispose();
-        self.search.set(Scope::new());
-        self.files.set(Files::Loading);
-        app.bridge.run(self.search.get_untracked(), found, |found| {
-            self.files.set(match found {
-                Ok(found) => Files::Found(Rc::new(found.paths)),
-                Err(problem) => Files::Failed(problem.message),
-            });
-        });
-    }
-
     /// What the list says when it is empty.
     pub fn empty_message(&self) -> String {
+        use sources::Source::{Agents, Files as InFiles, Markdown, Projects, Restorable, Tasks};
         let query = self.field.text();
         let (source, rest) = sources::split_keyword(&query);
         match (source, self.files.get(), rest) {
-            (Some(sources::Source::Files), Files::Loading, _) => "Looking for files…".into(),
-            (Some(sources::Source::Files), Files::Failed(message), _) => {
+            (Some(InFiles | Markdown), Files::Loading, _) => "Looking for files…".into(),
+            (Some(InFiles | Markdown), Files::Failed(message), _) => {
                 crate::widgets::sentence(&message)
             }
-            (Some(sources::Source::Files), _, "") => {
-                "No Markdown files here. Type a path to open one.".into()
-            }
+            (Some(Markdown), _, "") => "No Markdown files here. Type a path to open one.".into(),
+            (Some(InFiles), _, "") => "No files here. Type a path to open one.".into(),
+            (Some(Tasks), _, "") => "No tasks yet. New task makes one.".into(),
+            (Some(Projects), _, "") => "No projects yet. Add project makes one.".into(),
+            (Some(Agents), _, "") => "No agents yet. New task starts one.".into(),
+            (Some(Restorable), _, "") => "No task has been archived or deleted".into(),
             (_, _, "") => "No sessions yet".into(),
             _ => "Nothing matches".into(),
         }

@@ -21,6 +21,7 @@ const PER_DOUBLING: i32 = 8;
 
 /// An entry's own bias, on the same scale.
 pub const FIRST: i32 = 1000;
+pub const IN_PROJECT: i32 = 16;
 pub const NEAR: i32 = 6;
 pub const SELDOM: i32 = -12;
 

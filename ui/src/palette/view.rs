@@ -7,6 +7,7 @@ use floem::views::Decorators;
 
 use super::{Entry, Mode};
 use crate::app::App;
+use crate::tasks::changes_view;
 use crate::theme::{self, Theme};
 use crate::widgets::{
     Icon, Text, Themed, Tone, column, icon, label, list, overlay, overlay_top, row, shown_if,
@@ -19,24 +20,28 @@ const MOST_ROWS: usize = 14;
 const ROOMY: f64 = 46.0;
 
 impl Mode {
+    pub fn is_menu(&self) -> bool {
+        !matches!(self, Self::Everything | Self::Overview)
+    }
+
     /// In ems.
     fn width(&self) -> f64 {
         match self {
             Self::Everything => 46.0,
-            Self::Overview => 64.0,
-            Self::Menu(_) => 24.0,
+            Self::Overview => 72.0,
+            _ => 26.0,
         }
     }
 
     pub fn title(&self, app: App) -> String {
-        match self {
-            Self::Everything => "Search commands, sessions and files".into(),
-            Self::Overview => "Search all sessions".into(),
-            Self::Menu(panel) => {
-                let name = app.summary(panel).map(|summary| summary.name).unwrap_or_default();
-                crate::text::line(&format!("Actions for {name}"))
-            }
-        }
+        let name = match self {
+            Self::Everything => return "Search commands, tasks, agents and files".into(),
+            Self::Overview => return "Search all agents and sessions".into(),
+            Self::Menu(panel) => app.summary(panel).map(|summary| summary.name),
+            Self::TaskMenu(task) => app.lists.task(task).map(|task| task.record.name.clone()),
+            Self::ProjectMenu(project) => app.lists.project(project).map(|project| project.name),
+        };
+        crate::text::line(&format!("Actions for {}", name.unwrap_or_default()))
     }
 }
 
@@ -64,7 +69,7 @@ fn content(app: App, mode: Memo<Mode>) -> impl IntoView {
     let hint = move || match mode.get() {
         Mode::Everything => "@ to filter",
         Mode::Overview => "Tab for actions",
-        Mode::Menu(_) => "",
+        _ => "",
     };
     let field = row((
         icon(|| (Icon::Search, Tone::Muted)),
@@ -120,13 +125,17 @@ fn line(app: App, entry: Memo<(usize, Entry)>, is_overview: Memo<bool>) -> impl 
     });
     row((
         icon(move || entry.get().1.mark),
-        row((title,)).themed(move |style, theme| cell(style, theme, 12.0)),
+        row((title,)).themed(move |style, theme| cell(style, theme, 14.0)),
         row((label(move || Text::new(part(|entry| entry.detail)).small().muted()),)).themed(
             |style, theme| style.flex_grow(1.0).flex_basis(0).padding_left(theme.spacing.tiny),
         ),
-        label(move || Text::new(part(|entry| entry.note)).small().muted()).style(move |style| {
-            shown_if(style, !part(|entry| entry.note).is_empty()).flex_shrink(0.0)
-        }),
+        changes_view(move || entry.get().1.changes),
+        row((spacer(), label(move || Text::new(part(|entry| entry.note)).small().muted()))).themed(
+            move |style, theme| {
+                let style = shown_if(style, !part(|entry| entry.note).is_empty());
+                cell(style, theme, 12.0).flex_shrink(0.0)
+            },
+        ),
         row((spacer(), label(move || Text::new(part(|entry| entry.shortcut)).small().muted())))
             .themed(move |style, theme| {
                 let is_shown = if is_overview.get() {

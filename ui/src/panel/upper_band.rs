@@ -1,16 +1,19 @@
-//! A panel's name, state, step, folder and host, with the few buttons that act on it.
+//! A panel's name, state, step, place and host, with the few buttons that act on it.
 
 use floem::IntoView;
 use floem::event::{Event, EventListener};
-use floem::reactive::{SignalGet, SignalWith, create_memo};
+use floem::reactive::{Memo, SignalGet, SignalWith, create_memo};
+use floem::style::{CursorStyle, Style};
 use floem::views::{Decorators, empty};
 use lumbridge_layout::Side;
 
 use super::{BAND_PARTS, Facts};
 use crate::actions::{Action, action_icon};
-use crate::app::{Link, Status, short_path};
+use crate::app::{Link, Status, Summary, short_path};
+use crate::tasks::{TaskAction, changes_view};
+use crate::text::joined;
 use crate::theme::{self, Theme, line_height};
-use crate::widgets::{Icon, Text, Themed, Tone, column, icon, label, row, shown_if};
+use crate::widgets::{Icon, Label, Text, Themed, Tone, column, icon, label, row, shown_if};
 
 /// Narrower than this, in ems, a panel leaves splitting and zooming to its menu.
 const ROOMY: f64 = 22.0;
@@ -24,15 +27,25 @@ pub fn least_height(theme: &Theme) -> f64 {
     one_line(theme) * BAND_PARTS
 }
 
-/// The second line goes when the band would take more than a fifth of the panel.
-pub fn band_height(panel_height: f64, theme: &Theme) -> f64 {
-    let two_lines = one_line(theme) + f64::from(line_height(theme.typography.small_size()));
-    if two_lines * BAND_PARTS <= panel_height { two_lines } else { one_line(theme) }
+fn height_of(lines: usize, theme: &Theme) -> f64 {
+    one_line(theme) + (lines - 1) as f64 * f64::from(line_height(theme.typography.small_size()))
+}
+
+/// An agent needs a third line, and then all panels have one, so that their edges line up. Lines go
+/// when the band would take more than a fifth of the panel.
+fn lines(has_agents: bool, panel_height: f64, theme: &Theme) -> usize {
+    let wanted = if has_agents { 3 } else { 2 };
+    (2..=wanted).rfind(|&lines| height_of(lines, theme) * BAND_PARTS <= panel_height).unwrap_or(1)
+}
+
+pub fn band_height(has_agents: bool, panel_height: f64, theme: &Theme) -> f64 {
+    height_of(lines(has_agents, panel_height, theme), theme)
 }
 
 pub fn view(facts: Facts, grip: impl Fn() + 'static) -> impl IntoView {
     let Facts { app, is_selected, .. } = facts;
-    let height = create_memo(move |_| band_height(facts.size().height, &theme::current()));
+    let lines =
+        create_memo(move |_| lines(app.has_agents.get(), facts.size().height, &theme::current()));
     let selection_line = empty().themed(move |style, theme| {
         let color = if app.window_focused.get() { theme.colors.accent } else { theme.colors.muted };
         shown_if(style, is_selected.get())
@@ -43,9 +56,9 @@ pub fn view(facts: Facts, grip: impl Fn() + 'static) -> impl IntoView {
             .height(theme.spacing.hairline * 2.0)
             .background(color)
     });
-    let second = second_line(facts)
-        .themed(move |style, theme| shown_if(style, height.get() > one_line(theme)));
-    column((first_line(facts), second, selection_line))
+    let second = second_line(facts, lines).style(move |style| shown_if(style, lines.get() > 1));
+    let third = third_line(facts).style(move |style| shown_if(style, lines.get() > 2));
+    column((first_line(facts, lines), second, third, selection_line))
         .on_event_stop(EventListener::PointerDown, move |event| {
             let Event::PointerDown(press) = event else { return };
             if press.button.is_secondary() {
@@ -62,7 +75,7 @@ pub fn view(facts: Facts, grip: impl Fn() + 'static) -> impl IntoView {
         .themed(move |style, theme| {
             let colors = &theme.colors;
             style
-                .height(height.get())
+                .height(height_of(lines.get(), theme))
                 .flex_shrink(0.0)
                 .justify_center()
                 .padding_left(theme.spacing.terminal_padding)
@@ -73,12 +86,20 @@ pub fn view(facts: Facts, grip: impl Fn() + 'static) -> impl IntoView {
         })
 }
 
-fn first_line(facts: Facts) -> impl IntoView {
+fn first_line(facts: Facts, lines: Memo<usize>) -> impl IntoView {
     let Facts { app, summary, is_selected, .. } = facts;
     let is_zoomed = create_memo(move |_| app.layout.get().is_zoomed());
     let is_roomy = move |theme: &Theme| facts.size().width >= theme.ems(ROOMY);
     let target = || Some(summary.get_untracked().panel);
     let zoom = move || if is_zoomed.get() { Icon::Shrink } else { Icon::Expand };
+    let beside = move || {
+        let Summary { agent, step, .. } = summary.get();
+        let harness = agent.map(|agent| app.lists.harness_title(&agent.harness));
+        joined(
+            [harness.unwrap_or_default(), if lines.get() > 2 { String::new() } else { step }],
+            " · ",
+        )
+    };
     let buttons = row((
         row((
             action_icon(app, || Icon::SplitDown, Action::Split(Side::Below), target()),
@@ -98,34 +119,80 @@ fn first_line(facts: Facts) -> impl IntoView {
             name if is_selected.get() => name,
             name => name.muted(),
         }),
-        row((label(move || Text::new(summary.get().step).muted()),))
+        row((label(move || Text::new(beside()).muted()),))
             .style(|style| style.flex_grow(1.0).flex_basis(0)),
         buttons,
     ))
     .themed(|style, theme| style.gap(theme.spacing.small))
 }
 
-fn second_line(facts: Facts) -> impl Decorators {
-    let Facts { app, summary, .. } = facts;
-    let state = move || match summary.get().status {
-        // Whether it still runs cannot be known from here.
+/// Its state by word. Whether it still runs cannot be known while the runtime is away.
+fn state(Facts { app, summary, .. }: Facts) -> Text {
+    let status = summary.with(|summary| summary.status);
+    let text = match status {
         _ if app.link.with(|link| *link != Link::Live) => Text::new("Stale").muted(),
-        Status::Running | Status::Document => Text::new(summary.get().status.word()).muted(),
-        status => Text::new(status.word()).tone(status.mark().1),
+        Status::Running => Text::new(status.word()).muted(),
+        _ => Text::new(status.word()).tone(status.mark().1),
     };
-    let host = move || summary.get().host;
+    text.small()
+}
+
+fn detail(text: impl Fn() -> String + 'static) -> Label {
+    let text = create_memo(move |_| text());
+    label(move || Text::new(text.get()).small().muted())
+        .style(move |style| shown_if(style, !text.with(String::is_empty)))
+}
+
+fn indented(style: Style, theme: &Theme) -> Style {
+    let indent = theme.typography.icon_size() + theme.spacing.small;
+    style.gap(theme.spacing.medium).padding_left(indent).padding_right(theme.spacing.small)
+}
+
+/// Where it is: its task, branch and changes, or else its folder, and its host.
+fn second_line(facts: Facts, lines: Memo<usize>) -> impl Decorators {
+    let summary = facts.summary;
+    let place = move || {
+        summary.with(|summary| match &summary.task {
+            Some(task) if summary.name.contains(&task.record.name) => Text::new(task.branch()),
+            Some(task) => Text::new(joined([&task.record.name, &task.branch()], " · ")),
+            None => Text::new(short_path(&summary.folder)).keep_end(),
+        })
+    };
+    let changes = move || summary.with(|summary| summary.task.as_ref()?.changes());
+    let counts = row((changes_view(changes),))
+        .on_event_stop(EventListener::PointerDown, |_| {})
+        .on_click_stop(move |_| facts.perform(Action::Task(TaskAction::Review)))
+        .style(|style| style.flex_shrink(0.0).cursor(CursorStyle::Pointer));
+    let host = move || {
+        let is_roomy = lines.get() > 2 || facts.size().width >= theme::current().ems(ROOMY);
+        if is_roomy { summary.get().host } else { String::new() }
+    };
     row((
-        row((label(move || {
-            Text::new(short_path(&summary.get().folder)).small().muted().keep_end()
-        }),))
-        .style(|style| style.flex_grow(1.0).flex_basis(0)),
-        label(move || Text::new(host()).small().muted()).themed(move |style, theme| {
-            shown_if(style, !host().is_empty() && facts.size().width >= theme.ems(ROOMY))
-        }),
-        label(move || state().small()).style(|style| style.flex_shrink(0.0)),
+        row((label(move || place().small().muted()), counts))
+            .themed(|style, theme| style.flex_grow(1.0).flex_basis(0).gap(theme.spacing.small)),
+        detail(host).style(|style| style.flex_shrink(0.0)),
+        label(move || state(facts))
+            .style(move |style| shown_if(style, lines.get() == 2).flex_shrink(0.0)),
     ))
-    .themed(|style, theme| {
-        let indent = theme.typography.icon_size() + theme.spacing.small;
-        style.gap(theme.spacing.medium).padding_left(indent).padding_right(theme.spacing.small)
-    })
+    .themed(indented)
+}
+
+/// What it is doing: its state and step, an agent's approval mode, and for how long.
+fn third_line(facts: Facts) -> impl Decorators {
+    let Facts { app, summary, .. } = facts;
+    let mode = move || summary.with(Summary::mode);
+    let age = move || {
+        let since = summary.with(|summary| summary.agent.as_ref().and(summary.since));
+        since.map(|since| app.lists.age(since)).unwrap_or_default()
+    };
+    row((
+        row((
+            label(move || state(facts)).style(|style| style.flex_shrink(0.0)),
+            detail(move || summary.get().step),
+        ))
+        .themed(|style, theme| style.flex_grow(1.0).flex_basis(0).gap(theme.spacing.small)),
+        detail(mode).style(|style| style.max_width_pct(30.0)),
+        detail(age).style(|style| style.flex_shrink(0.0)),
+    ))
+    .themed(indented)
 }

@@ -19,18 +19,17 @@ pub fn view(app: App) -> impl IntoView {
         _ => "No panels open",
     };
     let detail = move || match detached() {
-        0 => "A terminal here keeps running when the window closes.".into(),
+        0 => "What you start here keeps running when the window closes.".into(),
         1 => "1 session is detached.".into(),
         count => format!("{count} sessions are detached."),
     };
     let offer = column((
         paragraph(move || Text::new(detail()).muted()),
         row((
-            action_button(app, "New terminal", Action::NewTerminal, ButtonKind::Primary),
+            action_button(app, "New task", Action::NewTask, ButtonKind::Primary),
+            action_button(app, "New terminal", Action::NewTerminal, ButtonKind::Plain),
             action_button(app, "Overview", Action::Overview, ButtonKind::Plain)
                 .style(move |style| shown_if(style, detached() > 0)),
-            action_button(app, "Palette", Action::Palette, ButtonKind::Plain)
-                .style(move |style| shown_if(style, detached() == 0)),
         ))
         .themed(|style, theme| {
             let style = style.flex_wrap(floem::style::FlexWrap::Wrap).justify_center();

@@ -1,20 +1,25 @@
 //! Draws the sidebar.
 
 use floem::IntoView;
-use floem::reactive::{Memo, SignalGet, SignalWith, create_memo};
+use floem::event::EventListener;
+use floem::reactive::{Memo, RwSignal, SignalGet, SignalUpdate, SignalWith, create_memo};
 use floem::style::CursorStyle;
 use floem::views::Decorators;
 
-use super::Line;
+use super::{Kind, Line, lines};
 use crate::actions::Action;
-use crate::app::{App, Link, Summary, short_path};
-use crate::widgets::{Icon, Text, Themed, Tone, column, icon, label, list, row, shown_if, spacer};
+use crate::app::{App, set_if_changed};
+use crate::palette::Choice;
+use crate::tasks::changes_view;
+use crate::widgets::{
+    Icon, Text, Themed, Tone, column, icon, icon_button, label, list, row, shown_if, spacer,
+};
 
 /// In ems.
-const WIDTH: f64 = 17.0;
+const WIDTH: f64 = 18.0;
 
 pub fn view(app: App) -> impl IntoView {
-    let lines = create_memo(move |_| app.summaries.with(|all| app.sidebar.lines(all)));
+    let lines = create_memo(move |_| lines(app));
     let selected = move || lines.with(|lines| lines.iter().position(|line| is_selected(app, line)));
     let list = list(lines, selected, move |entry| line(app, entry))
         .style(move |style| shown_if(style, app.loaded.get()).flex_grow(1.0).flex_basis(0));
@@ -33,7 +38,7 @@ pub fn view(app: App) -> impl IntoView {
 }
 
 fn is_selected(app: App, line: &Line) -> bool {
-    matches!(line, Line::Entry(summary) if app.selected.with(|one| one.as_ref() == Some(&summary.panel)))
+    line.panel.is_some() && app.selected.with(|selected| *selected == line.panel)
 }
 
 fn search(app: App) -> impl IntoView {
@@ -59,64 +64,55 @@ fn search(app: App) -> impl IntoView {
     })
 }
 
-/// A line's mark, its text, and the note at its right.
-fn looks(app: App, line: Line) -> ((Icon, Tone), Text, Text) {
-    let note = |text: &str| Text::new(text).small().muted();
-    match line {
-        Line::Blank => Default::default(),
-        Line::Heading { section, count, is_open } => (
-            (if is_open { Icon::Down } else { Icon::Right }, Tone::Muted),
-            note(section.title()).bold(),
-            note(&if count > 0 { count.to_string() } else { String::new() }),
-        ),
-        Line::NewTerminal => {
-            ((Icon::Plus, Tone::Muted), Text::new("New terminal").muted(), Text::default())
-        }
-        Line::NothingDetached => {
-            (Default::default(), note("Closed panels run on here"), Text::default())
-        }
-        Line::Entry(summary) => {
-            let Summary { panel, name, folder, status, program, .. } = *summary;
-            let in_view = app.arrangement.with(|arrangement| arrangement.frame(&panel).is_some());
-            let (shape, tone) = status.mark();
-            let tone = if app.link.with(|link| *link == Link::Live) { tone } else { Tone::Muted };
-            let folder = short_path(&folder);
-            let note = match folder.rsplit('/').find(|part| !part.is_empty()) {
-                _ if status.is_notable() => note(&status.word()).tone(tone),
-                _ if !program.is_empty() => note(&program),
-                last => note(last.unwrap_or("/")),
-            };
-            let name = Text::new(name).tone(if in_view { Tone::Plain } else { Tone::Muted });
-            ((shape, tone), name, note)
-        }
-    }
-}
-
 fn line(app: App, entry: Memo<(usize, Line)>) -> impl IntoView {
-    let looks = create_memo(move |_| looks(app, entry.get().1));
-    let is_selected = create_memo(move |_| is_selected(app, &entry.get().1));
-    let is_inert =
-        create_memo(move |_| matches!(entry.get().1, Line::Blank | Line::NothingDetached));
-    row((
-        icon(move || looks.get().0),
-        row((label(move || looks.get().1),)).style(|style| style.flex_grow(1.0).flex_basis(0)),
-        label(move || looks.get().2).style(|style| style.max_width_pct(40.0)),
-    ))
-    .on_click_stop(move |_| entry.get_untracked().1.activate(app))
-    .on_secondary_click_stop(move |_| {
-        if let Line::Entry(summary) = entry.get_untracked().1 {
-            app.perform_on(Action::PanelMenu, Some(summary.panel));
+    let line = create_memo(move |_| entry.get().1);
+    let is_selected = create_memo(move |_| line.with(|line| is_selected(app, line)));
+    let has = move |pick: fn(&Line) -> &Choice| line.with(|line| *pick(line) != Choice::Nothing);
+    let take = move |pick: fn(Line) -> Choice| pick(line.get_untracked()).take(app);
+    let is_pointed_at = RwSignal::new(false);
+    let shows_menu = create_memo(move |_| is_pointed_at.get() && has(|line| &line.menu));
+    let point = move |is_over: bool| {
+        is_pointed_at.set(is_over);
+        let description = line.with_untracked(|line| line.description.clone());
+        if is_over || app.pointed_text.get_untracked() == description {
+            set_if_changed(app.pointed_text, if is_over { description } else { String::new() });
         }
-    })
+    };
+    let note = row((label(move || line.get().note),))
+        .on_click_stop(move |_| match has(|line| &line.remedy) {
+            true => take(|line| line.remedy),
+            false => take(|line| line.click),
+        })
+        .on_secondary_click_stop(move |_| take(|line| line.menu))
+        .style(move |style| {
+            let is_shown = !shows_menu.get() && !line.with(|line| line.note.is_empty());
+            shown_if(style, is_shown).max_width_pct(45.0).height_full()
+        });
+    row((
+        icon(move || line.get().mark),
+        row((label(move || line.get().text),)).style(|style| style.flex_grow(1.0).flex_basis(0)),
+        changes_view(move || line.get().changes),
+        note,
+        icon_button(|| Icon::More, move || take(|line| line.menu)).themed(move |style, theme| {
+            shown_if(style, shows_menu.get()).margin_right(theme.spacing.tiny - theme.spacing.small)
+        }),
+    ))
+    .on_click_stop(move |_| take(|line| line.click))
+    .on_secondary_click_stop(move |_| take(|line| line.menu))
+    .on_event_cont(EventListener::PointerEnter, move |_| point(true))
+    .on_event_cont(EventListener::PointerLeave, move |_| point(false))
     .themed(move |style, theme| {
+        let is_part = line.with(|line| line.kind == Kind::Part);
+        let indent = if is_part { theme.typography.icon_size() } else { 0.0 };
         let style = style
             .width_full()
-            .padding_horiz(theme.spacing.small)
+            .padding_left(theme.spacing.small + indent)
+            .padding_right(theme.spacing.small)
             .gap(theme.spacing.small)
             .border_radius(theme.spacing.radius);
-        match (is_selected.get(), is_inert.get()) {
+        match (is_selected.get(), has(|line| &line.click)) {
             (true, _) => style.background(theme.colors.selected),
-            (_, true) => style,
+            (_, false) => style,
             _ => style
                 .cursor(CursorStyle::Pointer)
                 .hover(|style| style.background(theme.colors.hover)),

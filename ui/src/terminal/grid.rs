@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::time::Instant;
 
-use floem::action::set_ime_cursor_area;
 use floem::context::{ComputeLayoutCx, EventCx, PaintCx};
 use floem::event::{Event, EventPropagation};
 use floem::kurbo::{self, Point, Rect, Vec2};
@@ -161,7 +160,7 @@ impl Grid {
         if std::mem::replace(&mut self.ime_area, area) != area
             && let Some(area) = area
         {
-            set_ime_cursor_area(area, geometry.cell);
+            crate::keyboard::ime::place(area, geometry.cell);
         }
     }
 

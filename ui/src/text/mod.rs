@@ -8,6 +8,12 @@ pub use fonts::{
 };
 pub use safety::{line, safe};
 
+/// The parts that are not empty.
+pub fn joined(parts: impl IntoIterator<Item = impl AsRef<str>>, separator: &str) -> String {
+    let parts: Vec<_> = parts.into_iter().filter(|part| !part.as_ref().is_empty()).collect();
+    parts.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(separator)
+}
+
 /// What a surface shows, for a screen reader.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct VisibleText {

@@ -33,6 +33,11 @@ impl Theme {
         self.typography.line() + 2.0 * self.spacing.row_padding
     }
 
+    /// The width of one character of monospaced interface text.
+    pub fn mono_advance(&self) -> f64 {
+        f64::from(self.typography.small_size()) * 0.61
+    }
+
     /// A width that suits so many ems of interface text.
     pub fn ems(&self, count: f64) -> f64 {
         (f64::from(self.typography.interface_size) * count).round()

@@ -12,6 +12,8 @@ use floem::style::Style;
 use floem::text::{Attrs, AttrsList, FamilyOwned, LineHeightValue, TextLayout, Weight};
 use floem::{View, ViewId};
 use floem_renderer::Renderer;
+use lumbridge_core::Problem;
+use lumbridge_core::text::is_unsafe;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::text;
@@ -59,6 +61,7 @@ pub struct Text {
     tone: Tone,
     scale: Scale,
     bold: bool,
+    mono: bool,
     keeps_end: bool,
     highlights: Vec<Range<usize>>,
 }
@@ -88,6 +91,45 @@ impl Text {
         Self { bold: true, ..self }
     }
 
+    pub fn mono(self) -> Self {
+        Self { mono: true, scale: Scale::Small, ..self }
+    }
+
+    /// One line of any length, with each character that could hide or reorder text spelled out.
+    pub fn verbatim(line: &str) -> Self {
+        let spell = |character: char| match character {
+            '\t' => "    ".into(),
+            _ if is_unsafe(character) => character.escape_unicode().to_string(),
+            _ => character.to_string(),
+        };
+        Self { content: line.chars().map(spell).collect(), ..Self::default() }.mono()
+    }
+
+    /// The pieces of a monospaced line that each fit so many columns. Never empty.
+    pub fn fold(&self, columns: usize) -> Vec<Self> {
+        let (mut pieces, mut used) = (vec![String::new()], 0);
+        for grapheme in self.content.graphemes(true) {
+            // Other scripts come from other fonts, which may be wider.
+            let width = if grapheme.is_ascii() { 1 } else { 2 };
+            if used + width > columns {
+                pieces.push(String::new());
+                used = 0;
+            }
+            pieces.last_mut().into_iter().for_each(|piece| piece.push_str(grapheme));
+            used += width;
+        }
+        let piece = |content| Self { content, highlights: Vec::new(), ..*self };
+        pieces.into_iter().map(piece).collect()
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.content
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.content.is_empty()
+    }
+
     /// Loses its start when it is too long, as a path should.
     pub fn keep_end(self) -> Self {
         Self { keeps_end: true, ..self }
@@ -105,7 +147,11 @@ impl Text {
             Scale::Normal => theme.typography.interface_size,
             Scale::Large => theme.typography.large_size(),
         };
-        let family = [interface_family(theme)];
+        let family = [if self.mono {
+            FamilyOwned::Name(text::MONO.into())
+        } else {
+            interface_family(theme)
+        }];
         let attributes = Attrs::new()
             .family(&family)
             .font_size(size)
@@ -151,6 +197,14 @@ pub fn sentence(text: &str) -> String {
         first.make_ascii_uppercase();
     }
     text
+}
+
+/// A problem and its next step, as sentences.
+pub fn explain(problem: &Problem) -> String {
+    match &problem.hint {
+        Some(hint) => format!("{}. {}.", sentence(&problem.message), sentence(hint)),
+        None => sentence(&problem.message),
+    }
 }
 
 pub fn interface_family(theme: &Theme) -> FamilyOwned {

@@ -16,7 +16,7 @@ use floem::style::Style;
 use floem::view_tuple::ViewTuple;
 use floem::views::{Decorators, Empty, Stack, empty, h_stack, v_stack};
 pub use icon::{Icon, icon};
-pub use label::{Text, Tone, interface_family, label, paragraph, sentence};
+pub use label::{Label, Text, Tone, explain, interface_family, label, paragraph, sentence};
 pub use list::list;
 pub use overlay::{overlay, overlay_top};
 pub use text_field::{TextField, text_field};

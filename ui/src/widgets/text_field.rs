@@ -1,6 +1,5 @@
 //! A one-line input. Floem's own has no IME, and repaints twice a second for ever.
 
-use floem::action::set_ime_cursor_area;
 use floem::context::{EventCx, PaintCx};
 use floem::event::{Event, EventPropagation};
 use floem::keyboard::{Key, KeyEvent, NamedKey};
@@ -230,7 +229,7 @@ impl View for FieldView {
             cx.fill(&band(left, left + 2.0 * pen, 0.0), theme.colors.accent, 0.0);
             let caret = self.id.layout_rect().origin() + (left, 0.0);
             if self.caret.replace(caret) != Some(caret) {
-                set_ime_cursor_area(caret, Size::new(pen, size.height));
+                crate::keyboard::ime::place(caret, Size::new(pen, size.height));
             }
         }
     }

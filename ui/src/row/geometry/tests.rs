@@ -65,7 +65,7 @@ fn panels_and_dividers_tile_any_room_in_whole_pixels() {
             assert!(all.iter().all(|rect| *rect == rect.round()));
             assert_eq!(all.iter().map(Rect::area).sum::<f64>(), room.size.area());
             for frame in frames {
-                let band = crate::panel::band_height(frame.height(), &theme::untracked());
+                let band = crate::panel::band_height(true, frame.height(), &theme::untracked());
                 assert!(frame.width() >= LEAST_WIDTH && band * 5.0 <= frame.height());
             }
         }

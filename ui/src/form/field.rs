@@ -1,0 +1,214 @@
+//! The kinds of field that a form has, and what keys do in each.
+
+use std::rc::Rc;
+
+use floem::event::Event;
+use floem::keyboard::{Key, KeyEvent, NamedKey};
+use floem::reactive::{
+    Memo, RwSignal, Scope, SignalGet, SignalUpdate, SignalWith, create_memo, untrack,
+};
+
+use crate::terminal::TerminalAction;
+use crate::widgets::{Text, TextField};
+
+/// No more completions than this are offered at once.
+const MOST_SUGGESTIONS: usize = 5;
+
+pub struct Field {
+    pub label: &'static str,
+    pub control: Control,
+    pub is_shown: Rc<dyn Fn() -> bool>,
+    /// A line under the control, unless it is empty.
+    pub note: Rc<dyn Fn() -> Text>,
+}
+
+impl Field {
+    pub fn new(label: &'static str, control: Control) -> Self {
+        Self { label, control, is_shown: Rc::new(|| true), note: Rc::new(Text::default) }
+    }
+
+    pub fn shown_if(self, is_shown: impl Fn() -> bool + 'static) -> Self {
+        Self { is_shown: Rc::new(is_shown), ..self }
+    }
+
+    pub fn noting(self, note: impl Fn() -> Text + 'static) -> Self {
+        Self { note: Rc::new(note), ..self }
+    }
+}
+
+#[derive(Clone)]
+pub enum Control {
+    Line(Typing),
+    Options(Options),
+    /// Text that is read, not edited, with the first line in view. None of it is left out.
+    Listing(Rc<Vec<Text>>, RwSignal<usize>),
+}
+
+/// One line of text, with completions that Down and Up go through.
+#[derive(Clone, Copy)]
+pub struct Typing {
+    pub field: TextField,
+    pub placeholder: Memo<String>,
+    pub suggestions: Memo<Vec<String>>,
+    /// The suggestion that was taken, and what had been typed before it.
+    taken: RwSignal<Option<(String, String)>>,
+}
+
+impl Typing {
+    /// `candidates` is given what has been typed. Those that contain it are suggested.
+    pub fn new(
+        placeholder: impl Fn() -> String + 'static,
+        candidates: impl Fn(&str) -> Vec<String> + 'static,
+    ) -> Self {
+        let (field, taken) = (TextField::new(Scope::current()), RwSignal::new(None));
+        let typed = create_memo(move |_| match (field.text(), taken.get()) {
+            (text, Some((suggestion, before))) if text == suggestion => before,
+            (text, _) => text,
+        });
+        let suggestions = create_memo(move |_| {
+            let typed = typed.get();
+            let fits = |one: &String| one.to_lowercase().contains(&typed.to_lowercase());
+            let mut all: Vec<_> = candidates(&typed).into_iter().filter(fits).collect();
+            all.truncate(if all == [typed] { 0 } else { MOST_SUGGESTIONS });
+            all
+        });
+        Self { field, placeholder: create_memo(move |_| placeholder()), suggestions, taken }
+    }
+
+    pub fn plain(placeholder: impl Fn() -> String + 'static) -> Self {
+        Self::new(placeholder, |_| Vec::new())
+    }
+
+    /// Tracked.
+    pub fn text(&self) -> String {
+        self.field.text().trim().to_owned()
+    }
+
+    pub fn take(&self, suggestion: &str) {
+        let before = match (untrack(|| self.field.text()), self.taken.get_untracked()) {
+            (text, Some((taken, before))) if text == taken => before,
+            (text, _) => text,
+        };
+        floem::reactive::batch(|| {
+            self.taken.set(Some((suggestion.into(), before)));
+            self.field.set_text(suggestion);
+        });
+    }
+
+    fn step(&self, by: isize) -> bool {
+        let (all, text) = (self.suggestions.get_untracked(), untrack(|| self.field.text()));
+        let to = match all.iter().position(|one| *one == text) {
+            Some(at) => (at as isize + by).rem_euclid(all.len() as isize) as usize,
+            None if by > 0 => 0,
+            None => return false,
+        };
+        all.get(to).map(|suggestion| self.take(suggestion)).is_some()
+    }
+}
+
+/// A row of choices, by id and label. Arrows choose one, or with `is_multiple` Space toggles each.
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub all: Memo<Vec<(String, String)>>,
+    pub chosen: RwSignal<Vec<String>>,
+    pub cursor: RwSignal<usize>,
+    pub is_multiple: bool,
+}
+
+impl Options {
+    pub fn any(all: impl Fn() -> Vec<(String, String)> + 'static, chosen: Vec<String>) -> Self {
+        let all = create_memo(move |_| all());
+        let cursor = all.with_untracked(|all| all.iter().position(|one| chosen.contains(&one.0)));
+        let (chosen, cursor) = (RwSignal::new(chosen), RwSignal::new(cursor.unwrap_or(0)));
+        Self { all, chosen, cursor, is_multiple: true }
+    }
+
+    pub fn one(all: impl Fn() -> Vec<(String, String)> + 'static, chosen: &str) -> Self {
+        Self { is_multiple: false, ..Self::any(all, vec![chosen.into()]) }
+    }
+
+    /// The first choice is chosen.
+    pub fn fixed(all: &'static [(&str, &str)]) -> Self {
+        Self::one(|| all.iter().map(|&(id, label)| (id.into(), label.into())).collect(), all[0].0)
+    }
+
+    /// The first id that is chosen, or nothing. Tracked.
+    pub fn value(&self) -> String {
+        self.chosen.with(|chosen| chosen.first().cloned().unwrap_or_default())
+    }
+
+    pub fn press(&self, index: usize) {
+        let Some((id, _)) = self.all.with_untracked(|all| all.get(index).cloned()) else { return };
+        self.cursor.set(index);
+        self.chosen.update(|chosen| match chosen.iter().position(|other| *other == id) {
+            _ if !self.is_multiple => *chosen = vec![id],
+            Some(at) => drop(chosen.remove(at)),
+            None => chosen.push(id),
+        });
+    }
+
+    fn step(&self, by: isize) {
+        let count = self.all.with_untracked(Vec::len).max(1) as isize;
+        let to = (self.cursor.get_untracked() as isize + by).rem_euclid(count) as usize;
+        if self.is_multiple { self.cursor.set(to) } else { self.press(to) }
+    }
+}
+
+impl Control {
+    pub fn listing(lines: Vec<Text>) -> Self {
+        Self::Listing(Rc::new(lines), RwSignal::new(0))
+    }
+
+    pub(super) fn set_active(&self, active: bool) {
+        if let Self::Line(typing) = self {
+            typing.field.set_active(active);
+        }
+    }
+
+    /// Returns whether the key was this control's.
+    pub(super) fn key(&self, event: &KeyEvent) -> bool {
+        let named = match event.key.logical_key {
+            Key::Named(named) => Some(named),
+            _ => None,
+        };
+        match (self, named) {
+            (Self::Line(typing), Some(NamedKey::ArrowDown)) => return typing.step(1),
+            (Self::Line(typing), Some(NamedKey::ArrowUp)) => return typing.step(-1),
+            (Self::Line(typing), _) => return typing.field.key(event),
+            (Self::Options(options), Some(NamedKey::ArrowLeft)) => options.step(-1),
+            (Self::Options(options), Some(NamedKey::ArrowRight)) => options.step(1),
+            (Self::Options(options), Some(NamedKey::Space)) => {
+                options.press(options.cursor.get_untracked());
+            }
+            (Self::Listing(_, first), Some(key)) => {
+                let by = match key {
+                    NamedKey::ArrowUp => -1,
+                    NamedKey::ArrowDown => 1,
+                    NamedKey::PageUp => -8,
+                    NamedKey::PageDown => 8,
+                    _ => return false,
+                };
+                first.update(|first| *first = first.saturating_add_signed(by));
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    pub(super) fn ime(&self, event: &Event) {
+        if let Self::Line(typing) = self {
+            typing.field.ime(event);
+        }
+    }
+
+    /// The window's copy, paste and select-all keys. Returns whether the action was one of them.
+    pub fn edit(&self, action: TerminalAction) -> bool {
+        match (self, action) {
+            (Self::Line(typing), TerminalAction::Copy) => typing.field.copy(),
+            (Self::Line(typing), TerminalAction::Paste) => typing.field.paste(),
+            (Self::Line(typing), TerminalAction::SelectAll) => typing.field.select_all(),
+            _ => return false,
+        }
+        true
+    }
+}

@@ -1,0 +1,238 @@
+//! Draws the form.
+
+use std::rc::Rc;
+
+use floem::event::{Event, EventListener};
+use floem::reactive::{
+    Memo, RwSignal, SignalGet, SignalUpdate, SignalWith, create_effect, create_memo,
+};
+use floem::style::{CursorStyle, FlexWrap, Style};
+use floem::views::{
+    Decorators, dyn_container, empty, h_stack_from_iter, scroll, v_stack_from_iter,
+};
+use floem::{AnyView, IntoView, View};
+
+use super::{Control, Field, Form, Options, Typing, cancel, current};
+use crate::app::set_if_changed;
+use crate::theme::{self, Theme};
+use crate::widgets::{
+    ButtonKind, Icon, Text, Themed, Tone, button, column, explain, icon, label, overlay, paragraph,
+    row, shown_if, text_field,
+};
+
+/// In ems.
+const WIDTH: f64 = 44.0;
+const LABEL_WIDTH: f64 = 6.0;
+const LISTING_HEIGHT: f64 = 20.0;
+
+pub fn view() -> impl IntoView {
+    let content = dyn_container(current, |form| match form {
+        Some(form) => content(form),
+        None => empty().into_any(),
+    })
+    .style(|style| style.min_height(0));
+    // A stray click must not throw away what was typed.
+    overlay(content, || current().is_some(), || WIDTH, || None, || {})
+}
+
+fn content(form: Rc<Form>) -> AnyView {
+    let (title, body) = (form.content.title.clone(), form.content.body.clone());
+    let (problem, progress, focus) = (form.problem, form.progress, form.focus);
+    let has_body = !body.is_empty();
+    let kind = if form.content.dangerous { ButtonKind::Danger } else { ButtonKind::Primary };
+    let fields: Vec<_> = (0..form.content.fields.len()).map(|index| field(&form, index)).collect();
+    let ids: Vec<_> = fields.iter().map(View::id).collect();
+    let body =
+        paragraph(move || Text::new(&body).muted()).style(move |style| shown_if(style, has_body));
+    let fields = v_stack_from_iter([body.into_any()].into_iter().chain(fields))
+        .themed(|style, theme| style.width_full().min_width(0).gap(theme.spacing.medium));
+    let fields = scroll(fields)
+        .scroll_to_view(move || ids.get(focus.get()).copied())
+        .style(|style| style.width_full().min_height(0));
+    let titled = form.clone();
+    let verb = create_memo(move |_| (titled.content.accept)());
+    let accept = move |verb| {
+        let form = form.clone();
+        button(verb, || "Enter".into(), kind, move || form.accept())
+    };
+    column((
+        label(move || Text::new(&title).large().bold()),
+        fields,
+        paragraph(move || {
+            Text::new(problem.get().as_ref().map(explain).unwrap_or_default()).tone(Tone::Danger)
+        })
+        .style(move |style| shown_if(style, problem.with(Option::is_some))),
+        row((
+            row((label(move || Text::new(progress.get().unwrap_or_default()).muted()),))
+                .style(|style| style.flex_grow(1.0).flex_basis(0)),
+            button("Cancel", || "Esc".into(), ButtonKind::Plain, cancel)
+                .style(move |style| shown_if(style, progress.with(Option::is_none))),
+            button("Hide", || "Esc".into(), ButtonKind::Plain, cancel)
+                .style(move |style| shown_if(style, progress.with(Option::is_some))),
+            dyn_container(move || verb.get(), accept)
+                .style(move |style| shown_if(style, progress.with(Option::is_none))),
+        ))
+        .themed(|style, theme| {
+            style.flex_shrink(0.0).gap(theme.spacing.small).margin_top(theme.spacing.tiny)
+        }),
+    ))
+    .themed(|style, theme| {
+        style.width_full().padding(theme.spacing.large).gap(theme.spacing.medium)
+    })
+    .into_any()
+}
+
+fn field(form: &Rc<Form>, index: usize) -> AnyView {
+    let Field { label: name, control, is_shown, note } = &form.content.fields[index];
+    let (name, is_shown, note, focus) = (*name, is_shown.clone(), note.clone(), form.focus);
+    let is_focused = create_memo(move |_| focus.get() == index);
+    let note = create_memo(move |_| note());
+    let has_label = !matches!(control, Control::Listing(..));
+    let control = match control.clone() {
+        Control::Line(typing) => line(typing, is_focused).into_any(),
+        Control::Options(all) => options(all, is_focused).into_any(),
+        Control::Listing(lines, first) => listing(&lines, first).into_any(),
+    };
+    let form = form.clone();
+    row((
+        row((label(move || Text::new(name).muted()),)).themed(move |style, theme| {
+            let style = style.width(theme.ems(LABEL_WIDTH)).height(control_height(theme));
+            shown_if(style, has_label).flex_shrink(0.0)
+        }),
+        column((
+            control,
+            paragraph(move || note.get().small())
+                .style(move |style| shown_if(style, !note.with(Text::is_empty))),
+        ))
+        .themed(|style, theme| style.flex_grow(1.0).flex_basis(0).gap(theme.spacing.tiny * 2.0)),
+    ))
+    .on_event_cont(EventListener::PointerDown, move |_| form.focus_on(index))
+    .style(move |style| shown_if(style, is_shown()).items_start().width_full())
+    .into_any()
+}
+
+fn control_height(theme: &Theme) -> f64 {
+    theme.row_height() + theme.spacing.tiny * 2.0
+}
+
+fn boxed(style: Style, theme: &Theme, is_focused: bool) -> Style {
+    style
+        .min_height(control_height(theme))
+        .padding_horiz(theme.spacing.small)
+        .background(theme.colors.surface)
+        .border(theme.spacing.hairline)
+        .border_color(if is_focused { theme.colors.accent } else { theme.colors.strong_border })
+        .border_radius(theme.spacing.radius)
+}
+
+fn line(typing: Typing, is_focused: Memo<bool>) -> impl IntoView {
+    let field = text_field(typing.field, move || typing.placeholder.get_untracked()).into_view();
+    let id = field.id();
+    create_effect(move |_| typing.placeholder.with(|_| id.request_paint()));
+    let suggestions = dyn_container(
+        move || typing.suggestions.get(),
+        move |all| {
+            v_stack_from_iter(all.into_iter().map(move |one| suggestion(typing, one)))
+                .style(|style| style.width_full().min_width(0))
+        },
+    )
+    .style(move |style| {
+        shown_if(style, is_focused.get() && !typing.suggestions.with(Vec::is_empty)).width_full()
+    });
+    let field = row((field,)).themed(move |style, theme| boxed(style, theme, is_focused.get()));
+    column((field, suggestions)).themed(|style, theme| style.gap(theme.spacing.tiny))
+}
+
+fn suggestion(typing: Typing, text: String) -> impl IntoView {
+    let (shown, taken) = (text.clone(), text.clone());
+    row((label(move || Text::new(&shown).keep_end()),))
+        .on_click_stop(move |_| typing.take(&taken))
+        .themed(move |style, theme| {
+            style
+                .height(theme.row_height())
+                .padding_horiz(theme.spacing.small + theme.spacing.hairline)
+                .border_radius(theme.spacing.radius)
+                .cursor(CursorStyle::Pointer)
+                .hover(|style| style.background(theme.colors.hover))
+                .apply_if(typing.text() == text, |style| style.background(theme.colors.selected))
+        })
+}
+
+fn options(options: Options, is_focused: Memo<bool>) -> impl IntoView {
+    let option = move |(index, (id, title)): (usize, (String, String))| {
+        let is_chosen = create_memo(move |_| options.chosen.with(|chosen| chosen.contains(&id)));
+        let tone = move || if is_chosen.get() { Tone::Plain } else { Tone::Muted };
+        let mark = move || match is_chosen.get() {
+            true => (Icon::Check, Tone::Accent),
+            false => (Icon::Box, Tone::Muted),
+        };
+        row((
+            row((icon(mark),)).style(move |style| shown_if(style, options.is_multiple)),
+            label(move || Text::new(&title).tone(tone())),
+        ))
+        .on_click_stop(move |_| options.press(index))
+        .themed(move |style, theme| {
+            boxed(style, theme, is_focused.get() && options.cursor.get() == index)
+                .padding_horiz(theme.spacing.small + theme.spacing.tiny)
+                .gap(theme.spacing.tiny * 2.0)
+                .cursor(CursorStyle::Pointer)
+                .apply_if(is_chosen.get(), |style| style.background(theme.colors.selected))
+        })
+    };
+    dyn_container(
+        move || options.all.get(),
+        move |all| {
+            h_stack_from_iter(all.into_iter().enumerate().map(option)).themed(|style, theme| {
+                style.width_full().flex_wrap(FlexWrap::Wrap).gap(theme.spacing.tiny * 2.0)
+            })
+        },
+    )
+    .style(|style| style.width_full())
+}
+
+/// Lines are cut to the width here, so that only those in sight are laid out.
+fn listing(lines: &Rc<Vec<Text>>, first: RwSignal<usize>) -> impl IntoView + use<> {
+    let (width, lines) = (RwSignal::new(0.0), lines.clone());
+    let folded = create_memo(move |_| {
+        let columns = (width.get() / theme::current().mono_advance()) as usize;
+        Rc::new(lines.iter().flat_map(|line| line.fold(columns.max(20))).collect::<Vec<_>>())
+    });
+    let fitting = create_memo(move |_| {
+        let theme = theme::current();
+        (theme.ems(LISTING_HEIGHT) / theme.typography.line()) as usize
+    });
+    let last_first = move || folded.with(|all| all.len()).saturating_sub(fitting.get());
+    let top = create_memo(move |_| first.get().min(last_first()));
+    create_effect(move |_| {
+        let (_, top) = (first.get(), top.get());
+        floem::action::exec_after(std::time::Duration::ZERO, move |_| set_if_changed(first, top));
+    });
+    let slot = move |slot: usize| {
+        let text = move || folded.with(|all| all.get(top.get() + slot).cloned());
+        row((label(move || text().unwrap_or_default()),)).themed(move |style, theme| {
+            shown_if(style, text().is_some()).height(theme.typography.line())
+        })
+    };
+    let rows = v_stack_from_iter((0..fitting.get_untracked()).map(slot))
+        .on_resize(move |rect| set_if_changed(width, rect.width()))
+        .style(|style| style.width_full().min_width(0));
+    let more = label(move || {
+        let below = match last_first() - top.get().min(last_first()) {
+            0 => "The end".into(),
+            below => format!("{below} more below. Scroll, or press Down."),
+        };
+        Text::new(below).small().tone(Tone::Warning)
+    })
+    .style(move |style| shown_if(style, last_first() > 0));
+    column((rows, more))
+        .on_event_stop(EventListener::PointerWheel, move |event| {
+            if let Event::PointerWheel(wheel) = event {
+                first.set(
+                    top.get_untracked().saturating_add_signed(wheel.delta.y.signum() as isize * 2),
+                );
+            }
+        })
+        .themed(|style, theme| {
+            boxed(style, theme, false).padding(theme.spacing.small).gap(theme.spacing.tiny)
+        })
+}

@@ -1,0 +1,236 @@
+//! Starting and resuming agents, and the fields that choose one and its prompt.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use floem::reactive::{Memo, Scope, SignalGet, SignalWith, create_effect, create_memo};
+use futures_util::future::join_all;
+use lumbridge_api::v1;
+use lumbridge_client::request_id;
+use lumbridge_core::text::count;
+use lumbridge_core::{ConversationId, Problem, SessionId};
+use lumbridge_layout::Panel;
+
+use super::Task;
+use crate::app::{App, Notice, Placement, State, short_path};
+use crate::bridge::call;
+use crate::form::{self, Content, Control, Field, Options, Typing};
+use crate::palette::current_folder;
+use crate::widgets::{Text, Tone};
+
+/// All of the window's variables. The runtime passes on only those that a manifest allows.
+pub fn agent_env() -> BTreeMap<String, String> {
+    let all = std::env::vars_os();
+    let all = all.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    all.chain(lumbridge_client::caller_env()).collect()
+}
+
+#[derive(Clone, Copy)]
+pub struct AgentChoice {
+    app: App,
+    prompt: Typing,
+    /// Those that are installed.
+    found: Memo<Vec<v1::Harness>>,
+    harnesses: Options,
+    interface: Options,
+}
+
+impl AgentChoice {
+    /// Begins with the harness and interface that were used last.
+    pub fn new(app: App, several: bool) -> Self {
+        app.load_harnesses();
+        let found = create_memo(move |_| {
+            app.lists
+                .harnesses
+                .get()
+                .iter()
+                .filter(|one| one.terminal || one.chat)
+                .cloned()
+                .collect::<Vec<_>>()
+        });
+        let all = move || {
+            let titled = |one: v1::Harness| (one.name.clone(), app.lists.harness_title(&one.name));
+            found.get().into_iter().map(titled).collect()
+        };
+        let harnesses = Options { is_multiple: several, ..Options::any(all, Vec::new()) };
+        let last = app.lists.conversations.get().iter().rfind(|one| !one.by_hand).cloned();
+        let interface = Options::fixed(&[("terminal", "Terminal"), ("chat", "Chat")]);
+        interface.press(usize::from(last.as_ref().is_some_and(|last| last.chat)));
+        create_effect(move |has_chosen: Option<bool>| {
+            let found = found.get();
+            let is_last =
+                |one: &v1::Harness| last.as_ref().is_some_and(|last| last.harness == one.name);
+            if has_chosen != Some(true) {
+                harnesses.press(found.iter().position(is_last).unwrap_or(0));
+            }
+            has_chosen == Some(true) || !found.is_empty()
+        });
+        let prompt = Typing::plain(|| "What should the agent do?".into());
+        Self { app, prompt, found, harnesses, interface }
+    }
+
+    pub fn prompt(&self) -> String {
+        self.prompt.text()
+    }
+
+    fn chosen(&self) -> Vec<v1::Harness> {
+        let chosen = self.harnesses.chosen.get();
+        self.found.get().into_iter().filter(|one| chosen.contains(&one.name)).collect()
+    }
+
+    /// The prompt's comes first.
+    pub fn fields(self) -> Vec<Field> {
+        let is_any = move || !self.found.with(Vec::is_empty);
+        let note = move || match self.chosen().len() {
+            0 => "With none, the task opens in a terminal.".into(),
+            1 => String::new(),
+            several => format!("Each of the {several} gets a task and a worktree of its own."),
+        };
+        vec![
+            Field::new("Prompt", Control::Line(self.prompt)).shown_if(is_any),
+            Field::new("Agent", Control::Options(self.harnesses))
+                .shown_if(is_any)
+                .noting(move || Text::new(note()).muted()),
+            Field::new("Shown as", Control::Options(self.interface))
+                .shown_if(move || self.chosen().iter().any(|one| one.terminal && one.chat)),
+        ]
+    }
+
+    /// Each lacks only its task or folder.
+    pub fn requests(&self) -> Result<Vec<v1::StartAgentRequest>, Problem> {
+        let chosen = self.chosen();
+        if chosen.is_empty() && !self.prompt().is_empty() {
+            return Err(Problem::invalid("there is a prompt, and no agent to run it")
+                .hint("choose an agent, or clear the prompt"));
+        }
+        let request = |harness: v1::Harness| v1::StartAgentRequest {
+            request_id: request_id(),
+            chat: harness.chat && (self.interface.value() == "chat" || !harness.terminal),
+            harness: harness.name,
+            prompt: self.prompt(),
+            size: self.app.size_when_placed(Placement::Column).map(Into::into),
+            caller_env: agent_env(),
+            ..Default::default()
+        };
+        Ok(chosen.into_iter().map(request).collect())
+    }
+}
+
+impl State {
+    pub(super) fn show_agent(&'static self, chat: bool, conversation: String, session: String) {
+        self.show(match chat {
+            true => Panel::Chat(ConversationId::stored(conversation)),
+            false => Panel::Terminal(SessionId::stored(session)),
+        });
+    }
+
+    /// With no task, in the selected panel's folder.
+    pub fn ask_for_agent(&'static self, task: Option<Rc<Task>>) {
+        if self.require_link() {
+            form::open(|scope| self.agent_form(scope, task));
+        }
+    }
+
+    fn agent_form(&'static self, _: Scope, task: Option<Rc<Task>>) -> Content {
+        let (agents, folder) = (AgentChoice::new(self, false), current_folder(self));
+        let (task, cwd, place) = match task {
+            Some(task) => {
+                (task.record.id.clone(), String::new(), format!("“{}”", task.record.name))
+            }
+            None => (String::new(), folder.clone(), short_path(&folder)),
+        };
+        let missing = move || {
+            let titles = self.lists.harnesses.get();
+            let titles: Vec<_> =
+                titles.iter().map(|one| self.lists.harness_title(&one.name)).collect();
+            Problem::not_found("no agent is installed")
+                .hint(format!("install one of {}, and open this again", titles.join(", ")))
+        };
+        let mut fields = agents.fields();
+        let advice = Field::new("", Control::Options(Options::any(Vec::new, Vec::new())));
+        fields.push(
+            advice
+                .shown_if(move || agents.found.with(Vec::is_empty))
+                .noting(move || Text::new(crate::widgets::explain(&missing())).tone(Tone::Warning)),
+        );
+        Content::new(&format!("Start an agent in {place}"), fields, "Start", move |form| {
+            let request = agents.requests().and_then(|mut all| all.pop().ok_or_else(missing));
+            let request = match request {
+                Ok(request) => {
+                    v1::StartAgentRequest { task: task.clone(), cwd: cwd.clone(), ..request }
+                }
+                Err(problem) => return self.refuse(&form, problem),
+            };
+            let chat = request.chat;
+            self.submit(
+                form,
+                "Starting…",
+                call!(self, conversations.start, request),
+                move |started| {
+                    self.show_agent(chat, started.conversation_id, started.session_id);
+                },
+            );
+        })
+    }
+
+    fn resumption(
+        &self,
+        conversation: &str,
+    ) -> impl Future<Output = Result<v1::ResumeAgentResponse, Problem>> + use<> {
+        let (request_id, conversation, caller_env) =
+            (request_id(), conversation.into(), agent_env());
+        call!(
+            self,
+            conversations.resume,
+            v1::ResumeAgentRequest { request_id, conversation, caller_env }
+        )
+    }
+
+    /// Says whether the agent remembers the conversation. No prompt runs again.
+    pub fn resume(&'static self, id: &str) {
+        let conversations = self.lists.conversations.get_untracked();
+        let Some(agent) = conversations.iter().find(|one| one.id == id).cloned() else { return };
+        self.request(self.resumption(id), move |resumed| {
+            let (hint, tone) = match &resumed.continuity[..] {
+                "restored" => ("It remembers the conversation.", Tone::Muted),
+                "fresh" => ("It starts afresh.", Tone::Muted),
+                "unavailable" => ("It could not load the conversation.", Tone::Warning),
+                _ => ("It has not said whether it remembers the conversation.", Tone::Warning),
+            };
+            self.tell(Notice {
+                message: format!("Resumed “{}”", agent.name),
+                hint: hint.into(),
+                tone,
+            });
+            let has_panel = self.summaries.with_untracked(|all| {
+                all.iter().any(|one| {
+                    one.attached && one.agent.as_ref().is_some_and(|own| own.id == agent.id)
+                })
+            });
+            if !has_panel {
+                self.show_agent(agent.chat, resumed.conversation_id, resumed.session_id);
+            }
+        });
+    }
+
+    /// Those that ended with their keeper or the machine.
+    pub fn lost_agents(&self) -> Vec<String> {
+        let is_lost = |one: &&v1::Conversation| one.lost && one.state() == v1::AgentState::Ended;
+        self.lists.conversations.get().iter().filter(is_lost).map(|one| one.id.clone()).collect()
+    }
+
+    pub fn resume_lost(&'static self) {
+        let all = join_all(self.lost_agents().iter().map(|id| self.resumption(id)));
+        self.request(async { Ok(all.await) }, |outcomes| {
+            let resumed = outcomes.iter().filter(|outcome| outcome.is_ok()).count();
+            let message = format!("Resumed {}", count(resumed, "agent"));
+            match outcomes.into_iter().find_map(Result::err) {
+                Some(problem) => self.report(&Problem {
+                    message: format!("{message}, but {}", problem.message),
+                    ..problem
+                }),
+                None => self.remark(&message),
+            }
+        });
+    }
+}

@@ -1,0 +1,119 @@
+//! A task with what its workspace adds: counts, progress and notices.
+
+use floem::IntoView;
+use floem::reactive::{SignalGet, SignalWith, create_memo};
+use lumbridge_api::v1::{self, WorkspacePhase};
+
+use crate::app::Lists;
+use crate::widgets::{Icon, Text, Themed, Tone, label, row, shown_if};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Task {
+    pub record: v1::Task,
+    /// Empty until its watch has caught up.
+    pub workspace: v1::Workspace,
+}
+
+/// Lines since the merge base, committed or not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Changes {
+    pub added: u64,
+    pub removed: u64,
+    pub is_stale: bool,
+}
+
+fn short(count: u64) -> String {
+    match count {
+        ..10_000 => count.to_string(),
+        10_000..10_000_000 => format!("{}k", count / 1000),
+        _ => format!("{}M", count / 1_000_000),
+    }
+}
+
+impl std::fmt::Display for Changes {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "+{} −{}", short(self.added), short(self.removed))
+    }
+}
+
+impl Task {
+    pub fn new(record: &v1::Task, workspaces: &[v1::Workspace]) -> Self {
+        let workspace = workspaces.iter().find(|one| one.id == record.workspace_id);
+        let workspace = workspace.cloned().unwrap_or_default();
+        // A scan that found nothing new must not redraw anything.
+        let observed_at = workspace.observed_at.filter(|_| !workspace.stale.is_empty());
+        Self {
+            record: record.clone(),
+            workspace: v1::Workspace { scans: 0, observed_at, ..workspace },
+        }
+    }
+
+    pub fn is_stale(&self) -> bool {
+        !self.workspace.stale.is_empty() && !self.workspace.missing
+    }
+
+    pub fn is_put_away(&self) -> bool {
+        self.record.archived || self.record.deleted
+    }
+
+    /// Whether sessions can start in it.
+    pub fn is_usable(&self) -> bool {
+        use WorkspacePhase::{Creating, Deleting};
+        let is_changing = matches!(self.workspace.phase(), Creating | Deleting);
+        !(self.is_put_away() || self.record.deleting || self.workspace.missing || is_changing)
+    }
+
+    pub fn branch(&self) -> String {
+        match (&self.record.branch[..], &self.workspace.observation) {
+            ("", Some(seen)) => format!("detached at {}", seen.head.get(..7).unwrap_or("HEAD")),
+            (branch, _) => branch.into(),
+        }
+    }
+
+    /// `None` when nothing has changed.
+    pub fn changes(&self) -> Option<Changes> {
+        let seen = self.workspace.observation.as_ref().filter(|seen| seen.changed_files > 0)?;
+        let (added, removed) = (seen.added_lines, seen.removed_lines);
+        self.is_usable().then_some(Changes { added, removed, is_stale: self.is_stale() })
+    }
+
+    /// Its mark, with a word unless it is simply there.
+    pub fn standing(&self, lists: &Lists) -> ((Icon, Tone), String) {
+        let workspace = &self.workspace;
+        let conflicts = workspace.observation.as_ref().map_or(0, |seen| seen.conflicted_files);
+        let (icon, tone, word) = match workspace.phase() {
+            _ if self.record.deleted => (Icon::Bin, Tone::Muted, "Deleted"),
+            WorkspacePhase::Deleting => (Icon::Bin, Tone::Muted, "Deleting"),
+            _ if self.record.deleting => (Icon::Bin, Tone::Muted, "Deleting"),
+            WorkspacePhase::Creating => (Icon::Dashes, Tone::Muted, "Creating"),
+            WorkspacePhase::Interrupted => (Icon::Dashes, Tone::Warning, "Unfinished"),
+            _ if self.record.archived => (Icon::Box, Tone::Muted, "Archived"),
+            _ if workspace.missing => (Icon::Failure, Tone::Danger, "Missing"),
+            WorkspacePhase::Preparing => (Icon::Dashes, Tone::Muted, "Preparing"),
+            _ if self.is_stale() => {
+                let age = workspace.observed_at.map(|at| lists.age(at)).unwrap_or_default();
+                return ((Icon::Branch, Tone::Warning), format!("Stale {age}").trim().into());
+            }
+            _ if conflicts > 0 => (Icon::Alert, Tone::Danger, "Conflicts"),
+            _ => (Icon::Branch, Tone::Muted, ""),
+        };
+        ((icon, tone), word.into())
+    }
+}
+
+/// Added and removed lines, each in its colour. Takes no room when there are none.
+pub fn changes_view(changes: impl Fn() -> Option<Changes> + 'static) -> impl IntoView {
+    let changes = create_memo(move |_| changes());
+    let count = move |sign: char, pick: fn(Changes) -> u64, tone: Tone| {
+        label(move || {
+            let changes = changes.get().unwrap_or_default();
+            let tone = if changes.is_stale || pick(changes) == 0 { Tone::Muted } else { tone };
+            Text::new(format!("{sign}{}", short(pick(changes)))).small().tone(tone)
+        })
+    };
+    row((count('+', |all| all.added, Tone::Success), count('−', |all| all.removed, Tone::Danger)))
+        .themed(move |style, theme| {
+            let style = shown_if(style, changes.with(Option::is_some));
+            style.flex_shrink(0.0).gap(theme.spacing.tiny * 2.0)
+        })
+}
