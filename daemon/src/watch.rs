@@ -59,6 +59,11 @@ impl<T: Clone + PartialEq + Send + 'static> Watch<T> {
         }
     }
 
+    /// In the order that they were added.
+    pub fn items(&self) -> Vec<T> {
+        self.list().items.iter().map(|(_, item)| item.clone()).collect()
+    }
+
     /// Never ends.
     pub fn subscribe(&self) -> impl Stream<Item = Changes<T>> + Send + use<T> {
         let watch = self.clone();

@@ -129,6 +129,21 @@ impl Connection {
         v1::harnesses_client::HarnessesClient::new(self.transport())
     }
 
+    pub fn conversations(&self) -> v1::conversations_client::ConversationsClient<Transport> {
+        v1::conversations_client::ConversationsClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn prompts(&self) -> v1::prompts_client::PromptsClient<Transport> {
+        v1::prompts_client::PromptsClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn waiting(&self) -> v1::waiting_client::WaitingClient<Transport> {
+        v1::waiting_client::WaitingClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
     pub fn tokens(&self) -> v1::tokens_client::TokensClient<Transport> {
         v1::tokens_client::TokensClient::new(self.transport())
     }

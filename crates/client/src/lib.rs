@@ -27,6 +27,11 @@ pub fn git_env() -> BTreeMap<String, String> {
     variables(|name| environment::comes_from_caller(name) || environment::is_for_git(name))
 }
 
+/// All of this process's variables, for an agent that it starts. The agent's manifest picks.
+pub fn agent_env() -> BTreeMap<String, String> {
+    variables(|name| name != "LUMBRIDGE_TOKEN")
+}
+
 fn variables(wanted: fn(&str) -> bool) -> BTreeMap<String, String> {
     // The mask can only be read by setting it. For that moment it is the strictest.
     let mask = rustix::process::umask(rustix::fs::Mode::RWXG | rustix::fs::Mode::RWXO);

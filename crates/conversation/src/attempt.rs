@@ -51,6 +51,12 @@ pub struct Attempt {
 }
 
 impl Attempt {
+    /// Only an attempt that was dispatched, and is not still running, can be resent.
+    pub fn require_dispatched(&self) -> Result<(), Problem> {
+        let is_over = self.entry.is_some() && self.state != AttemptState::Active;
+        if is_over { Ok(()) } else { Err(self.cannot_be("resent")) }
+    }
+
     /// Why it cannot be edited, cancelled or the like, as `done` says, and what can be done.
     pub(crate) fn cannot_be(&self, done: &str) -> Problem {
         let id = &self.id;

@@ -107,6 +107,8 @@ pub struct Conversation {
 
     /// The index of the last entry.
     pub entries: u64,
+    /// Something was said, which a resumed agent could remember.
+    pub has_messages: bool,
     pub(crate) open_message: Option<OpenMessage>,
     /// The start of the agent's last message in this turn.
     pub(crate) last_words: String,
@@ -196,6 +198,8 @@ impl Conversation {
     /// Returns the entry's index.
     pub(crate) fn add(&mut self, entry: Entry, effects: &mut Effects) -> u64 {
         (self.entries, self.open_message) = (self.entries + 1, None);
+        self.has_messages |=
+            matches!(entry, Entry::Message { .. } | Entry::Tool(_) | Entry::TurnEnd(..));
         effects.push(Effect::Transcript(self.entries, Change::Put(entry)));
         self.entries
     }

@@ -200,9 +200,8 @@ impl Conversation {
         new: NewAttempt,
         effects: &mut Effects,
     ) -> Result<(), Problem> {
-        if old.entry.is_none() || old.state == Active {
-            return Err(old.cannot_be("resent"));
-        } else if old.state != OutcomeUnknown {
+        old.require_dispatched()?;
+        if old.state != OutcomeUnknown {
             return self.insert(self.queue.len(), new, Some(old), effects);
         }
         self.give_up(old, "resent", effects)?;

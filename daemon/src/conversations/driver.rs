@@ -54,6 +54,9 @@ pub struct Launching {
     pub resume: Option<String>,
     /// Whether the transcript has anything that the agent could remember.
     pub has_transcript: bool,
+    /// Those last in use, so that a resume does not fall back to a laxer mode.
+    pub mode: Option<String>,
+    pub model: Option<String>,
     /// All of the caller's variables. Empty for a caller that gave none.
     pub caller_env: BTreeMap<String, String>,
 }

@@ -151,6 +151,7 @@ impl Sessions {
     ) -> Result<Launch, Problem> {
         let mut variables = self.environment(id, spec, caller).await;
         variables.extend(private_env);
+        self.remember_desktop(caller);
         // The folder's file system may have hung.
         block_in_place(|| {
             launch::check(spec)?;

@@ -1,7 +1,9 @@
 //! Sessions: launching keepers, recording what they send, and showing it to clients.
 
+mod agents;
 mod archivist;
 mod attach;
+mod create;
 mod driver;
 mod environment;
 mod history;
@@ -12,6 +14,7 @@ mod lifecycle;
 mod login;
 mod orphans;
 mod output;
+mod pipes;
 mod record;
 mod registry;
 mod service;
@@ -21,6 +24,13 @@ mod typing;
 mod verbs;
 mod wait;
 
+pub use agents::{Agents, OWNED_BY_AGENT};
+pub use create::{NewSession, Placement};
+pub use environment::CallerEnv;
+pub use login::Variables;
+pub use record::LaunchSpec;
 pub use registry::Sessions;
 pub use service::SessionService;
+pub use session::Session;
 pub use ssh_agent::offer_ssh_agent;
+pub use verbs::end_survivors;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use lumbridge_api::v1;
 use lumbridge_core::access::Principal;
-use lumbridge_core::{Problem, SessionId, lookup};
+use lumbridge_core::{Problem, ProblemKind, SessionId, lookup};
 use lumbridge_home::Home;
 
 use lumbridge_screen::Rgb;
@@ -33,6 +33,8 @@ pub struct Shared {
     pub(super) settings: Settings,
     pub(super) archivist: Archivist,
     pub(super) logins: Logins,
+    pub(super) agents: std::sync::OnceLock<Arc<dyn super::Agents>>,
+    pub(super) typist: super::driver::Typist,
     pub(super) history_memory: HistoryMemory,
     pub(super) open_file_limit: u64,
     /// The default foreground and background of the viewer that last said.
@@ -73,6 +75,8 @@ impl Sessions {
             store,
             settings,
             logins: Logins::default(),
+            agents: Default::default(),
+            typist: Default::default(),
             history_memory: HistoryMemory::start(),
             open_file_limit,
             colors: watch::Sender::default(),
@@ -128,14 +132,27 @@ impl Sessions {
         sessions
     }
 
-    /// By id, name or id prefix, among the sessions that the caller can see.
+    /// By id, name or id prefix, among the sessions that the caller can see. A task or a
+    /// conversation stands for its agent's session.
     pub fn find(&self, caller: &Principal, query: &str) -> Result<Arc<Session>, Problem> {
         let named = |session: Arc<Session>| Candidate {
             name: session.clone().record.borrow().name.clone(),
             session,
         };
         let candidates: Vec<Candidate> = self.visible(caller).into_iter().map(named).collect();
-        Ok(lookup::find(candidates.iter(), query)?.session.clone())
+        let found = lookup::find(candidates.iter(), query).map(|found| found.session.clone());
+        let is_exact =
+            candidates.iter().any(|it| it.name == query || it.session.id.as_str() == query);
+        let is_missing = found.as_ref().is_err_and(|it| it.kind == ProblemKind::NotFound);
+        let agent = |exact| self.agents.get()?.session_of(caller, query, exact);
+        let agent =
+            (!is_exact).then(|| agent(true).or_else(|| agent(false).filter(|_| is_missing)));
+        let Some(id) = agent.flatten() else { return found };
+        self.get(id?.as_str()).ok_or_else(|| {
+            Problem::not_found("the agent's session was removed").hint(
+                "`lumbridge agent transcript` still shows it, and `agent resume` starts another",
+            )
+        })
     }
 
     pub fn list(&self, caller: &Principal) -> Vec<v1::Session> {

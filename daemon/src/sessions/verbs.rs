@@ -18,7 +18,7 @@ use super::driver::Command;
 use super::environment::CallerEnv;
 use super::record::{self, LaunchSpec, Record};
 use super::session::Session;
-use super::{Sessions, keeper_link};
+use super::{OWNED_BY_AGENT, Sessions, Variables, keeper_link};
 use crate::rpc::blocking;
 use crate::store::Receipt;
 
@@ -32,9 +32,28 @@ impl Sessions {
         caller_env: CallerEnv,
         receipt: Receipt,
     ) -> Result<v1::RestartSessionResponse, Problem> {
+        let owner = session.snapshot().launch.owner;
+        match owner.strip_prefix(OWNED_BY_AGENT).zip(self.agents.get()) {
+            Some((conversation, agents)) => {
+                agents.restart(conversation, caller_env, receipt).await?;
+                Ok(v1::RestartSessionResponse {})
+            }
+            None => self.run_again(&session, None, (&caller_env, Variables::new()), receipt).await,
+        }
+    }
+
+    /// With no `spec`, as it ran last.
+    pub(super) async fn run_again(
+        &self,
+        session: &Arc<Session>,
+        spec: Option<LaunchSpec>,
+        (caller_env, private_env): (&CallerEnv, Variables),
+        receipt: Receipt,
+    ) -> Result<v1::RestartSessionResponse, Problem> {
         let _verb = session.verb.lock().await;
-        require_ended(&session).await?;
-        let Record { launch: mut spec, state, cwd, .. } = session.snapshot();
+        require_ended(session).await?;
+        let Record { launch, state, cwd, .. } = session.snapshot();
+        let mut spec = spec.unwrap_or(launch);
         // A shell comes back where the user left it. So does a session whose command was lost.
         if spec.login || spec.command.is_empty() {
             let usable = |folder: &String| block_in_place(|| Path::new(folder).is_dir());
@@ -45,10 +64,10 @@ impl Sessions {
                 self.launch_spec(&Principal::OWNER, &request)?;
             spec = LaunchSpec { command, login, cwd, ..spec };
         }
-        let launch = self.prepare(&session.id, &spec, &caller_env, Default::default()).await?;
+        let launch = self.prepare(&session.id, &spec, caller_env, private_env).await?;
         if state == record::State::Lost {
             // The program may have outlived its keeper, and must not run twice.
-            end_survivors(vec![marker(&session)]).await?;
+            end_survivors(vec![marker(session)]).await?;
         }
         private_folder(&session.folder).map_err(|error| session.unreadable(&error))?;
         let mut recorder = session.recover().await?;
@@ -58,7 +77,7 @@ impl Sessions {
         recorder.start_over();
         keeper_link::clean_up(&self.home, &session.id);
         let response = v1::RestartSessionResponse {};
-        self.commit_launch(&session, &spec, &receipt, &response).await?;
+        self.commit_launch(session, &spec, &receipt, &response).await?;
         self.launch(session.clone(), recorder, launch).await.map(|()| response)
     }
 

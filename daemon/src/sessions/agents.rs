@@ -1,0 +1,97 @@
+//! What sessions need to know of the conversations that some of them carry, and do for them.
+
+use std::sync::Arc;
+
+use lumbridge_api::v1;
+use lumbridge_core::access::Principal;
+use lumbridge_core::{Problem, SessionId, environment};
+
+use super::{CallerEnv, NewSession, Sessions};
+use crate::store::Receipt;
+
+/// Goes before a conversation's id in its session's `owner`.
+pub const OWNED_BY_AGENT: &str = "conversation:";
+
+/// Knows the conversations, which sessions do not.
+#[tonic::async_trait]
+pub trait Agents: Send + Sync {
+    /// The session of the agent that a task or conversation stands for, by its `exact` id or name
+    /// or else by a prefix of its id. Nothing if none is called that.
+    fn session_of(
+        &self,
+        caller: &Principal,
+        query: &str,
+        exact: bool,
+    ) -> Option<Result<SessionId, Problem>>;
+
+    /// An agent's session is never simply run again: its conversation resumes.
+    async fn restart(
+        &self,
+        conversation: &str,
+        caller_env: CallerEnv,
+        receipt: Receipt,
+    ) -> Result<(), Problem>;
+}
+
+impl Sessions {
+    pub fn know_agents(&self, agents: Arc<dyn Agents>) {
+        let _ = self.agents.set(agents);
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.stopping.is_cancelled()
+    }
+
+    pub fn name_of(&self, id: &str) -> Option<String> {
+        self.get(id).map(|session| session.record.borrow().name.clone())
+    }
+
+    /// As `start`, but a session that has ended runs the new command below its history.
+    pub async fn start_or_restart(&self, new: NewSession) -> Result<(), Problem> {
+        let Some(session) = self.get(new.id.as_str()) else {
+            return self.start(new).await.map(drop);
+        };
+        let request_id = format!("run {} of session {}", session.snapshot().run + 1, new.id);
+        let (identity, sessions) =
+            (v1::GetSessionRequest { session: new.id.to_string() }, self.clone());
+        let work = async move |receipt| {
+            let NewSession { spec, caller_env, private_env, .. } = new;
+            sessions.run_again(&session, Some(spec), (&caller_env, private_env), receipt).await
+        };
+        self.store.once(&request_id, &identity, work).await.map(drop)
+    }
+
+    /// How often its program has started, once any launch that is under way is settled.
+    pub async fn runs_of(&self, id: &SessionId) -> u32 {
+        let Some(session) = self.all().into_iter().find(|session| session.id == *id) else {
+            return 0;
+        };
+        let mut records = session.record.subscribe();
+        let settled = records.wait_for(|record| record.launch_request.is_none() || record.removing);
+        settled.await.map_or(0, |record| record.run)
+    }
+
+    fn desktop_file(&self) -> std::path::PathBuf {
+        self.home.run().join("desktop.json")
+    }
+
+    /// Keeps the variables of the last caller that had a desktop, since the runtime has none of
+    /// its own to show a notification on.
+    pub(super) fn remember_desktop(&self, caller: &CallerEnv) {
+        let mut desktop = caller.clone();
+        desktop.retain(|name, _| environment::comes_from_caller(name));
+        if desktop.contains_key("DBUS_SESSION_BUS_ADDRESS")
+            && desktop != self.desktop()
+            && let Err(error) = serde_json::to_vec(&desktop)
+                .map_err(std::io::Error::from)
+                .and_then(|json| std::fs::write(self.desktop_file(), json))
+        {
+            tracing::warn!("cannot note which desktop to notify: {error}");
+        }
+    }
+
+    pub fn desktop(&self) -> CallerEnv {
+        let json = std::fs::read(self.desktop_file()).unwrap_or_default();
+        serde_json::from_slice(&json).unwrap_or_default()
+    }
+}
