@@ -13,6 +13,7 @@ use lumbridge_layout::Panel;
 
 use crate::actions::Action;
 use crate::app::{App, Link, Surface};
+use crate::chat::{AgentSetting, ChatAction};
 use crate::dialog::{self, Dialog};
 use crate::palette::{Choice, Mode};
 use crate::sidebar::{self, Kind};
@@ -192,6 +193,10 @@ impl Builder {
         }
         for (title, action) in [
             ("Restart", Action::Restart),
+            ("Details", Action::InChat(ChatAction::Details)),
+            ("Plan", Action::InChat(ChatAction::Plan)),
+            ("Mode", Action::InChat(ChatAction::Choose(AgentSetting::Mode))),
+            ("Model", Action::InChat(ChatAction::Choose(AgentSetting::Model))),
             ("Actions", Action::PanelMenu),
             ("Detach", Action::Detach),
         ] {

@@ -8,6 +8,7 @@ pub use bindings::Bindings;
 pub use controls::{action_button, action_icon};
 use lumbridge_layout::Side;
 
+use crate::chat::{AgentSetting, ChatAction};
 use crate::review::ReviewAction;
 use crate::tasks::TaskAction;
 use crate::terminal::TerminalAction;
@@ -48,6 +49,7 @@ pub enum Action {
     RemoveEnded,
     Surface(TerminalAction),
     InReview(ReviewAction),
+    InChat(ChatAction),
     /// A step of the terminal's font size, or back to the configured one with 0.
     ZoomFont(i32),
     Sidebar,
@@ -117,6 +119,10 @@ pub const DEFINITIONS: &[Definition] = {
         Definition(Surface(T::ScrollToTop), "scroll_to_top", "Scroll to top", &["app-home"]),
         Definition(Surface(T::ScrollToBottom), "scroll_to_bottom", "Scroll to bottom", &["app-end"]),
         Definition(Surface(T::TakeOver), "take_over", "Take over the input", &["app-y"]),
+        Definition(InChat(ChatAction::Details), "chat_details", "Chat: Open or fold all tool calls and thoughts", &["app-u"]),
+        Definition(InChat(ChatAction::Plan), "chat_plan", "Chat: Show or fold the plan", &["app-alt-p"]),
+        Definition(InChat(ChatAction::Choose(AgentSetting::Mode)), "chat_mode", "Chat: Choose the mode", &["app-alt-o"]),
+        Definition(InChat(ChatAction::Choose(AgentSetting::Model)), "chat_model", "Chat: Choose the model", &["app-alt-m"]),
         Definition(InReview(ReviewAction::Commit), "review_commit", "Review: Commit", &[]),
         Definition(InReview(ReviewAction::Stage), "review_stage", "Review: Stage or unstage the hunk or file", &[]),
         Definition(InReview(ReviewAction::StageAll), "review_stage_all", "Review: Stage or unstage everything", &[]),
@@ -193,7 +199,7 @@ mod tests {
     fn the_manual_lists_every_action() {
         let manual = concat!(
             include_str!("../../../docs/window.md"),
-            include_str!("../../../docs/review.md")
+            include_str!("../../../docs/review.md"), include_str!("../../../docs/chat-agents.md")
         );
         for Definition(_, name, ..) in DEFINITIONS {
             let listed = if name.starts_with("jump_") { "jump_1" } else { name };

@@ -69,6 +69,7 @@ impl State {
                     None => false,
                 }
             }
+            Action::InChat(action) => target.is_some_and(|target| action.applies_to(target)),
             Action::InReview(_) => is(|target| matches!(target.panel, Panel::Review { .. })),
             _ if action.needs_panel() => is(|target| target.attached),
             _ => true,
@@ -143,6 +144,11 @@ impl State {
             }
             (Action::End, Some(session)) => self.confirm_end(session, &target.name),
             (Action::Remove, _) => self.confirm_remove(vec![target]),
+            (Action::InChat(action), _) => {
+                if let Some(Surface::Chat(chat)) = self.surface(&target.panel) {
+                    chat.perform(action);
+                }
+            }
             (Action::InReview(action), _) => {
                 if let Some(Surface::Review(review)) = self.surface(&target.panel) {
                     review.perform(action);

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use floem::context::{ComputeLayoutCx, EventCx, PaintCx};
 use floem::event::{Event, EventPropagation};
@@ -19,8 +20,10 @@ use lumbridge_screen::keys::{Key, Modifiers};
 use super::block;
 use super::reader::Reader;
 use crate::clipboard::{self, Which};
+use crate::clock::cpu_time;
 use crate::keyboard;
 use crate::scrollbar::{self, Thumb};
+use crate::terminal::pace;
 use crate::theme::{self, Theme};
 
 /// Longer lines are hard to read. In multiples of the text's size.
@@ -229,13 +232,15 @@ impl View for SheetView {
             return;
         }
         let theme = theme::untracked();
-        let area = self.text_area(&theme);
+        let (area, began) = (self.text_area(&theme), (Instant::now(), cpu_time()));
         {
             let reader = &mut *self.sheet.reader.borrow_mut();
             reader.fit(area.size(), theme.clone());
             if let Some(page) = &mut reader.page {
                 page.paint(cx, reader.anchor, area.origin(), self.uncovered, &reader.selection);
             }
+            let has_text = !reader.document.blocks.is_empty();
+            pace::painted(began, cpu_time().saturating_sub(began.1), Duration::ZERO, has_text);
         }
         if self.stale.try_get_untracked() == Some(true) {
             cx.fill(&self.uncovered, theme.colors.veil, 0.0);

@@ -9,6 +9,7 @@ use lumbridge_layout::Panel;
 
 use crate::actions::Action;
 use crate::app::{App, Launch};
+use crate::chat::AgentSetting;
 use crate::open;
 use crate::tasks::{Changes, ProjectAction, TaskAction};
 use crate::widgets::{Icon, Tone};
@@ -39,6 +40,8 @@ pub enum Choice {
     Perform(Action, Option<Panel>),
     Show(Panel),
     Set(&'static str, Setting),
+    /// A conversation, and one of its offers.
+    Configure(AgentSetting, String, String),
     /// Puts a keyword in the field.
     Narrow(&'static str),
     OnTask(TaskAction, String),
@@ -57,6 +60,9 @@ impl Choice {
             Self::Nothing => {}
             Self::Perform(action, target) => app.perform_on(action, target),
             Self::Show(panel) => app.show(panel),
+            Self::Configure(setting, conversation, offer) => {
+                setting.choose(app, conversation, offer)
+            }
             Self::Set(key, value) => app.set_appearance(key, value.into()),
             Self::Narrow(keyword) => app.palette.field.set_text(&format!("{keyword} ")),
             Self::OnTask(action, task) => app.perform_on_task(action, &task),

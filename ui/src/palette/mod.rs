@@ -37,6 +37,8 @@ pub enum Mode {
     Overview,
     /// What can be done to one panel or session.
     Menu(Panel),
+    /// The modes or models of a panel's agent.
+    Offers(Panel, crate::chat::AgentSetting),
     /// By id.
     TaskMenu(String),
     ProjectMenu(String),

@@ -61,6 +61,7 @@ pub fn search(app: App, mode: &Mode, query: &str) -> Vec<Entry> {
     let wants = |source| only.is_none_or(|only| only == source);
     match mode {
         Mode::Overview => add(&mut work::overview(app).into_iter(), false),
+        Mode::Offers(panel, setting) => add(&mut setting.entries(app, panel).into_iter(), false),
         Mode::Menu(panel) => add(&mut commands::panel_menu(app, panel).into_iter(), false),
         Mode::TaskMenu(task) => add(&mut commands::task_menu(app, task).into_iter(), false),
         Mode::ProjectMenu(project) => add(&mut commands::project_menu(project), false),

@@ -29,6 +29,7 @@ impl Mode {
         match self {
             Self::Everything => 46.0,
             Self::Overview => 72.0,
+            Self::Offers(..) => 40.0,
             _ => 26.0,
         }
     }
@@ -37,6 +38,7 @@ impl Mode {
         let name = match self {
             Self::Everything => return "Search commands, tasks, agents and files".into(),
             Self::Overview => return "Search all agents and sessions".into(),
+            Self::Offers(_, setting) => return format!("Choose the agent's {}", setting.word()),
             Self::Menu(panel) => app.summary(panel).map(|summary| summary.name),
             Self::TaskMenu(task) => app.lists.task(task).map(|task| task.record.name.clone()),
             Self::ProjectMenu(project) => app.lists.project(project).map(|project| project.name),

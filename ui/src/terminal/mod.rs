@@ -10,7 +10,7 @@ mod grid;
 mod model;
 mod navigate;
 mod overlays;
-mod pace;
+pub mod pace;
 mod pointer;
 mod state;
 mod typing;

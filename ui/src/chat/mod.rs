@@ -1,0 +1,14 @@
+//! The chat panel: a conversation's transcript, its plan, and its mode and model.
+
+mod changes;
+mod entries;
+mod feed;
+mod lines;
+mod outline;
+mod panel;
+mod settings;
+mod standing;
+mod view;
+
+pub use panel::{Chat, ChatAction};
+pub use settings::AgentSetting;
