@@ -25,6 +25,14 @@ impl From<Problem> for Failure {
 }
 
 impl Failure {
+    #[must_use]
+    pub fn hint_at_timeout(self, hint: &str) -> Self {
+        match self {
+            Self::TimedOut(problem) => Self::TimedOut(problem.hint(hint)),
+            other => other,
+        }
+    }
+
     pub fn report(self) -> ExitCode {
         let (problem, status) = match self {
             Self::Problem(problem) => (Some(problem), 1),

@@ -60,6 +60,11 @@ pub fn json(value: &serde_json::Value) -> Outcome {
     line(&value.to_string())
 }
 
+/// For a JSON field that is null when the API's is empty.
+pub fn present(text: &str) -> Option<&str> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
 /// A line such as `warning: …` on standard error.
 pub fn remark(label: &str, text: &str) {
     let tone = match label {

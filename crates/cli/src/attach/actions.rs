@@ -77,6 +77,7 @@ impl Viewer<'_> {
             }
             Key::Character('c') => self.new_shell().await?,
             Key::Character('t') => self.attachment.claim(InputClaim::Take),
+            Key::Character('j') => self.next_waiting(&self.session_id()).await?,
             Key::Character('?') => self.mode = Mode::Help,
             Key::Character('[') => self.scroll(0).await?,
             Key::PageUp => self.scroll(self.tty.size().rows() as u64 - 1).await?,
@@ -126,7 +127,8 @@ impl Viewer<'_> {
     }
 
     async fn choose_session(&mut self, key: char) -> Result<(), Leave> {
-        let Some(mut sessions) = self.wait_for(self.context.sessions()).await? else {
+        let Some(mut sessions) = self.wait_for(super::agents::terminals(self.context)).await?
+        else {
             return Ok(());
         };
         let current = self.session_id();

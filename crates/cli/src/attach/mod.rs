@@ -1,6 +1,7 @@
 //! `lumbridge attach`: one session at a time in the user's own terminal.
 
 mod actions;
+mod agents;
 mod events;
 mod keyboard;
 mod overlay;
@@ -17,7 +18,7 @@ pub use painter::undo_modes;
 pub use tty::{is_possible, terminal_size};
 use viewer::{Leave, Viewer};
 
-use crate::commands::{run, screen};
+use crate::commands::{agent, run, screen};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::output;
@@ -52,8 +53,18 @@ impl Attach {
         context.connect().await?;
         let session = match &self.session {
             Some(name) => Some(context.session(name).await?),
-            None => context.sessions().await?.into_iter().rfind(can_attach),
+            None => agents::terminals(context).await?.into_iter().rfind(can_attach),
         };
+        if let Some(session) = &session
+            && let Some(chat) = agents::chat_in(context, session).await
+        {
+            let hint = format!(
+                "a chat has no terminal, so this follows it; `lumbridge prompt send {}` talks to it",
+                chat.id
+            );
+            output::remark("hint", &hint);
+            return agent::transcript::follow(context, &chat.id).await;
+        }
         if !is_possible() {
             let hint = "scripts can use `lumbridge send`, `screen` and `output --follow`; over SSH, add -t";
             return Err(Problem::refused("attach needs a terminal").hint(hint).into());

@@ -11,11 +11,12 @@ use unicode_width::UnicodeWidthStr;
 use super::painter::Picture;
 use crate::commands::list::short_path;
 
-const HELP: [(&str, &str); 7] = [
+const HELP: [(&str, &str); 8] = [
     ("d", "detach; the session goes on"),
     ("c", "new shell, in this session's folder"),
     ("s", "pick a session"),
     ("n p", "next and previous session"),
+    ("j", "the next agent that waits on you"),
     ("[", "scroll and search the history"),
     ("t", "take over the input"),
     ("?", "this help"),

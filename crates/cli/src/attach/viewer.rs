@@ -12,6 +12,7 @@ use lumbridge_screen::{Rgb, Size};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use super::agents::Presence;
 use super::events::{Event, Events};
 use super::keyboard::Meaning;
 use super::overlay;
@@ -60,6 +61,7 @@ pub struct Viewer<'a> {
     /// Input that had not arrived when its session was left.
     pub abandoned_bytes: usize,
     events: Events,
+    presence: Presence,
     views: watch::Receiver<View>,
     notice: Option<(String, Instant)>,
     resized: bool,
@@ -74,6 +76,7 @@ impl<'a> Viewer<'a> {
         size: Option<Size>,
     ) -> std::io::Result<Self> {
         let (events, tty) = (Events::listen()?, Tty::take()?);
+        let presence = Presence::start(context.client.clone(), &session);
         let attachment =
             Attachment::open(context.client.clone(), session, claim, size.or(Some(tty.size())));
         Ok(Self {
@@ -89,6 +92,7 @@ impl<'a> Viewer<'a> {
             abandoned_bytes: 0,
             tty,
             events,
+            presence,
             notice: None,
             resized: false,
         })
@@ -136,7 +140,7 @@ impl<'a> Viewer<'a> {
 
     fn on_event(&mut self, event: Event) -> Result<(), Leave> {
         match event {
-            Event::Typed => {}
+            Event::Typed => self.presence.still_here(),
             Event::Resized => self.resized = true,
             Event::Quit(status) => return Err(Leave::Quit(status)),
         }
@@ -242,6 +246,7 @@ impl<'a> Viewer<'a> {
 
     pub async fn switch_to(&mut self, session: &str) {
         self.flush().await;
+        self.presence.move_to(session);
         self.visited.retain(|visited| visited != session);
         self.visited.extend(self.view.session.iter().map(|session| session.id.clone()));
         let claim = self.claim.min(InputClaim::Request);

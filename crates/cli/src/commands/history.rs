@@ -10,6 +10,7 @@ use lumbridge_client::{Client, Connection};
 use lumbridge_core::Problem;
 use serde_json::json;
 
+use super::agent;
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output::{self, Tone};
@@ -23,8 +24,8 @@ pub struct History {
 
 #[derive(clap::Args)]
 pub struct Export {
-    /// The session's id, name or id prefix
-    #[arg(value_name = "S")]
+    /// A session, for its history; or a conversation or task, for its agent's transcript
+    #[arg(value_name = "S|C")]
     session: String,
     /// Replaced if it exists; - is standard output
     file: PathBuf,
@@ -81,9 +82,16 @@ impl Export {
     pub async fn run(self, context: &Context) -> Outcome {
         let client = context.connect().await?;
         // First, so that a wrong name leaves the file alone.
-        let id = context.session(&self.session).await?.id;
+        let (id, is_conversation) = match agent::meant(context, &self.session).await {
+            Some(conversation) => (conversation.id, true),
+            None => (context.session(&self.session).await?.id, false),
+        };
+        let copy = async |write: &mut dyn FnMut(&[u8]) -> Outcome| match is_conversation {
+            true => agent::transcript::copy_text(context, &id, false, write).await,
+            false => copy_text(client, &id, write).await,
+        };
         if self.file.as_os_str() == "-" {
-            return copy_text(client, &id, output::bytes).await;
+            return copy(&mut output::bytes).await;
         }
         let failed = |error| Problem::io(format!("write {}", self.file.display()), &error);
         let file = std::fs::OpenOptions::new()
@@ -93,8 +101,8 @@ impl Export {
             .mode(0o600)
             .open(&self.file);
         let mut file = file.map_err(failed)?;
-        let copy = copy_text(client, &id, |piece| Ok(file.write_all(piece).map_err(failed)?));
-        output::with_progress("Exporting", copy).await?;
+        let mut write = |piece: &[u8]| Ok(file.write_all(piece).map_err(failed)?);
+        output::with_progress("Exporting", copy(&mut write)).await?;
         context.done()
     }
 }

@@ -2,6 +2,7 @@
 
 use lumbridge_api::v1;
 
+use super::agent;
 use super::run::parse_size;
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -102,6 +103,16 @@ impl Remove {
 impl Restart {
     pub async fn run(self, context: &Context) -> Outcome {
         context.require_good_config()?;
+        context.connect().await?;
+        let is_shell = |session: v1::Session| {
+            session.owner.is_empty()
+                && (session.name == self.session || session.id.starts_with(&self.session))
+        };
+        if !context.session(&self.session).await.is_ok_and(is_shell)
+            && agent::find(context, &self.session).await.is_ok()
+        {
+            return agent::resume_one(context, self.session).await;
+        }
         let caller_env = lumbridge_client::caller_env();
         let request = v1::RestartSessionRequest {
             request_id: context.request_id(),

@@ -1,13 +1,14 @@
 //! The command tree. Each file holds its commands' flags and what they do.
 
+pub mod agent;
 mod doctor;
-#[allow(dead_code)]
 mod harnesses;
 mod history;
 pub mod hook;
 mod layout;
 mod lifecycle;
 pub mod list;
+mod prompt;
 mod raw_output;
 pub mod run;
 mod runtime;
@@ -15,6 +16,7 @@ pub mod screen;
 mod send;
 mod token;
 mod wait;
+pub mod waiting;
 pub mod window;
 
 use clap::{CommandFactory, Subcommand};
@@ -42,7 +44,7 @@ pub enum Command {
     Output(raw_output::Output),
     /// Search history with a regular expression
     Search(history::Search),
-    /// Save a session's history as text
+    /// Save a session's history, or a conversation's transcript, as text
     Export(history::Export),
     /// Wait for a session to end or to show some text
     Wait(wait::Wait),
@@ -56,6 +58,16 @@ pub enum Command {
     Rm(lifecycle::Remove),
     /// Run an ended or lost session again, below its old history
     Restart(lifecycle::Restart),
+    /// Start, list, explain and resume coding agents
+    #[command(subcommand)]
+    Agent(agent::Agent),
+    /// Queue prompts for an agent; each runs at most once
+    #[command(subcommand)]
+    Prompt(prompt::Prompt),
+    /// List everything that needs you: approvals, questions, finished turns and failures
+    Waiting(waiting::Waiting),
+    /// Answer something that waits on you
+    Answer(waiting::Answer),
     /// Show or arrange the window's panels
     Layout(layout::Layout),
     /// Start, stop or inspect the daemon that owns the sessions
@@ -90,6 +102,10 @@ impl Command {
             Self::Kill(command) => command.run(context).await,
             Self::Rm(command) => command.run(context).await,
             Self::Restart(command) => command.run(context).await,
+            Self::Agent(command) => command.run(context).await,
+            Self::Prompt(command) => command.run(context).await,
+            Self::Waiting(command) => command.run(context).await,
+            Self::Answer(command) => command.run(context).await,
             Self::Layout(command) => command.run(context).await,
             Self::Runtime(command) => command.run(context).await,
             Self::Token(command) => command.run(context).await,

@@ -1,0 +1,162 @@
+//! `lumbridge agent`.
+
+mod explain;
+mod list;
+mod resume;
+pub mod start;
+pub mod transcript;
+
+use std::time::Duration;
+
+use lumbridge_api::v1;
+use lumbridge_core::Problem;
+pub use resume::resume_one;
+
+use super::{harnesses, wait};
+use crate::context::Context;
+use crate::failure::Outcome;
+use crate::output;
+
+#[derive(clap::Subcommand)]
+pub enum Agent {
+    /// List the agent programs that Lumbridge knows, and which are installed
+    Harnesses,
+    /// Start an agent, and print its conversation's id
+    Start(start::Start),
+    /// List conversations
+    #[command(alias = "list")]
+    Ls,
+    /// Print what was said and done
+    Transcript(transcript::Transcript),
+    /// Show the evidence for an agent's state, and what holds its queue
+    Explain(Target),
+    /// Run an ended agent again where it left off; no prompt is replayed
+    Resume(resume::Resume),
+    /// Wait until an agent is in one of some states
+    Wait(Wait),
+    /// Ask an agent to stop its turn
+    Interrupt(Target),
+    /// Change a chat agent's mode or model; `explain` lists them
+    Set(Set),
+    /// Forget an ended conversation, with its transcript
+    Rm(Target),
+}
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// A conversation, or the task or session that its agent works in
+    #[arg(value_name = "C")]
+    pub conversation: String,
+}
+
+#[derive(clap::Args)]
+pub struct Wait {
+    #[command(flatten)]
+    target: Target,
+    /// Any of starting, idle, working, blocked, done, ended and unknown
+    #[arg(long, required = true, value_name = "STATE", value_delimiter = ',', value_parser = state)]
+    state: Vec<v1::AgentState>,
+    /// Give up after this long, with status 124
+    #[arg(long, value_name = "SECONDS", value_parser = wait::seconds)]
+    timeout: Option<Duration>,
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("setting").required(true).multiple(true))]
+pub struct Set {
+    #[command(flatten)]
+    target: Target,
+    #[arg(long, group = "setting")]
+    mode: Option<String>,
+    #[arg(long, group = "setting")]
+    model: Option<String>,
+}
+
+fn state(text: &str) -> Result<v1::AgentState, String> {
+    let all = v1::AgentState::ALL;
+    let known = all.into_iter().find(|state| state.word() == text);
+    known.ok_or_else(|| format!("give any of {}", all.map(v1::AgentState::word).join(", ")))
+}
+
+pub async fn find(context: &Context, name: &str) -> Result<v1::Conversation, Problem> {
+    let request = v1::GetConversationRequest { conversation: name.to_owned() };
+    context.client.call(request, async |api, request| api.conversations().get(request).await).await
+}
+
+pub async fn all(context: &Context) -> Result<Vec<v1::Conversation>, Problem> {
+    let list = context.client.call(v1::ListConversationsRequest {}, async |api, request| {
+        api.conversations().list(request).await
+    });
+    Ok(list.await?.conversations)
+}
+
+/// For a command that takes a session or a conversation: the conversation, unless `name` is a
+/// session's own id, or the name of a shell that an agent was started in.
+pub async fn meant(context: &Context, name: &str) -> Option<v1::Conversation> {
+    let found = find(context, name).await.ok()?;
+    let is_own = found.name == name || found.id.starts_with(name);
+    let names_session = match context.session(name).await {
+        Ok(session) => session.id.starts_with(name) || session.name == name && found.by_hand,
+        Err(_) => false,
+    };
+    (is_own || !names_session).then_some(found)
+}
+
+async fn until(
+    context: &Context,
+    id: &str,
+    states: &[v1::AgentState],
+) -> Result<v1::Conversation, Problem> {
+    let states = states.iter().map(|&state| state.into()).collect();
+    let request = v1::WaitForAgentRequest { conversation: id.to_owned(), states };
+    context.client.call(request, async |api, request| api.conversations().wait(request).await).await
+}
+
+impl Agent {
+    pub async fn run(self, context: &Context) -> Outcome {
+        let (client, request_id) = (context.connect().await?, context.request_id());
+        match self {
+            Self::Harnesses => return harnesses::run(context).await,
+            Self::Start(command) => return command.run(context).await,
+            Self::Ls => return list::run(context).await,
+            Self::Transcript(command) => return command.run(context).await,
+            Self::Explain(target) => return explain::run(context, target.conversation).await,
+            Self::Resume(command) => return command.run(context).await,
+            Self::Wait(command) => return command.run(context).await,
+            Self::Interrupt(Target { conversation }) => {
+                let request = v1::InterruptAgentRequest { request_id, conversation };
+                client
+                    .call(request, async |api, it| api.conversations().interrupt(it).await)
+                    .await?;
+            }
+            Self::Set(Set { target: Target { conversation }, mode, model }) => {
+                let (mode, model) = (mode.unwrap_or_default(), model.unwrap_or_default());
+                let request = v1::ConfigureAgentRequest { request_id, conversation, mode, model };
+                client
+                    .call(request, async |api, it| api.conversations().configure(it).await)
+                    .await?;
+            }
+            Self::Rm(Target { conversation }) => {
+                let request = v1::RemoveConversationRequest { request_id, conversation };
+                client.call(request, async |api, it| api.conversations().remove(it).await).await?;
+            }
+        }
+        context.done()
+    }
+}
+
+impl Wait {
+    async fn run(self, context: &Context) -> Outcome {
+        // By its id from here on, since its task may get another agent.
+        let id = find(context, &self.target.conversation).await?.id;
+        let names: Vec<&str> = self.state.iter().map(|state| state.word()).collect();
+        let awaited = format!("the agent to be {}", names.join(" or "));
+        let waiting =
+            async { Ok(output::with_progress("Waiting", until(context, &id, &self.state)).await?) };
+        let hint = format!("the agent goes on; `lumbridge agent explain {id}` shows its state");
+        let conversation = wait::within(self.timeout, &awaited, waiting)
+            .await
+            .map_err(|it| it.hint_at_timeout(&hint))?;
+        if context.json { output::json(&list::to_json(&conversation)) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,170 @@
+//! `lumbridge waiting` and `answer`.
+
+use futures_util::StreamExt;
+use lumbridge_api::v1::answer_waiting_request::Answer as Given;
+use lumbridge_api::v1::{self, AgentChoiceKind};
+use lumbridge_client::watch;
+use lumbridge_core::{Problem, ProblemKind};
+use serde_json::{Value, json};
+
+use crate::context::Context;
+use crate::failure::Outcome;
+use crate::output::{self, Tone, present};
+
+#[derive(clap::Args)]
+pub struct Waiting {
+    /// Print only how many there are
+    #[arg(long)]
+    count: bool,
+    /// Print the list, or the count, again whenever it changes
+    #[arg(long, short)]
+    follow: bool,
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("answer").required(true))]
+pub struct Answer {
+    /// An item's id or id prefix, or an agent that has one item waiting
+    id: String,
+    /// Allow it this once
+    #[arg(long, group = "answer")]
+    allow: bool,
+    /// Deny it this once
+    #[arg(long, group = "answer")]
+    deny: bool,
+    /// One of the item's options, by id or label
+    #[arg(long, group = "answer", value_name = "O")]
+    option: Option<String>,
+    /// The answer in words, for a question that takes them
+    #[arg(group = "answer")]
+    text: Option<String>,
+}
+
+pub fn option_json(option: &v1::AgentChoice) -> Value {
+    let kind = match option.kind() {
+        AgentChoiceKind::Allow => "allow",
+        AgentChoiceKind::AllowAlways => "allow_always",
+        AgentChoiceKind::Deny => "deny",
+        AgentChoiceKind::DenyAlways => "deny_always",
+        AgentChoiceKind::Other => "other",
+    };
+    json!({ "id": option.id, "label": option.label, "kind": kind })
+}
+
+/// The flags that answer it, or where else it is answered.
+fn how(item: &v1::WaitingItem) -> String {
+    let mut ways: Vec<String> = Vec::new();
+    for option in &item.options {
+        let short = match option.kind() {
+            AgentChoiceKind::Allow => Some("--allow".to_owned()),
+            AgentChoiceKind::Deny => Some("--deny".to_owned()),
+            _ => None,
+        };
+        let long = || format!("--option {}", shell_words::quote(&option.id));
+        ways.push(short.filter(|flag| !ways.contains(flag)).unwrap_or_else(long));
+    }
+    ways.extend(item.takes_text.then(|| "TEXT".to_owned()));
+    if ways.is_empty() {
+        format!("in `lumbridge attach {}`", item.session_id)
+    } else {
+        ways.join(" | ")
+    }
+}
+
+fn to_json(item: &v1::WaitingItem) -> Value {
+    json!({
+        "id": item.id,
+        "kind": item.kind().word(),
+        "title": item.title,
+        "host": item.host,
+        "conversation": present(&item.conversation_id),
+        "at": item.at / 1000,
+        "options": item.options.iter().map(option_json).collect::<Value>(),
+        "takes_text": item.takes_text,
+        "answer": how(item),
+        "detail": item.detail,
+        "source": item.source,
+        "session": present(&item.session_id),
+        "task": present(&item.task_id),
+        "project": present(&item.project_id),
+        "host_id": item.host_id,
+    })
+}
+
+pub async fn list(context: &Context) -> Result<v1::WaitingList, Problem> {
+    context
+        .client
+        .call(v1::ListWaitingRequest {}, async |api, it| api.waiting().list(it).await)
+        .await
+}
+
+impl Waiting {
+    fn print(&self, context: &Context, list: &v1::WaitingList) -> Outcome {
+        list.unreadable.iter().for_each(|source| output::remark("warning", source));
+        if self.count {
+            return output::line(&list.items.len().to_string());
+        } else if context.json {
+            return output::json(&list.items.iter().map(to_json).collect());
+        } else if list.items.is_empty() {
+            return output::line("Nothing is waiting on you.");
+        }
+        let row = |item: &v1::WaitingItem| {
+            let is_calm = item.kind() == v1::WaitingKind::Finished;
+            vec![
+                (item.id.clone(), Tone::Quiet),
+                (item.kind().word().to_owned(), if is_calm { Tone::Plain } else { Tone::Doubtful }),
+                (item.source.clone(), Tone::Plain),
+                (item.title.clone(), Tone::Plain),
+                (how(item), Tone::Quiet),
+            ]
+        };
+        output::table(
+            &["ID", "KIND", "FROM", "WHAT", "ANSWER"],
+            list.items.iter().map(row).collect(),
+        )
+    }
+
+    pub async fn run(self, context: &Context) -> Outcome {
+        let client = context.connect().await?;
+        if !self.follow {
+            return self.print(context, &list(context).await?);
+        }
+        let lists = watch::follow(client.clone(), |api| async move {
+            api.waiting().watch(v1::ListWaitingRequest {}).await
+        });
+        let (mut lists, mut last) = (std::pin::pin!(lists), None::<v1::WaitingList>);
+        while let Some(list) = lists.next().await {
+            let list = match list {
+                Ok(list) => list,
+                Err(problem) if problem.kind == ProblemKind::Unreachable => continue,
+                Err(problem) => return Err(problem.into()),
+            };
+            let is_same = |last: &v1::WaitingList| {
+                *last == list || self.count && last.items.len() == list.items.len()
+            };
+            if !last.as_ref().is_some_and(is_same) {
+                if last.is_some() && !(self.count || context.json) {
+                    output::line("")?;
+                }
+                self.print(context, &list)?;
+            }
+            last = Some(list);
+        }
+        Ok(())
+    }
+}
+
+impl Answer {
+    pub async fn run(self, context: &Context) -> Outcome {
+        let answer = self.option.map(Given::Option).or(self.text.map(Given::Text));
+        let answer = Some(answer.unwrap_or(Given::Allow(self.allow && !self.deny)));
+        let request =
+            v1::AnswerWaitingRequest { request_id: context.request_id(), item: self.id, answer };
+        context
+            .connect()
+            .await?
+            .call(request, async |api, it| api.waiting().answer(it).await)
+            .await?;
+        context.done()
+    }
+}
