@@ -5,6 +5,7 @@
 mod api;
 mod attach;
 mod bad_input;
+mod chat;
 mod crashes;
 mod files;
 mod layout;

@@ -1,5 +1,6 @@
 //! Drives the real executables in a sealed environment. Every wait is for an event, with a deadline.
 
+mod agents;
 mod home;
 pub mod processes;
 mod terminal;

@@ -1,6 +1,7 @@
 //! The window under Xvfb. What it shows is read back as a screen reader reads it.
 
 mod accessibility;
+mod chat;
 mod desktop;
 mod history;
 mod markdown;
