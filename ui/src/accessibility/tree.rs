@@ -185,6 +185,9 @@ impl Builder {
                 .extend(terminal.query().map(|query| self.field(("find", &panel), find, query)));
             self.focus = if focus == Some(work) { self.focus } else { focus };
         }
+        if let Some(Surface::Review(review)) = app.surface(&panel) {
+            children.extend(self.review(&panel, &review, self.focus == Some(work)));
+        }
         if let Some(ending) = summary.status.ending() {
             children.push(self.alert(("ending", &panel), ending));
         } else if !summary.storage_error.is_empty() {

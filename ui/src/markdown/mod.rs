@@ -18,6 +18,7 @@ pub use highlight::Highlighter;
 pub use page::{Anchor, Page};
 pub use panel::{Markdown, MarkdownAction};
 pub use reader::Splice;
+pub use shaping::token_color;
 pub use sheet::Sheet;
 
 /// Of the files that open in a Markdown panel.

@@ -123,7 +123,7 @@ fn alert_color(alert: BlockQuoteKind, theme: &Theme) -> Color {
     }
 }
 
-fn token_color(token: Token, theme: &Theme) -> Color {
+pub fn token_color(token: Token, theme: &Theme) -> Color {
     let syntax = &theme.colors.syntax;
     match token {
         Token::Comment => syntax.comment,

@@ -47,6 +47,18 @@ pub struct Colors {
     pub drop_target: Color,
     pub terminal: TerminalColors,
     pub syntax: SyntaxColors,
+    pub diff: DiffColors,
+}
+
+/// Behind changed lines, and behind the words that changed in them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DiffColors {
+    pub added: Color,
+    pub added_word: Color,
+    pub removed: Color,
+    pub removed_word: Color,
+    /// Translucent, over the row that the cursor is on.
+    pub cursor: Color,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -139,6 +151,13 @@ impl Colors {
             inserted: rgb(0x83c98c),
             deleted: rgb(0xf58a8a),
         },
+        diff: DiffColors {
+            added: rgb(0x17281f),
+            added_word: rgb(0x1f4830),
+            removed: rgb(0x2d1b20),
+            removed_word: rgb(0x5c2830),
+            cursor: rgba(0x7aaef714),
+        },
     };
 
     pub const LIGHT: Self = Self {
@@ -199,6 +218,13 @@ impl Colors {
             inserted: rgb(0x1c7034),
             deleted: rgb(0xb92832),
         },
+        diff: DiffColors {
+            added: rgb(0xe6f6ea),
+            added_word: rgb(0xb5e8c1),
+            removed: rgb(0xfdecec),
+            removed_word: rgb(0xf9c6c8),
+            cursor: rgba(0x1d5dc010),
+        },
     };
 }
 
@@ -245,10 +271,13 @@ mod tests {
         for scheme in [Colors::DARK, Colors::LIGHT] {
             let SyntaxColors { comment, keyword, string, constant, function, type_name, .. } =
                 scheme.syntax;
+            let diff = &scheme.diff;
             assert_readable(
                 &[comment, keyword, string, constant, function, type_name],
-                &[scheme.surface, scheme.chrome, scheme.raised],
+                &[scheme.surface, scheme.chrome, scheme.raised, diff.added, diff.removed],
             );
+            assert_readable(&[scheme.muted], &[diff.added, diff.removed]);
+            assert_readable(&[scheme.text], &[diff.added_word, diff.removed_word]);
         }
     }
 

@@ -22,13 +22,23 @@ pub fn button(
     kind: ButtonKind,
     action: impl Fn() + 'static,
 ) -> Stack {
+    titled_button(move || title.into(), shortcut, kind, action)
+}
+
+/// A button whose title changes.
+pub fn titled_button(
+    title: impl Fn() -> String + 'static,
+    shortcut: impl Fn() -> String + Clone + 'static,
+    kind: ButtonKind,
+    action: impl Fn() + 'static,
+) -> Stack {
     let (tone, quiet) = match kind {
         ButtonKind::Plain => (Tone::Plain, Tone::Muted),
         ButtonKind::Primary | ButtonKind::Danger => (Tone::OnAccent, Tone::OnAccent),
     };
     let shown = shortcut.clone();
     row((
-        label(move || Text::new(title).tone(tone)),
+        label(move || Text::new(title()).tone(tone)),
         label(move || Text::new(shortcut()).small().tone(quiet))
             .style(move |style| shown_if(style, !shown().is_empty())),
     ))

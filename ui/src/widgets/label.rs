@@ -20,7 +20,7 @@ use crate::text;
 use crate::theme::{self, Theme};
 
 /// A colour, by its meaning.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Tone {
     #[default]
     Plain,
@@ -46,7 +46,7 @@ impl Tone {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 enum Scale {
     Small,
     #[default]
@@ -55,7 +55,7 @@ enum Scale {
 }
 
 /// What a label says, and how. Any text is safe here.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Text {
     content: String,
     tone: Tone,
@@ -165,6 +165,12 @@ impl Text {
         let mut layout = TextLayout::new();
         layout.set_text(content, spans);
         layout
+    }
+
+    /// For a view that paints its own text: the whole if it fits in `width`.
+    pub fn within(&self, width: f64, theme: &Theme) -> TextLayout {
+        let whole = self.shape(&self.content, self.content.len(), theme);
+        if whole.size().width <= width { whole } else { self.elide(width, theme) }
     }
 
     /// As much as fits in `width`, with an ellipsis for the rest.

@@ -11,7 +11,7 @@ mod list;
 mod overlay;
 mod text_field;
 
-pub use button::{ButtonKind, button, icon_button};
+pub use button::{ButtonKind, button, icon_button, titled_button};
 use floem::style::Style;
 use floem::view_tuple::ViewTuple;
 use floem::views::{Decorators, Empty, Stack, empty, h_stack, v_stack};

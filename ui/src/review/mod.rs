@@ -1,0 +1,20 @@
+//! The Review panel: a task's changes, and their way to a commit and a pull request.
+
+mod action;
+mod composer;
+mod controls;
+mod document;
+mod files;
+mod footer;
+mod geometry;
+mod intents;
+mod keys;
+mod painter;
+mod panel;
+mod reader;
+mod shaping;
+mod sheet;
+mod view;
+
+pub use action::ReviewAction;
+pub use panel::Review;
