@@ -55,6 +55,7 @@ impl Harnesses {
         let mut command = vec![program.to_string_lossy().into_owned()];
         if let (Form::Chat, Some(chat)) = (form, &manifest.chat) {
             command.extend_from_slice(&chat.args);
+            env.extend(chat.set_env.clone());
         }
         Ok(Prepared { command, env, user })
     }

@@ -70,6 +70,7 @@ pub struct Chat {
     pub install: Option<String>,
     /// The id of the mode that a new conversation starts in, if not the agent's own choice.
     pub mode: Option<String>,
+    pub set_env: BTreeMap<String, String>,
 }
 
 /// How to run the agent's own interface, and how to read it.
