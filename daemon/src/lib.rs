@@ -1,8 +1,12 @@
 //! The runtime: the per-user daemon and only writer of state. Draws nothing and knows no client.
 
 mod access;
+mod chat_agents;
+mod clock;
 mod control;
+mod conversations;
 mod files;
+mod harnesses;
 mod layout;
 mod rpc;
 mod server;
@@ -10,6 +14,8 @@ mod sessions;
 mod settings;
 mod startup;
 mod store;
+mod terminal_agents;
+mod waiting;
 mod watch;
 
 use std::io::Write;

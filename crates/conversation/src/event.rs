@@ -131,7 +131,7 @@ pub enum Event {
     Model(String),
     Commands(Vec<Offer>),
     Usage(Usage),
-    /// The provider's id for the conversation, which the next resume is given.
+    /// The provider's id for the conversation, which the next resume is given. Empty forgets it.
     ProviderSession(String),
     Continuity(Continuity),
     /// A line in the transcript that is ours, such as "a 20 MB message was skipped".

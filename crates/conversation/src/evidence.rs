@@ -81,7 +81,7 @@ impl Conversation {
             Event::Model(model) => self.models.current = clean::summary(&model),
             Event::Commands(commands) => self.commands = cleaned(commands),
             Event::Usage(usage) => self.usage.add(usage),
-            Event::ProviderSession(id) => self.provider_session = Some(id),
+            Event::ProviderSession(id) => self.provider_session = Some(id).filter(|id| !id.is_empty()),
             Event::Continuity(continuity) => self.continuity = Some(continuity),
             Event::Notice(text) => {
                 self.add(Entry::Notice(clean::block(&text, NOTICE_BYTES)), effects);

@@ -8,6 +8,7 @@ mod parser;
 mod plain_text;
 mod reflow;
 mod scanner;
+mod signs;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ mod tests;
 pub use checkpoint::BadCheckpoint;
 pub use emulator::state::Folder;
 pub use plain_text::PlainText;
+pub use signs::{Sign, Signs};
 pub use terminal::Terminal;
 
 /// The answer to a program's query.

@@ -139,6 +139,7 @@ impl Keyboard {
                 let (done, delivered) = oneshot::channel();
                 self.waiting_bytes += input.data.len();
                 self.waiting.push_back((input.number, input.data.len(), delivered));
+                self.session.note_typing(&input.data);
                 let input = Input { writer: self.writer, number: input.number, data: input.data };
                 self.session.tell(Command::Input(Delivery { input, done })).await;
             }

@@ -12,6 +12,7 @@ mod keeper_link;
 mod launch;
 mod lifecycle;
 mod login;
+mod observation;
 mod orphans;
 mod output;
 mod pipes;

@@ -25,6 +25,8 @@ pub struct Session {
     /// Kept up to date only while it has receivers.
     pub screens: watch::Sender<Option<Arc<Screen>>>,
     pub clipboard: watch::Sender<Arc<str>>,
+    /// The user's latest input. Kept only while it has receivers.
+    pub typing: watch::Sender<bytes::Bytes>,
     pub seats: watch::Sender<Seats>,
     /// Set from a launch until the keeper has gone.
     pub driver: watch::Sender<Option<mpsc::Sender<Command>>>,
@@ -44,6 +46,7 @@ impl Session {
             record: watch::Sender::new(record),
             screens: watch::Sender::default(),
             clipboard: watch::Sender::default(),
+            typing: watch::Sender::default(),
             seats: watch::Sender::default(),
             driver: watch::Sender::default(),
             verb: Mutex::default(),

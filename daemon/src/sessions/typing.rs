@@ -29,6 +29,7 @@ impl Sessions {
         let modes =
             session.ask(Command::Modes).await.filter(|_| session.record.borrow().is_running());
         let data = encode(parts, modes.ok_or_else(|| self.interrupted(&session))?)?.into();
+        session.note_typing(&data);
         // Each request is its own writer, so the keeper knows a repeat even if the runtime crashed
         // before it stored the receipt.
         let writer = u64::from_le_bytes(receipt.fingerprint().as_chunks().0[0]).max(1);

@@ -21,6 +21,25 @@ impl TestHome {
         self.ok(&[&start[..], flags].concat()).trim().to_owned()
     }
 
+    pub fn add_harness(&self, name: &str, manifest: &str) {
+        std::fs::create_dir_all(self.data.join("harnesses")).unwrap();
+        std::fs::write(self.data.join(format!("harnesses/{name}.toml")), manifest).unwrap();
+    }
+
+    /// The scripted terminal agent, as the harness `scripted`. It is on every session's PATH.
+    pub fn add_scripted_harness(&self) {
+        self.add_harness("scripted", include_str!("../../agents/terminal/scripted.toml"));
+    }
+
+    /// Starts the scripted terminal agent, which appends each prompt to `NAME.log` in the user's home.
+    #[track_caller]
+    pub fn start_terminal(&self, name: &str, flags: &[&str]) -> String {
+        self.add_scripted_harness();
+        let log = format!("{name}.log");
+        let start = ["agent", "start", "scripted", "--name", name, "--", "--log", &log];
+        self.ok(&[&start[..], flags].concat()).trim().to_owned()
+    }
+
     /// A conversation's row in `agent ls --json`, by id or name.
     #[track_caller]
     pub fn agent(&self, agent: &str) -> Value {

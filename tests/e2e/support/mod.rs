@@ -2,7 +2,9 @@
 
 mod agents;
 mod home;
+pub mod model;
 pub mod processes;
+pub mod real_agents;
 mod terminal;
 
 use std::path::Path;

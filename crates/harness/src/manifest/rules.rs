@@ -30,6 +30,8 @@ pub struct ReportRule {
 pub enum Meaning {
     /// `id` is the provider's for the conversation.
     Session,
+    /// `text` is the approval mode.
+    Mode,
     Prompt,
     Reply,
     Tool,

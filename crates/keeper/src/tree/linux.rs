@@ -20,12 +20,19 @@ pub fn working_folder(pid: u32) -> Option<PathBuf> {
         .filter(|path| !path.as_os_str().as_encoded_bytes().ends_with(b" (deleted)"))
 }
 
-/// The name of the process that has the terminal of `pid`.
-pub fn foreground_program(pid: u32) -> Option<String> {
+/// The process that has the terminal of `pid`.
+fn foreground(pid: u32) -> Option<i32> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let group =
-        String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(5)?.parse().ok()?;
-    Some(read(group)?.name)
+    String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(5)?.parse().ok()
+}
+
+pub fn foreground_program(pid: u32) -> Option<String> {
+    Some(read(foreground(pid)?)?.name)
+}
+
+pub fn foreground_arguments(pid: u32) -> Option<Vec<String>> {
+    let line = fs::read(format!("/proc/{}/cmdline", foreground(pid)?)).ok()?;
+    Some(String::from_utf8_lossy(&line).split_terminator('\0').map(str::to_owned).collect())
 }
 
 fn read(pid: i32) -> Option<Process> {

@@ -30,20 +30,37 @@ pub fn working_folder(pid: u32) -> Option<PathBuf> {
     (written == size).then(|| path.into())
 }
 
+fn describe(pid: u32) -> Option<libc::proc_bsdinfo> {
+    let size = size_of::<libc::proc_bsdinfo>() as i32;
+    // SAFETY: the structure holds only numbers, for which zero is valid.
+    let mut info: libc::proc_bsdinfo = unsafe { std::mem::zeroed() };
+    // SAFETY: the call writes at most `size` bytes, which is the size of `info`.
+    let written = unsafe {
+        libc::proc_pidinfo(pid as i32, libc::PROC_PIDTBSDINFO, 0, (&raw mut info).cast(), size)
+    };
+    (written == size).then_some(info)
+}
+
 /// The name of the process that has the terminal of `pid`.
 pub fn foreground_program(pid: u32) -> Option<String> {
-    let describe = |pid: u32| {
-        let size = size_of::<libc::proc_bsdinfo>() as i32;
-        // SAFETY: the structure holds only numbers, for which zero is valid.
-        let mut info: libc::proc_bsdinfo = unsafe { std::mem::zeroed() };
-        // SAFETY: the call writes at most `size` bytes, which is the size of `info`.
-        let written = unsafe {
-            libc::proc_pidinfo(pid as i32, libc::PROC_PIDTBSDINFO, 0, (&raw mut info).cast(), size)
-        };
-        (written == size).then_some(info)
-    };
     let name = describe(describe(pid)?.e_tpgid)?.pbi_comm.map(|byte| byte as u8);
     Some(String::from_utf8_lossy(name.split(|&byte| byte == 0).next()?).into_owned())
+}
+
+pub fn foreground_arguments(pid: u32) -> Option<Vec<String>> {
+    let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, describe(pid)?.e_tpgid as i32];
+    let mut bytes = vec![0u8; 256 * 1024];
+    let mut length = bytes.len();
+    // SAFETY: the name has three numbers, and the call writes at most `length` bytes.
+    let failed = unsafe {
+        let out = bytes.as_mut_ptr().cast();
+        libc::sysctl(name.as_mut_ptr(), 3, out, &raw mut length, std::ptr::null_mut(), 0) != 0
+    };
+    // Their count, the executable's path, padding, and then the arguments.
+    let (count, rest) = bytes[..length].split_first_chunk().filter(|_| !failed)?;
+    let words = rest.split(|&byte| byte == 0).skip(1).skip_while(|word| word.is_empty());
+    let words = words.take(u32::from_ne_bytes(*count) as usize);
+    Some(words.map(|word| String::from_utf8_lossy(word).into_owned()).collect())
 }
 
 fn list(selection: &[&str]) -> Vec<Process> {

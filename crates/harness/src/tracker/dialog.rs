@@ -1,0 +1,159 @@
+//! The dialog that a blocked agent shows, as a question that can be answered from elsewhere.
+
+use std::time::{Duration, Instant};
+
+use lumbridge_conversation::{Event, Question, QuestionKind};
+use serde::{Deserialize, Serialize};
+
+use super::Tracker;
+use crate::evidence::{Offered, StatusState};
+use crate::manifest::{DialogKind, Shows};
+
+/// A dialog that is still there this long after its answer is asked again.
+const ANSWER_TAKES: Duration = Duration::from_secs(5);
+const MAX_ASK_CHARS: usize = 2000;
+
+/// What a hook says that the agent is about to ask.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Ask {
+    kind: DialogKind,
+    title: String,
+    detail: String,
+}
+
+impl Ask {
+    pub fn new(kind: DialogKind, title: &str, detail: &str) -> Self {
+        let [title, detail] =
+            [title, detail].map(|text| text.chars().take(MAX_ASK_CHARS).collect());
+        Self { kind, title, detail }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Dialog {
+    pub question: Question,
+    /// What the screen showed of it. Other words there are another dialog.
+    words: Option<String>,
+    /// The user has pressed a key in it, and may have moved its selection.
+    pub touched: bool,
+    /// No rule found it when it was to be answered, so it must be answered in the terminal.
+    pub unreadable: bool,
+    pub answered: bool,
+    #[serde(skip)]
+    pub answered_at: Option<Instant>,
+}
+
+impl Tracker {
+    pub(super) fn close_dialog(&mut self) {
+        if let Some(dialog) = self.memory.dialog.take() {
+            self.memory.asks.drain(..self.memory.asks.len().min(1));
+            self.events.push(Event::Settled(dialog.question.key));
+        }
+    }
+
+    pub(super) fn keep_dialog(&mut self, blocked: bool) {
+        let kind = blocked.then(|| self.dialog_kind());
+        let logged_out = kind == Some(DialogKind::Login);
+        if std::mem::replace(&mut self.memory.logged_out, logged_out) != logged_out {
+            self.events.push(Event::Trouble(logged_out.then(|| self.manifest.logged_out())));
+        }
+        let Some(kind) = kind else { return self.close_dialog() };
+        let words = self.sight.shows.and_then(Shows::dialog).map(|_| {
+            self.sight
+                .title
+                .split_whitespace()
+                .chain(self.sight.detail.split_whitespace())
+                .collect()
+        });
+        let known = self.memory.dialog.as_ref().and_then(|dialog| dialog.words.as_ref());
+        if known.zip(words.as_ref()).is_some_and(|(known, words)| known != words) {
+            self.close_dialog();
+        }
+        let mut dialog = self.memory.dialog.take().unwrap_or_default();
+        dialog.words = words.or(dialog.words);
+        if dialog.answered
+            && self.is_due(*dialog.answered_at.get_or_insert(self.now) + ANSWER_TAKES)
+        {
+            (dialog.answered, dialog.answered_at) = (false, None);
+            dialog.question.key.clear();
+        }
+        if !dialog.answered {
+            let mut question = self.question(kind, &dialog);
+            if question.key.is_empty() {
+                self.memory.dialogs += 1;
+                question.key = format!("dialog-{}", self.memory.dialogs);
+            }
+            if question != dialog.question {
+                self.events.push(Event::Asked(question.clone()));
+                dialog.question = question;
+            }
+        }
+        self.memory.dialog = Some(dialog);
+    }
+
+    fn dialog_kind(&self) -> DialogKind {
+        let stated = self.memory.status.as_ref().and_then(|status| match status.state {
+            StatusState::Blocked(kind) => Some(kind),
+            _ => None,
+        });
+        let seen = self.sight.shows.and_then(Shows::dialog);
+        let login = seen.filter(|&kind| kind == DialogKind::Login);
+        // A title says no more than that the agent needs something.
+        let usual = if self.has_rule(Shows::Approval) {
+            DialogKind::Approval
+        } else {
+            DialogKind::Question
+        };
+        login.or(stated).or(self.memory.asks.first().map(|ask| ask.kind)).or(seen).unwrap_or(usual)
+    }
+
+    /// What can be chosen in the dialog on the screen.
+    pub(super) fn offered(&self, dialog: &Dialog) -> Vec<Offered> {
+        let mut offered = self.sight.offered.clone();
+        offered.retain(|offer| !dialog.touched || !offer.keys.iter().any(|key| key == "enter"));
+        offered
+    }
+
+    fn question(&self, kind: DialogKind, dialog: &Dialog) -> Question {
+        // With several at once, there is no telling which of them is on the screen.
+        let ask = self.memory.asks.first().filter(|_| self.memory.asks.len() == 1);
+        let status = self.memory.status.as_ref().map(|status| &status.message);
+        let first = |texts: [Option<&String>; 3]| {
+            texts.into_iter().flatten().find(|text| !text.is_empty()).cloned()
+        };
+        let mut title = first([ask.map(|ask| &ask.title), status, Some(&self.sight.title)]);
+        let mut detail = first([Some(&self.sight.detail), ask.map(|ask| &ask.detail), None]);
+        if kind == DialogKind::Login {
+            let problem = self.manifest.logged_out();
+            (title, detail) = (Some(problem.message), problem.hint);
+        }
+        let mut offered = self.offered(dialog);
+        // The state can come before the dialog is drawn. The answer's keys wait until it is.
+        if kind == DialogKind::Approval && dialog.words.is_none() && !dialog.unreadable {
+            let mut rules = self.terminal.screen.iter();
+            offered = rules
+                .find(|rule| rule.shows == Shows::Approval)
+                .map(Offered::fixed)
+                .unwrap_or_default();
+        } else if self.sight.shows.is_none()
+            && !dialog.question.key.is_empty()
+            && !dialog.unreadable
+        {
+            // It is being drawn again.
+            return dialog.question.clone();
+        }
+        Question {
+            key: dialog.question.key.clone(),
+            kind: if kind == DialogKind::Approval {
+                QuestionKind::Approval
+            } else {
+                QuestionKind::Question
+            },
+            title: title.unwrap_or_else(|| format!("{} is asking something", self.manifest.label)),
+            detail: detail.unwrap_or_default(),
+            choices: offered.into_iter().map(|offer| offer.choice).collect(),
+            ..Question::default()
+        }
+    }
+}

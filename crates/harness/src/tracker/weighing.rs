@@ -1,0 +1,116 @@
+//! Which evidence decides the state, and whether the agent could take a prompt.
+
+use std::time::Duration;
+
+use lumbridge_conversation::{AgentState, Evidence, Signal, Source};
+
+use super::{Activity, Tracker, Word};
+use crate::evidence::StatusState;
+use crate::manifest::Shows;
+
+/// An agent that has given no evidence by now is no longer said to be starting.
+const START_UP: Duration = Duration::from_secs(30);
+const START_UP_WITHOUT_RULES: Duration = Duration::from_secs(2);
+
+impl Tracker {
+    fn status_word(&self) -> Option<Word> {
+        let status = self.memory.status.as_ref()?;
+        let activity = match status.state {
+            StatusState::Working => Activity::Working,
+            StatusState::Blocked(_) => Activity::Blocked,
+            _ => Activity::Resting,
+        };
+        Some(Word::new(activity, Source::Status, &status.summary))
+    }
+
+    fn state_of(&self, word: &Word) -> AgentState {
+        match word.activity {
+            Activity::Working => AgentState::Working,
+            Activity::Blocked => AgentState::Blocked,
+            Activity::Resting if self.memory.finished => AgentState::Done,
+            Activity::Resting => AgentState::Idle,
+        }
+    }
+
+    pub(super) fn weigh(&mut self) -> (AgentState, Evidence) {
+        let in_turn = self.memory.turn.is_some();
+        let dialog = |word: Option<Word>| word.filter(|word| word.activity == Activity::Blocked);
+        let word = match self.status_word() {
+            Some(status)
+                if status.activity == Activity::Resting
+                    && self.sight.shows == Some(Shows::Login) =>
+            {
+                self.screen_word()
+            }
+            Some(status) => Some(status),
+            // Hooks and titles speak of turns, and are silent about many a dialog.
+            None => (dialog(self.memory.hook.clone()))
+                .or_else(|| dialog(self.display()))
+                .or_else(|| dialog(self.screen_word().filter(|_| !in_turn)))
+                .or_else(|| {
+                    self.memory
+                        .hook
+                        .clone()
+                        .filter(|hook| !in_turn || hook.activity != Activity::Resting)
+                })
+                .or_else(|| self.display())
+                // The turn's end is still in doubt.
+                .map(|word| match word.activity {
+                    Activity::Resting if in_turn => Word { activity: Activity::Working, ..word },
+                    _ => word,
+                }),
+        };
+        if let Some(word) = word {
+            return (self.state_of(&word), word.evidence);
+        }
+        let has_rules = !self.terminal.screen.is_empty()
+            || !self.terminal.title.is_empty()
+            || self.memory.hooked;
+        let limit = self.began + if has_rules { START_UP } else { START_UP_WITHOUT_RULES };
+        let is_new = self.memory.state().is_none_or(|state| state == AgentState::Starting);
+        if is_new && !self.is_due(limit) {
+            return (AgentState::Starting, Evidence::new(Source::Process, "it has started"));
+        }
+        (
+            AgentState::Unknown,
+            Evidence::new(Source::None, "no status, hook, title or screen rule says"),
+        )
+    }
+
+    /// Why a prompt cannot go in now.
+    pub fn obstacle(&self) -> Option<&'static str> {
+        let drafted = "its input holds text that has not been sent";
+        Some(match (self.memory.state(), self.sight.shows) {
+            _ if self.memory.logged_out => "it is not logged in",
+            (Some(AgentState::Blocked), _) => "it is waiting for an answer",
+            (Some(AgentState::Working), _) | (_, Some(Shows::Working)) => "it is working",
+            _ if self.memory.turn.is_some() => "it is working",
+            (Some(AgentState::Starting) | None, _) => "it is starting",
+            (Some(AgentState::Unknown), _) => "nothing shows that it is ready",
+            (_, Some(Shows::Approval | Shows::Question | Shows::Login)) => "a dialog is open",
+            (_, Some(Shows::Draft)) => drafted,
+            (_, None) if self.has_rule(Shows::Ready) => "no screen rule finds its empty input",
+            (_, None) if self.memory.drafting => drafted,
+            _ if self.terminal.input.paste && !self.sight.takes_paste => {
+                "it has not turned on bracketed paste"
+            }
+            _ => return None,
+        })
+    }
+
+    /// What each source says now, best first.
+    pub fn signals(&self) -> Vec<Signal> {
+        let hook = self.memory.hook.clone().filter(|hook| hook.evidence.source == Source::Hook);
+        let words = [
+            (Source::Status, self.status_word()),
+            (Source::Hook, hook),
+            (Source::Title, self.memory.title.clone()),
+            (Source::Screen, self.screen_word()),
+        ];
+        let signal = |(source, word): (Source, Option<Word>)| Signal {
+            state: word.as_ref().map(|word| self.state_of(word)),
+            evidence: word.map_or_else(|| Evidence::new(source, ""), |word| word.evidence),
+        };
+        words.map(signal).into()
+    }
+}

@@ -1,0 +1,88 @@
+//! Terminal agents: an agent's own interface in a session, followed through what it shows and reports.
+
+mod by_hand;
+mod follower;
+mod inbox;
+mod log;
+mod plan;
+mod reader;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures_util::future::BoxFuture;
+use lumbridge_core::{Problem, SessionId};
+use lumbridge_harness::Memory;
+use lumbridge_home::Home;
+use serde::{Deserialize, Serialize};
+
+use crate::conversations::{AgentDriver, LaunchPlan, Launching, Link};
+use crate::harnesses::Harnesses;
+use crate::sessions::Sessions;
+
+/// In an agent's folder: the manifest that it was launched with, whatever becomes of the file.
+const MANIFEST_FILE: &str = ".manifest.toml";
+
+/// Clones share everything.
+#[derive(Clone)]
+pub struct TerminalAgents {
+    home: Home,
+    sessions: Sessions,
+    harnesses: Harnesses,
+    doorbell: Arc<inbox::Doorbell>,
+    /// For each shell, a sequence from before any agent that is now in its foreground.
+    before_agent: Arc<Mutex<HashMap<String, u64>>>,
+}
+
+/// Committed with the events that it led to, so that no evidence is missed or counted twice.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Cursor {
+    memory: Memory,
+    place: reader::Place,
+}
+
+impl Cursor {
+    fn encode(&self) -> Vec<u8> {
+        serde_json::to_vec(self).unwrap_or_default()
+    }
+}
+
+impl TerminalAgents {
+    pub fn new(home: Home, sessions: Sessions, harnesses: Harnesses) -> Self {
+        // What a launch that failed left behind.
+        for folder in std::fs::read_dir(home.agents()).into_iter().flatten().flatten() {
+            if !home.sessions().join(folder.file_name()).exists() {
+                let _ = std::fs::remove_dir_all(folder.path());
+            }
+        }
+        Self { home, sessions, harnesses, doorbell: Arc::default(), before_agent: Arc::default() }
+    }
+
+    fn folder(&self, session: &SessionId) -> PathBuf {
+        self.home.agents().join(session.as_str())
+    }
+
+    fn before_agent(&self) -> MutexGuard<'_, HashMap<String, u64>> {
+        self.before_agent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl AgentDriver for TerminalAgents {
+    fn plan<'a>(&'a self, launching: &'a Launching) -> BoxFuture<'a, Result<LaunchPlan, Problem>> {
+        Box::pin(self.plan_launch(launching))
+    }
+
+    fn run(&self, link: Link) -> BoxFuture<'static, Option<Problem>> {
+        let agents = self.clone();
+        Box::pin(async move {
+            let folder = agents.folder(&link.session);
+            let trouble = follower::follow(&agents, link).await.unwrap_or_else(Some);
+            if !agents.sessions.is_stopping() {
+                let _ = tokio::fs::remove_dir_all(folder).await;
+            }
+            trouble
+        })
+    }
+}
