@@ -2,7 +2,7 @@ PACKAGES := packaging/install-packages.sh
 RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 HAS_DISPLAY := $(DISPLAY)$(WAYLAND_DISPLAY)$(filter Darwin,$(shell uname))
 
-.PHONY: run install test lint bench screenshot
+.PHONY: run install test test-agents lint bench screenshot gallery
 
 # Opens the window. With no display, builds no window and attaches to a shell in this terminal.
 run:
@@ -26,6 +26,13 @@ test:
 	@$(PACKAGES) build window test
 	cargo test --workspace --locked
 
+# The real agents against a scripted model, one at a time. `make test-agents AGENTS=codex` runs only that one.
+test-agents:
+	@$(PACKAGES) build agents
+	tests/install-agents.sh $(or $(CARGO_TARGET_DIR),target)/agents $(AGENTS)
+	cargo test --locked --package lumbridge --no-default-features --test e2e -- \
+		--ignored --test-threads 1 --nocapture $(addprefix real_agents::,$(or $(AGENTS),''))
+
 lint:
 	@$(PACKAGES) build lint
 	cargo fmt --all --check
@@ -37,8 +44,8 @@ bench:
 	@$(PACKAGES) build window bench
 	cargo bench --locked --workspace --bench bench -- $(PARTS)
 
-# Takes the README's picture again, from the real app.
-screenshot:
-	@$(PACKAGES) build window picture
-	cargo build --release --locked --package lumbridge
-	tests/screenshot.sh $(RELEASE) docs/screenshot.png
+# Takes the README's picture again, from the real app. `make gallery` puts one of every state in target/tmp/gallery.
+screenshot gallery:
+	@$(PACKAGES) build window test picture
+	tests/install-agents.sh $(or $(CARGO_TARGET_DIR),target)/agents claude claude-agent-acp
+	cargo test --workspace --locked --test e2e -- --ignored pictures::$(if $(filter gallery,$@),of_every_state,for_the_readme)

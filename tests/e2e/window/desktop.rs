@@ -1,7 +1,7 @@
 //! A virtual display with a screen reader, and the real window on it, driven by real keys and clicks.
 
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use super::reader::{Node, Reader};
@@ -18,8 +18,12 @@ pub struct Desktop {
 
 impl Desktop {
     pub fn start() -> Self {
+        Self::with_screen(SCREEN)
+    }
+
+    pub fn with_screen(screen: &str) -> Self {
         let mut server = Command::new("Xvfb")
-            .args(["-displayfd", "1", "-screen", "0", SCREEN, "-nolisten", "tcp", "-noreset"])
+            .args(["-displayfd", "1", "-screen", "0", screen, "-nolisten", "tcp", "-noreset"])
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()
@@ -187,6 +191,21 @@ impl Window<'_> {
     #[track_caller]
     pub fn bounds(&self, panel: &str) -> (i32, i32, i32, i32) {
         self.desktop.reader.bounds(&self.wait_for_text(panel, ""))
+    }
+
+    /// Writes a PNG once the picture has held still for a moment, or after a while if it never does.
+    #[track_caller]
+    pub fn photograph(&self, path: &Path) {
+        let mut before = Vec::new();
+        for _ in 0..3 {
+            let mut import = self.desktop.program("import");
+            import.args(["-window", &self.id, "-strip", "-define", "png:exclude-chunks=date,time"]);
+            finish(import.arg(path).spawn().expect("ImageMagick must be installed")).ok();
+            let now = std::fs::read(path).unwrap();
+            if std::mem::replace(&mut before, now) == before {
+                break;
+            }
+        }
     }
 
     /// The exit status, once the window has closed by itself.

@@ -1,17 +1,20 @@
 //! The window under Xvfb. What it shows is read back as a screen reader reads it.
 
 mod accessibility;
+mod agents;
 mod chat;
 mod desktop;
 mod history;
 mod markdown;
 mod palette;
 mod panels;
+mod pictures;
 mod reader;
 mod recovery;
 mod settings;
 mod startup;
 mod surface;
+mod tasks;
 mod typing;
 
 use desktop::Desktop;

@@ -74,8 +74,8 @@ fn a_closed_panel_runs_on_and_comes_back_to_its_place() {
     home.enter("b", "\x07");
     marked("Bell");
 
-    // Below the search box: Panels, a, c, New terminal, Detached, and then b.
-    window.click((100, 42 + 5 * 26 + 13));
+    // Below the search box: Waiting, and then b.
+    window.click((100, 42 + 26 + 13));
     wait_for_layout(&home, "a b* c");
     window.wait_for_text("b", "meanwhile");
     marked("Running");
@@ -125,5 +125,5 @@ fn hostile_names_and_titles_break_nothing() {
     window.press("Escape ctrl+shift+Left");
     window.enter("echo alive $((1 + 1))");
     window.wait_for_text("calm", "alive 2");
-    assert_eq!(window.bounds("calm").2, 529);
+    assert_eq!(window.bounds("calm").2, 523);
 }

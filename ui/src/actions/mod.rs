@@ -199,7 +199,9 @@ mod tests {
     fn the_manual_lists_every_action() {
         let manual = concat!(
             include_str!("../../../docs/window.md"),
-            include_str!("../../../docs/review.md"), include_str!("../../../docs/chat-agents.md")
+            include_str!("../../../docs/window-tasks.md"),
+            include_str!("../../../docs/review.md"),
+            include_str!("../../../docs/chat-agents.md")
         );
         for Definition(_, name, ..) in DEFINITIONS {
             let listed = if name.starts_with("jump_") { "jump_1" } else { name };

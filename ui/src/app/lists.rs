@@ -9,7 +9,7 @@ use floem::reactive::{
 };
 use futures_util::Stream;
 use lumbridge_api::v1;
-use lumbridge_client::watch;
+use lumbridge_client::{agent_env, watch};
 use lumbridge_core::Problem;
 
 use super::{State, set_if_changed};
@@ -113,8 +113,7 @@ impl State {
     }
 
     pub fn load_harnesses(&'static self) {
-        let request =
-            v1::ListHarnessesRequest { caller_env: crate::tasks::agent_env(), versions: false };
+        let request = v1::ListHarnessesRequest { caller_env: agent_env(), versions: false };
         self.bridge.run(self.scope, call!(self, harnesses.list, request), |listed| match listed {
             Ok(listed) => set_if_changed(self.lists.harnesses, Rc::new(listed.harnesses)),
             Err(problem) if crate::form::current().is_some() => self.report(&problem),

@@ -218,7 +218,18 @@ impl Sources<'_> {
             (summary.agent.as_ref().and_then(|agent| newest(&|one| one.id == agent.task_id)))
                 .or_else(|| newest(&|one| one.workspace_id == workspace_id))
                 .or_else(|| newest(&|one| Path::new(&summary.folder).starts_with(&one.path)));
-        Summary { task, ..summary }
+        // An agent that was given no name of its own goes by its task's.
+        let is_unnamed = |agent: &Rc<v1::Conversation>| {
+            let rest = summary.name.strip_prefix(&agent.harness);
+            rest.is_some_and(|rest| rest.chars().all(|one| one == '-' || one.is_ascii_digit()))
+        };
+        let name = match &task {
+            Some(task) if summary.agent.as_ref().is_some_and(is_unnamed) => {
+                task.record.name.clone()
+            }
+            _ => summary.name.clone(),
+        };
+        Summary { task, name, ..summary }
     }
 }
 

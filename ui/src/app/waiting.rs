@@ -40,15 +40,17 @@ impl Wait {
             Some(agent) => agent.id == item.conversation_id,
             None => summary.session.as_ref().map(SessionId::as_str) == Some(&item.session_id),
         };
-        let choice = match summaries.iter().find(is_source) {
+        let summary = summaries.iter().find(is_source);
+        let agent = summary.filter(|summary| summary.agent.is_some());
+        let source = agent.map_or(&item.source, |agent| &agent.name).clone();
+        let choice = match summary {
             Some(summary) => Choice::Show(summary.panel.clone()),
             None if !item.conversation_id.is_empty() => {
                 Choice::Resume(item.conversation_id.clone())
             }
             None => Choice::OnTask(TaskAction::Menu, item.task_id.clone()),
         };
-        let (id, source, title) = (item.id.clone(), item.source.clone(), item.title.clone());
-        Self { id, mark, source, word, title, choice }
+        Self { id: item.id.clone(), mark, source, word, title: item.title.clone(), choice }
     }
 
     fn of_bell(summary: &Summary) -> Self {

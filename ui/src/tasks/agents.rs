@@ -1,12 +1,11 @@
 //! Starting and resuming agents, and the fields that choose one and its prompt.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use floem::reactive::{Memo, Scope, SignalGet, SignalWith, create_effect, create_memo};
 use futures_util::future::join_all;
 use lumbridge_api::v1;
-use lumbridge_client::request_id;
+use lumbridge_client::{agent_env, request_id};
 use lumbridge_core::text::count;
 use lumbridge_core::{ConversationId, Problem, SessionId};
 use lumbridge_layout::Panel;
@@ -17,13 +16,6 @@ use crate::bridge::call;
 use crate::form::{self, Content, Control, Field, Options, Typing};
 use crate::palette::current_folder;
 use crate::widgets::{Text, Tone};
-
-/// All of the window's variables. The runtime passes on only those that a manifest allows.
-pub fn agent_env() -> BTreeMap<String, String> {
-    let all = std::env::vars_os();
-    let all = all.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    all.chain(lumbridge_client::caller_env()).collect()
-}
 
 #[derive(Clone, Copy)]
 pub struct AgentChoice {
@@ -197,11 +189,11 @@ impl State {
                 "unavailable" => ("It could not load the conversation.", Tone::Warning),
                 _ => ("It has not said whether it remembers the conversation.", Tone::Warning),
             };
-            self.tell(Notice {
-                message: format!("Resumed “{}”", agent.name),
-                hint: hint.into(),
-                tone,
-            });
+            let name = self
+                .lists
+                .task(&agent.task_id)
+                .map_or(agent.name.clone(), |task| task.record.name.clone());
+            self.tell(Notice { message: format!("Resumed “{name}”"), hint: hint.into(), tone });
             let has_panel = self.summaries.with_untracked(|all| {
                 all.iter().any(|one| {
                     one.attached && one.agent.as_ref().is_some_and(|own| own.id == agent.id)

@@ -10,7 +10,6 @@ mod trust;
 
 use std::rc::Rc;
 
-pub use agents::agent_env;
 use floem::reactive::{SignalGet, SignalWith};
 use lumbridge_api::v1::workspace_notice::Kind;
 use lumbridge_api::v1::{self, WorkspacePhase};

@@ -1,0 +1,81 @@
+//! Agents in the window's frame: New task, the band, the sidebar, the overview and what waits.
+
+use super::Desktop;
+use super::tasks::home_with_shop;
+use crate::support::TestHome;
+
+/// Installs the scripted chat agent under this name.
+fn install(home: &TestHome, name: &str, label: &str) {
+    let (program, folder) =
+        (env!("CARGO_BIN_EXE_scripted-chat-agent"), home.data.join("harnesses"));
+    let manifest = format!("version = 1\nlabel = {label:?}\ncommand = {program:?}\n[chat]\n");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join(format!("{name}.toml")), manifest).unwrap();
+}
+
+#[test]
+fn three_actions_lead_from_the_first_window_to_a_working_agent() {
+    let ((home, _), desktop) = (home_with_shop(), Desktop::start());
+    install(&home, "ada", "First agent");
+    let window = desktop.open(&home);
+    window.wait_for_panels("work*");
+    window.press_button("New task");
+    window.wait_for_field("Prompt");
+    window.enter("wait go");
+    window.wait_for("the band", |node| {
+        node.is_panel() && node.name == "wait go" && node.description.starts_with("Working")
+    });
+    let line = window.wait_for_line("First agent", "Working");
+    assert!(line.description.contains("wait go, wait-go"), "{line:?}");
+
+    // A turn that ends in view is seen, and does not wait.
+    let path = home.ok(&["task", "path", "wait go"]);
+    std::fs::write(format!("{}/go", path.trim()), "").unwrap();
+    window.wait_for_line("First agent", "Done");
+    assert_eq!(home.ok(&["waiting", "--count"]).trim(), "0");
+
+    home.reboot();
+    window.wait_for_line("First agent", "Lost");
+    window.pick("Resume all", "Resume all lost agents");
+    window.wait_for_notice("Resumed 1 agent");
+    assert_eq!(home.json(&["prompt", "ls", "wait go"]).as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn one_prompt_runs_on_two_agents_and_one_key_goes_through_what_waits() {
+    let ((home, _), desktop) = (home_with_shop(), Desktop::start());
+    install(&home, "ada", "First agent");
+    install(&home, "bea", "Second agent");
+    let window = desktop.open(&home);
+    window.wait_for_panels("work*");
+    window.press("ctrl+shift+n");
+    window.wait_for_field("Prompt");
+    window.type_text("write a.txt hello\tTry");
+    window.press("Tab Right space Return");
+    window.wait_for_line("Waiting (2)", "");
+    window
+        .wait_for("the count", |node| node.role == "status bar" && node.description == "2 waiting");
+    let tasks = home.json(&["task", "ls"]);
+    assert_eq!([&tasks[0]["branch"], &tasks[1]["branch"]], ["try-ada", "try-bea"]);
+    assert_ne!(tasks[0]["path"], tasks[1]["path"]);
+
+    home.ok(&["layout", "select", "work"]);
+    window.wait_for_title("^work - ");
+    let waiting = home.json(&["waiting"]);
+    let first = usize::from(waiting[0]["conversation"] == home.agent("bea")["id"]);
+    for step in [first, 1 - first] {
+        window.press("ctrl+shift+j");
+        window.wait_for_title(["^Try .ada. - ", "^Try .bea. - "][step]);
+    }
+    home.ok(&["answer", "ada", "--allow"]);
+    window.wait_for_line("Try (ada)", "+1 −0");
+    window.press("ctrl+shift+o");
+    window.wait_for("the approval first", |node| {
+        let described = |part| node.description.contains(part);
+        node.name == "Try (bea)" && described("Needs approval") && described("Shift+1")
+    });
+    window.press("Escape");
+    window.pick("@conv ada", "Try (ada)");
+    window.wait_for_title("^Try .ada. - ");
+    window.wait_for_line("Waiting (1)", "");
+}

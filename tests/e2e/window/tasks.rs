@@ -1,0 +1,201 @@
+//! Projects and tasks in the sidebar, the palette and their dialogs.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::Desktop;
+use super::desktop::Window;
+use crate::support::TestHome;
+
+/// Runs shell text in a folder, as the test's user.
+#[track_caller]
+pub fn sh(home: &TestHome, folder: &Path, script: &str) -> String {
+    let mut command = Command::new("sh");
+    command.args(["-ec", script]).current_dir(folder).env_clear().envs(home.environment());
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap().trim().into()
+}
+
+/// A home with the repository `~/shop`, and a shell in it in the panel `work`.
+pub fn home_with_shop() -> (TestHome, PathBuf) {
+    let home = TestHome::new();
+    home.write(".gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
+    let shop = home.write("shop/auth.rs", "one\ntwo\n").parent().unwrap().to_owned();
+    sh(&home, &shop, "echo build >.gitignore; git init -qb main; git add .; git commit -qm Start");
+    home.ok(&["run", "--detach", "--name", "work", "--cwd", shop.to_str().unwrap()]);
+    home.ok(&["layout", "open", "work"]);
+    (home, shop)
+}
+
+pub fn new_task(home: &TestHome, shop: &Path, name: &str) -> PathBuf {
+    home.ok(&["task", "new", name, "--project", shop.to_str().unwrap()]);
+    home.ok(&["task", "path", name]).trim().into()
+}
+
+impl Window<'_> {
+    /// Waits for a line of the sidebar whose description holds `detail`.
+    #[track_caller]
+    pub fn wait_for_line(&self, name: &str, detail: &str) -> super::reader::Node {
+        self.wait_for(&format!("{name}: {detail}"), |node| {
+            node.role == "tree item" && node.name == name && node.description.contains(detail)
+        })
+    }
+
+    #[track_caller]
+    pub fn wait_for_absence(&self, role: &str, name: &str) {
+        self.desktop.reader.wait(&format!("{name} to go"), |nodes| {
+            let is_it = |node: &super::reader::Node| node.role == role && node.name == name;
+            (!nodes.is_empty() && !nodes.iter().any(is_it)).then_some(())
+        });
+    }
+
+    #[track_caller]
+    pub fn wait_for_field(&self, label: &str) {
+        self.wait_for(label, |node| node.is_focused && node.name == label);
+    }
+
+    #[track_caller]
+    pub fn press_button(&self, name: &str) {
+        let button = self.wait_for(name, |node| node.role == "push button" && node.name == name);
+        self.desktop.reader.click(&button);
+    }
+
+    /// Picks from a task's menu, which it reaches through the palette.
+    #[track_caller]
+    pub fn pick_for_task(&self, task: &str, entry: &str) {
+        self.press("ctrl+shift+p");
+        self.type_text(&format!("@tasks {task}"));
+        self.wait_for_field(task);
+        self.press("Tab");
+        self.type_text(entry);
+        self.wait_for_field(entry);
+        self.press("Return");
+    }
+}
+
+#[test]
+fn a_new_task_opens_a_terminal_and_its_counts_follow_the_files() {
+    let ((home, _), desktop) = (home_with_shop(), Desktop::start());
+    let window = desktop.open(&home);
+    window.wait_for_panels("work*");
+    window.press("ctrl+shift+n");
+    window.wait_for_field("Name");
+    window.press("Return");
+    window.wait_for_notice("The task has no name");
+    window.enter("Fix login");
+    window.wait_for_panels("work bash*");
+    window.wait_for_line("shop", "~/shop");
+    window.enter("printf 'a\\nb\\n' >new.rs; echo one >auth.rs");
+    window.wait_for_line("Fix login", "fix-login, +2 −1");
+    window.wait_for("the band", |node| {
+        node.is_panel() && node.description.contains("fix-login, +2 −1")
+    });
+
+    window.pick("@files auth", "auth.rs");
+    window.wait_for("the editor", |node| node.is_panel() && node.name.starts_with("vi"));
+    window.pick("Rename task", "Rename task");
+    window.wait_for_field("Name");
+    window.enter("Sign in");
+    window.wait_for_line("Sign in", "fix-login");
+}
+
+#[test]
+fn the_dialog_says_that_the_base_is_behind_and_keeps_what_was_refused() {
+    let ((home, shop), desktop) = (home_with_shop(), Desktop::start());
+    let script = "git clone -q . ../hub; git -C ../hub commit -qm Later --allow-empty
+        git remote add origin ../hub; git fetch -q; git branch -qu origin/main; git branch spike";
+    sh(&home, &shop, script);
+    let window = desktop.open(&home);
+    window.wait_for_panels("work*");
+    window.pick("Add project", "Add project");
+    window.wait_for_field("Folder");
+    window.press("Return");
+    window.wait_for_line("shop", "");
+    window.press_button("New task");
+    window
+        .wait_for("the warning", |node| node.description == "main is 1 commit behind origin/main.");
+    window.press("Tab Tab Right Tab");
+    window.wait_for_field("Check out");
+    window.enter("main");
+    window.wait_for_notice("checked out");
+    window.wait_for("what was typed", |node| node.name == "Check out" && node.text == "main");
+    window.press("ctrl+a s Down Return");
+    window.wait_for_line("spike", "spike");
+    assert_eq!(home.json(&["task", "ls"]).as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn deleting_lists_what_would_be_lost_and_restoring_brings_it_back() {
+    let ((home, shop), desktop) = (home_with_shop(), Desktop::start());
+    let path = new_task(&home, &shop, "Retry");
+    sh(&home, &path, "echo draft >notes.txt; mkdir build; echo object >build/a.o");
+    let window = desktop.open(&home);
+    window.wait_for_line("Retry", "+1 −0");
+    window.pick_for_task("Retry", "Free the task's ignored files");
+    window.wait_for("the files", |node| node.name == "Files" && node.text.contains("build/"));
+    window.press("Return");
+    window.wait_for_notice("Freed");
+    assert!(!path.join("build").exists());
+
+    window.pick_for_task("Retry", "Delete task");
+    window.wait_for("the list", |node| {
+        node.name == "Would be lost" && node.text.contains("notes.txt")
+    });
+    window.press_button("Discard and delete");
+    window.wait_for_notice("The branch retry stays");
+    window.wait_for_absence("tree item", "Retry");
+    assert!(!path.exists());
+
+    window.pick("@restore ret", "Retry");
+    window.wait_for_line("Retry", "+1 −0");
+    assert_eq!(sh(&home, &path, "cat notes.txt"), "draft");
+    std::fs::remove_dir_all(&path).unwrap();
+    window.wait_for_line("Retry", "Missing");
+}
+
+#[test]
+fn an_archived_task_leaves_the_sidebar_and_a_merged_one_is_pruned() {
+    let ((home, shop), desktop) = (home_with_shop(), Desktop::start());
+    let path = new_task(&home, &shop, "Merged");
+    sh(&home, &path, "echo three >>auth.rs; git commit -qam Three");
+    sh(&home, &shop, "git merge -q merged");
+    sh(&home, &new_task(&home, &shop, "Later"), "echo draft >notes.txt");
+    let window = desktop.open(&home);
+    window.wait_for_line("Later", "+1");
+    window.pick_for_task("Later", "Archive task");
+    window.press_button("Archive");
+    window.wait_for_absence("tree item", "Later");
+    window.pick("Prune", "Prune merged and finished tasks");
+    window.wait_for("the offer", |node| node.name.starts_with("Merged: "));
+    window.press("Return");
+    window.wait_for_notice("Deleted 1 task");
+    assert!(!path.exists());
+    window.pick("@restore later", "Later");
+    window.wait_for_line("Later", "+1");
+}
+
+#[test]
+fn scripts_are_shown_before_they_run_and_a_failed_one_runs_again() {
+    let ((home, shop), desktop) = (home_with_shop(), Desktop::start());
+    let setup = "echo ran >>~/runs; test -e ~/mended";
+    home.write("shop/.lumbridge.toml", format!("[scripts]\nsetup = '{setup}'\n"));
+    sh(&home, &shop, "git add .; git commit -qm Scripts");
+    new_task(&home, &shop, "Retry");
+    let window = desktop.open(&home);
+    window.wait_for_line("Untrusted scripts", "");
+    window.press_button("Review");
+    window.wait_for("the script", |node| node.name == "Scripts" && node.text.contains(setup));
+    assert!(!home.user.join("runs").exists());
+    window.press("Return");
+    window.wait_for_line("Setup failed", "");
+    window.wait_for_line("Waiting (1)", "");
+
+    home.write("mended", "");
+    window.press_button("Run again");
+    window.wait_for_absence("tree item", "Setup failed");
+    let runs = home.user.join("runs");
+    crate::support::on_change(&home.user, "the second run", || {
+        (std::fs::read_to_string(&runs).unwrap() == "ran\nran\n").then_some(())
+    });
+}
