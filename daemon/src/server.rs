@@ -13,15 +13,20 @@ use tokio_util::sync::CancellationToken;
 use crate::access::{GateLayer, LaunchTokens, TokenService, Tokens};
 use crate::chat_agents::ChatAgents;
 use crate::control::ControlService;
-use crate::conversations::{AgentDrivers, ConversationService, Conversations, MAX_REQUEST_BYTES, PromptService};
+use crate::conversations::{
+    AgentDrivers, ConversationService, Conversations, MAX_REQUEST_BYTES, PromptService,
+};
 use crate::files::FileService;
 use crate::harnesses::Harnesses;
 use crate::layout::{LayoutService, Layouts};
+use crate::projects::{ProjectService, Projects};
 use crate::sessions::{SessionService, Sessions};
 use crate::settings::Settings;
 use crate::store::Store;
+use crate::tasks::{TaskService, Tasks};
 use crate::terminal_agents::TerminalAgents;
 use crate::waiting::Waiting;
+use crate::workspaces::{WorkspaceService, Workspaces};
 
 /// Far above a stream's, so that input that a child is not reading cannot starve other calls.
 const CONNECTION_WINDOW_BYTES: u32 = 1 << 30;
@@ -45,14 +50,28 @@ pub async fn serve(
     let tokens = Tokens::load(&home, &store).await?;
     let sessions =
         Sessions::recover(home.clone(), store.clone(), settings.clone(), open_file_limit).await?;
+    let workspaces =
+        Workspaces::load(home.clone(), store.clone(), settings.clone(), sessions.clone()).await?;
+    let placement = std::sync::Arc::new(workspaces.clone());
+    let projects = Projects::load(store.clone(), workspaces.clone()).await?;
+    let tasks = Tasks::load(store.clone(), workspaces.clone(), projects.clone()).await?;
     let launch_tokens = LaunchTokens::start(tokens.clone(), store.clone(), sessions.clone()).await;
     let harnesses = Harnesses::new(&home, store.host_id().clone(), sessions.clone(), launch_tokens);
     let basics = (home.clone(), store.clone(), settings.clone());
-    let conversations = Conversations::load(basics, sessions.clone(), std::sync::Arc::new(Nowhere), Default::default()).await?;
-    let waiting = Waiting::start(store.clone(), conversations.clone(), Default::default()).await?;
-    let chat = std::sync::Arc::new(ChatAgents { sessions: sessions.clone(), harnesses: harnesses.clone(), settings: settings.clone() });
+    let conversations =
+        Conversations::load(basics, sessions.clone(), placement.clone(), tasks.watch().clone())
+            .await?;
+    let waiting =
+        Waiting::start(store.clone(), conversations.clone(), workspaces.watch().clone()).await?;
+    let chat = std::sync::Arc::new(ChatAgents {
+        sessions: sessions.clone(),
+        harnesses: harnesses.clone(),
+        settings: settings.clone(),
+    });
     let terminal = TerminalAgents::new(home.clone(), sessions.clone(), harnesses.clone());
-    conversations.drive_with(AgentDrivers { terminal: std::sync::Arc::new(terminal.clone()), chat }).await;
+    conversations
+        .drive_with(AgentDrivers { terminal: std::sync::Arc::new(terminal.clone()), chat })
+        .await;
     tokio::spawn(terminal.recognise(conversations.clone()));
     let layouts = Layouts::load(store.clone(), sessions.clone(), conversations.clone()).await?;
 
@@ -84,12 +103,26 @@ pub async fn serve(
         .add_service(v1::runtime_server::RuntimeServer::new(control))
         .add_service(v1::tokens_server::TokensServer::new(token_service))
         .add_service(v1::harnesses_server::HarnessesServer::new(harnesses))
-        .add_service(v1::conversations_server::ConversationsServer::new(ConversationService(conversations.clone())))
-        .add_service(v1::prompts_server::PromptsServer::new(PromptService(conversations)).max_decoding_message_size(MAX_REQUEST_BYTES))
+        .add_service(v1::conversations_server::ConversationsServer::new(ConversationService(
+            conversations.clone(),
+        )))
+        .add_service(
+            v1::prompts_server::PromptsServer::new(PromptService(conversations))
+                .max_decoding_message_size(MAX_REQUEST_BYTES),
+        )
         .add_service(v1::waiting_server::WaitingServer::new(waiting))
+        .add_service(v1::workspaces_server::WorkspacesServer::new(WorkspaceService(workspaces)))
+        .add_service(v1::projects_server::ProjectsServer::new(ProjectService(
+            projects,
+            settings.clone(),
+        )))
+        .add_service(v1::tasks_server::TasksServer::new(TaskService(tasks)))
         .add_service(v1::files_server::FilesServer::new(FileService))
         .add_service(v1::layouts_server::LayoutsServer::new(LayoutService { layouts, store }))
-        .add_service(v1::sessions_server::SessionsServer::new(SessionService(sessions.clone(), std::sync::Arc::new(Nowhere))));
+        .add_service(v1::sessions_server::SessionsServer::new(SessionService(
+            sessions.clone(),
+            placement,
+        )));
 
     let listen = |kind| signal(kind).map_err(Problem::internal);
     let (mut terminate, mut interrupt) =
@@ -110,12 +143,6 @@ pub async fn serve(
     let _ = std::fs::remove_file(&socket);
     tokio::join!(sessions.let_go(), tokio::time::sleep(LAST_WORDS));
     Ok(())
-}
-
-struct Nowhere;
-#[tonic::async_trait]
-impl crate::sessions::Placement for Nowhere {
-    async fn place(&self, _: &str, _: &mut crate::sessions::LaunchSpec, _: &crate::sessions::CallerEnv) -> Result<(), Problem> { Ok(()) }
 }
 
 /// The connections from this user's processes. Others are closed unread.

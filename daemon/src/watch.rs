@@ -1,5 +1,6 @@
 //! A list that clients follow: a snapshot, then numbered changes, and a fresh snapshot after a gap.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::Stream;
@@ -62,6 +63,31 @@ impl<T: Clone + PartialEq + Send + 'static> Watch<T> {
     /// In the order that they were added.
     pub fn items(&self) -> Vec<T> {
         self.list().items.iter().map(|(_, item)| item.clone()).collect()
+    }
+
+    /// For a list that is worked out from others. `items` runs under the lock, so that an older
+    /// result cannot replace a newer one.
+    pub fn replace(&self, items: impl FnOnce() -> Vec<(String, T)>) {
+        let mut list = self.list();
+        let items = items();
+        let mut old: HashMap<String, T> = std::mem::take(&mut list.items).into_iter().collect();
+        let changed = items.iter().filter(|(id, item)| old.remove(id).as_ref() != Some(item));
+        let changed: Vec<T> = changed.map(|(_, item)| item.clone()).collect();
+        list.items = items;
+        if !(changed.is_empty() && old.is_empty()) {
+            list.publish(changed, old.into_keys().collect());
+        }
+    }
+
+    /// Calls `changed` after each change, or once for several that come together.
+    pub fn on_change(&self, changed: impl Fn() + Send + 'static) {
+        let mut changes = self.list().changes.subscribe();
+        tokio::spawn(async move {
+            while !matches!(changes.recv().await, Err(broadcast::error::RecvError::Closed)) {
+                changes = changes.resubscribe();
+                changed();
+            }
+        });
     }
 
     /// Never ends.

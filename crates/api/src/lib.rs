@@ -1,9 +1,12 @@
 //! The gRPC API's generated types, and their conversions. Opens no connection.
 
+pub mod agents;
 pub mod frames;
 pub mod layout;
+mod review;
 mod screen;
 pub mod status;
+mod workspaces;
 
 use lumbridge_core::access::Capability;
 

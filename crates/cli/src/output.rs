@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
+use futures_util::{Stream, StreamExt};
 use lumbridge_core::Problem;
 use lumbridge_core::text::one_line;
 use unicode_width::UnicodeWidthStr;
@@ -107,7 +108,16 @@ fn render_table(headings: &[&str], mut rows: Vec<Vec<(String, Tone)>>, color: bo
 
 /// Shows a spinner on a terminal if the work takes more than a second.
 pub async fn with_progress<T>(message: &'static str, work: impl Future<Output = T>) -> T {
-    let mut work = std::pin::pin!(work);
+    with_steps(message, futures_util::stream::empty(), work).await
+}
+
+/// As `with_progress`, saying each of `steps` as it comes. They are read only if a spinner shows.
+pub async fn with_steps<T>(
+    message: &'static str,
+    steps: impl Stream<Item = String>,
+    work: impl Future<Output = T>,
+) -> T {
+    let (mut work, mut steps) = (std::pin::pin!(work), std::pin::pin!(steps.fuse()));
     if !io::stderr().is_terminal() {
         return work.await;
     }
@@ -118,8 +128,10 @@ pub async fn with_progress<T>(message: &'static str, work: impl Future<Output = 
     let spinner = spinner.with_finish(indicatif::ProgressFinish::AndClear);
     loop {
         spinner.tick();
-        if let Ok(value) = tokio::time::timeout(Duration::from_millis(100), &mut work).await {
-            return value;
+        tokio::select! {
+            value = &mut work => return value,
+            Some(step) = steps.next() => spinner.set_message(one_line(&step)),
+            () = tokio::time::sleep(Duration::from_millis(100)) => {}
         }
     }
 }

@@ -8,6 +8,7 @@ pub mod refs;
 mod run;
 mod snapshot;
 pub mod status;
+pub mod worktrees;
 
 pub use base::Base;
 pub use run::{Call, Git, Output, Variables};

@@ -82,6 +82,16 @@ impl Git {
         self
     }
 
+    /// What it writes survives a power cut. Git does not sync loose objects unless told to.
+    #[must_use]
+    pub fn durable(&self) -> Self {
+        let count = self.variables.get(OsStr::new("GIT_CONFIG_COUNT"));
+        let count: u32 = count.and_then(|count| count.to_str()?.parse().ok()).unwrap_or(0);
+        (self.clone().with(&format!("GIT_CONFIG_KEY_{count}"), "core.fsync"))
+            .with(&format!("GIT_CONFIG_VALUE_{count}"), "committed,reference")
+            .with("GIT_CONFIG_COUNT", count.saturating_add(1).to_string())
+    }
+
     pub fn folder(&self) -> &Path {
         &self.folder
     }
@@ -108,7 +118,15 @@ impl Git {
         let mut command = Command::new(path);
         command.env_clear().envs(&*self.variables).current_dir(&self.folder);
         let (patience, umask) = (self.patience, self.umask);
-        Call { command, input: Vec::new(), input_file: None, patience, umask, take: None, label: None }
+        Call {
+            command,
+            input: Vec::new(),
+            input_file: None,
+            patience,
+            umask,
+            take: None,
+            label: None,
+        }
     }
 }
 

@@ -49,6 +49,19 @@ impl Git {
         ]);
         Ok(parse(&call.run()?))
     }
+
+    /// As in `status`, but quicker: it reads folders, and looks at no tracked file.
+    pub fn ignored(&self) -> Result<Vec<PathBuf>, Problem> {
+        let list_all =
+            ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let listed = self.quietly(list_all).run()?;
+        let listed: Vec<&Path> = entries(&listed).map(path).collect();
+        // A folder that no rule matches is listed if all that it holds is ignored, and so is all that.
+        let is_leaf = |(index, folder): &(usize, &&Path)| {
+            listed.get(index + 1).is_none_or(|next| !next.starts_with(folder))
+        };
+        Ok(listed.iter().enumerate().filter(is_leaf).map(|(_, path)| path.to_path_buf()).collect())
+    }
 }
 
 fn parse(output: &[u8]) -> Status {

@@ -121,6 +121,16 @@ impl Home {
         self.logs().join("runtime.log")
     }
 
+    /// Where tasks' worktrees go, unless the configuration says otherwise.
+    pub fn worktrees(&self) -> PathBuf {
+        self.data().join("worktrees")
+    }
+
+    /// The files that were saved from deleted worktrees, outside git.
+    pub fn recovery(&self) -> PathBuf {
+        self.data().join("recovery")
+    }
+
     pub fn sessions(&self) -> PathBuf {
         self.data.join("sessions")
     }

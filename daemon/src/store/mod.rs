@@ -1,6 +1,7 @@
 //! The database, and the receipts that make mutations safe to repeat. Each capability has its own SQL.
 
 mod receipts;
+mod records;
 mod reserve;
 
 use std::path::Path;
@@ -8,6 +9,7 @@ use std::path::Path;
 use lumbridge_core::{HostId, Problem, ProblemKind};
 use lumbridge_home::Home;
 pub use receipts::Receipt;
+pub use records::{NO_RECEIPT, Stored};
 use reserve::Reserve;
 use sqlx::migrate::Migrator;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};

@@ -8,16 +8,22 @@ pub mod hook;
 mod layout;
 mod lifecycle;
 pub mod list;
+pub mod places;
+mod project;
 mod prompt;
 mod raw_output;
+#[allow(dead_code)]
+pub mod review;
 pub mod run;
 mod runtime;
 pub mod screen;
 mod send;
+mod task;
 mod token;
 mod wait;
 pub mod waiting;
 pub mod window;
+mod workspace;
 
 use clap::{CommandFactory, Subcommand};
 
@@ -68,6 +74,15 @@ pub enum Command {
     Waiting(waiting::Waiting),
     /// Answer something that waits on you
     Answer(waiting::Answer),
+    /// Make, review and delete tasks, each in its own git worktree
+    #[command(subcommand)]
+    Task(task::Task),
+    /// Add repositories, and set up and trust their scripts
+    #[command(subcommand)]
+    Project(project::Project),
+    /// List and manage the folders that Lumbridge tracks
+    #[command(subcommand)]
+    Workspace(workspace::Workspace),
     /// Show or arrange the window's panels
     Layout(layout::Layout),
     /// Start, stop or inspect the daemon that owns the sessions
@@ -106,6 +121,9 @@ impl Command {
             Self::Prompt(command) => command.run(context).await,
             Self::Waiting(command) => command.run(context).await,
             Self::Answer(command) => command.run(context).await,
+            Self::Task(command) => command.run(context).await,
+            Self::Project(command) => command.run(context).await,
+            Self::Workspace(command) => command.run(context).await,
             Self::Layout(command) => command.run(context).await,
             Self::Runtime(command) => command.run(context).await,
             Self::Token(command) => command.run(context).await,

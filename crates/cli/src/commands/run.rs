@@ -23,6 +23,9 @@ pub struct Run {
     /// The folder to start in [default: this one]
     #[arg(long, value_name = "D", value_hint = clap::ValueHint::DirPath)]
     cwd: Option<PathBuf>,
+    /// Start in a task or workspace, with its ports and variables, activating it first
+    #[arg(long, value_name = "W", conflicts_with = "cwd")]
+    workspace: Option<String>,
     /// [default: this terminal's when attaching, otherwise 120x40]
     #[arg(long, value_name = "COLSxROWS")]
     size: Option<String>,
@@ -54,8 +57,7 @@ pub fn parse_size(text: &str) -> Result<Size, Problem> {
 
 /// An absolute path, from this process's folder.
 pub fn folder(given: Option<&Path>) -> Result<String, Problem> {
-    let unusable =
-        |reason: String| Problem::invalid(reason).hint("give a folder that exists with --cwd");
+    let unusable = |reason: String| Problem::invalid(reason).hint("give a folder that exists");
     let path = given.map_or_else(std::env::current_dir, std::path::absolute);
     let mut path =
         path.map_err(|error| unusable(format!("cannot find the current folder: {error}")))?;
@@ -97,7 +99,16 @@ impl Run {
                 .transpose()?
                 .unwrap_or_default(),
             command: self.command,
-            cwd: folder(self.cwd.as_deref())?,
+            cwd: if self.workspace.is_some() {
+                String::new()
+            } else {
+                folder(self.cwd.as_deref())?
+            },
+            workspace: self
+                .workspace
+                .map(|given| super::places::name_or_path(Some(&given)))
+                .transpose()?
+                .unwrap_or_default(),
             size: size.or(attaching.then(attach::terminal_size)).map(Into::into),
             env: self.env.into_iter().collect(),
             ..Default::default()

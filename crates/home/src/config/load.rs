@@ -38,17 +38,31 @@ fn read(path: &Path) -> Result<Loaded, Problem> {
 }
 
 fn parse(bytes: &[u8], path: &Path) -> Result<Loaded, Problem> {
+    let text = text_of(bytes, path)?;
+    let (config, warnings) = parse_toml(&text, path)?;
+    Ok(Loaded { config, warnings, text, problem: None })
+}
+
+/// As `decode`, with an error that names the file.
+pub fn text_of(bytes: &[u8], path: &Path) -> Result<String, Problem> {
+    decode(bytes).ok_or_else(|| {
+        Problem::invalid(format!("{} is not UTF-8 text", path.display())).hint("save it as UTF-8")
+    })
+}
+
+/// With a warning for each unknown key. An error names the file and line.
+pub fn parse_toml<T: serde::de::DeserializeOwned>(
+    text: &str,
+    path: &Path,
+) -> Result<(T, Vec<String>), Problem> {
     let path = path.display();
-    let text = decode(bytes).ok_or_else(|| {
-        Problem::invalid(format!("{path} is not UTF-8 text")).hint("save it as UTF-8")
-    })?;
     let mut warnings = Vec::new();
-    let parsed = toml::Deserializer::parse(&text).and_then(|deserializer| {
+    let parsed = toml::Deserializer::parse(text).and_then(|deserializer| {
         serde_ignored::deserialize(deserializer, |key| {
             warnings.push(format!("{path}: unknown key `{}`", one_line(&key.to_string())));
         })
     });
-    let config = parsed.map_err(|error| {
+    let value = parsed.map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start).min(text.len());
         let line = text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count();
         let shown: String = text.lines().nth(line).unwrap_or_default().chars().take(80).collect();
@@ -60,7 +74,7 @@ fn parse(bytes: &[u8], path: &Path) -> Result<Loaded, Problem> {
         Problem::invalid(format!("{path}:{}: {}", line + 1, one_line(error.message())))
             .hint(format!("{advice}: {}", one_line(shown.trim())))
     })?;
-    Ok(Loaded { config, warnings, text, problem: None })
+    Ok((value, warnings))
 }
 
 /// UTF-8, or the UTF-16 that Windows editors write, with any line ends.

@@ -5,6 +5,7 @@ mod appearance;
 mod edit;
 mod load;
 mod shortcuts;
+mod tasks;
 mod terminal;
 
 use std::collections::BTreeMap;
@@ -14,10 +15,11 @@ pub use agents::{Prompts, Waiting};
 pub use appearance::{Appearance, ColorScheme, Density};
 use bytesize::ByteSize;
 pub use edit::Value;
-pub use load::{Loaded, decode};
+pub use load::{Loaded, decode, parse_toml, text_of};
 use lumbridge_screen::keys::{Chord, Key, Modifiers};
 use serde::{Deserialize, Deserializer};
 pub use shortcuts::Shortcuts;
+pub use tasks::{Git, Tasks};
 pub use terminal::Terminal;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -25,6 +27,8 @@ pub use terminal::Terminal;
 pub struct Config {
     pub sessions: Sessions,
     pub agents: Agents,
+    pub tasks: Tasks,
+    pub git: Git,
     pub history: History,
     pub attach: Attach,
     pub prompts: Prompts,
@@ -53,7 +57,9 @@ pub struct Agents {
 impl Agents {
     /// How long a chat agent has to open its session.
     pub fn start_timeout(&self) -> std::time::Duration {
-        std::time::Duration::from_secs(self.start_timeout.map_or(90, |seconds| seconds.get().into()))
+        std::time::Duration::from_secs(
+            self.start_timeout.map_or(90, |seconds| seconds.get().into()),
+        )
     }
 }
 

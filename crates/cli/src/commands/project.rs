@@ -1,0 +1,269 @@
+//! `lumbridge project`.
+
+use std::path::PathBuf;
+
+use lumbridge_api::v1::{self, project_settings::Setting};
+use lumbridge_client::git_env;
+use lumbridge_core::Problem;
+use lumbridge_core::text::{is_unsafe, one_line};
+use serde_json::{Value, json};
+
+use super::places::{self, name_or_path};
+use super::run::folder;
+use crate::context::Context;
+use crate::failure::Outcome;
+use crate::output::{self, Tone};
+
+#[derive(clap::Subcommand)]
+pub enum Project {
+    /// Add a repository as a project, and print its id
+    Add {
+        #[arg(value_hint = clap::ValueHint::DirPath)]
+        path: PathBuf,
+        /// [default: the folder's name]
+        #[arg(long, value_name = "N")]
+        name: Option<String>,
+    },
+    /// List projects
+    #[command(alias = "list")]
+    Ls,
+    /// Show a project's settings, and where each comes from
+    Show {
+        /// [default: the one that you are in]
+        #[arg(value_name = "P")]
+        project: Option<String>,
+    },
+    /// Set a key for this project alone, without committing it
+    Set {
+        #[arg(value_name = "P")]
+        project: String,
+        /// preserve, shell-setup, prepare, setup, run, teardown, base or test-command
+        key: String,
+        /// One value; `preserve` takes any number of patterns
+        #[arg(value_name = "VALUE", required_unless_present = "unset")]
+        values: Vec<String>,
+        /// Go back to the repository's value, or the default
+        #[arg(long, conflicts_with = "values")]
+        unset: bool,
+    },
+    /// Show the repository's scripts, and let them run until they change
+    Trust {
+        /// [default: the one that you are in]
+        #[arg(value_name = "P")]
+        project: Option<String>,
+        /// Do not ask, as when standard input is not a terminal
+        #[arg(long, short)]
+        yes: bool,
+        /// Withdraw the trust
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// Give a project another name
+    Rename {
+        #[arg(value_name = "P")]
+        project: String,
+        name: String,
+    },
+    /// Forget a project that has no tasks; no file is touched
+    Rm {
+        #[arg(value_name = "P")]
+        project: String,
+    },
+}
+
+fn to_json(project: &v1::Project) -> Value {
+    let status = if project.missing { "missing" } else { "present" };
+    json!({ "id": project.id, "name": project.name, "host": project.host, "path": project.path, "workspace": project.workspace_id, "status": status })
+}
+
+fn settings_json(settings: &v1::ProjectSettings) -> Value {
+    let setting = |setting: &Setting| json!({ "key": setting.key, "values": setting.values, "source": setting.source });
+    let scripts = settings.scripts.iter().map(|version| {
+        json!({ "file": version.file, "trusted": version.trusted, "scripts": version.scripts.iter().map(setting).collect::<Value>() })
+    });
+    json!({ "settings": settings.settings.iter().map(setting).collect::<Value>(), "scripts": scripts.collect::<Value>(), "warnings": settings.warnings })
+}
+
+/// Every character that will run is on show: none can hide another.
+fn print_script(script: &Setting) -> Outcome {
+    output::line(&format!("  {}", output::tint(&script.key, Tone::Strong)))?;
+    let shown = |character: char| match is_unsafe(character) && character != '\t' {
+        true => character.escape_unicode().to_string(),
+        false => character.to_string(),
+    };
+    let text = script.values.concat();
+    text.trim_end().split('\n').try_for_each(|line| {
+        output::line(&format!("    {}", line.chars().map(shown).collect::<String>()))
+    })
+}
+
+async fn settings(context: &Context, project: String) -> Result<v1::ProjectSettings, Problem> {
+    let request = v1::GetProjectSettingsRequest { project };
+    let settings = context
+        .client
+        .call(request, async |api, request| api.projects().get_settings(request).await)
+        .await?;
+    places::warn(&settings.warnings);
+    Ok(settings)
+}
+
+async fn trust(context: &Context, project: String, yes: bool, revoke: bool) -> Outcome {
+    let versions =
+        if revoke { Vec::new() } else { settings(context, project.clone()).await?.scripts };
+    for version in versions.iter().filter(|_| !context.json) {
+        output::line(&format!(
+            "{}{}",
+            one_line(&version.file),
+            if version.trusted { " (already trusted)" } else { "" }
+        ))?;
+        version.scripts.iter().try_for_each(print_script)?;
+    }
+    let asks = !(yes || context.json) && versions.iter().any(|version| !version.trusted);
+    if asks && places::confirm("Let these run in this project's workspaces?") == Some(false) {
+        return Err(Problem::refused("the scripts are not trusted")
+            .hint("`lumbridge project set` gives the project scripts of your own")
+            .into());
+    }
+    let digests = versions.iter().map(|version| version.digest.clone()).collect();
+    let request = v1::TrustProjectRequest {
+        request_id: context.request_id(),
+        project,
+        digests,
+        revoke,
+        caller_env: Default::default(),
+    };
+    let settings = context
+        .client
+        .call(request, async |api, request| api.projects().trust(request).await)
+        .await?;
+    match (context.json, revoke, versions.is_empty()) {
+        (true, ..) => output::json(&settings_json(&settings)),
+        (_, true, _) => output::line("The repository's scripts are no longer trusted."),
+        (_, _, true) => output::line("The repository has no scripts to trust."),
+        _ => output::line("Trusted, until they change."),
+    }
+}
+
+fn print_settings(settings: &v1::ProjectSettings) -> Outcome {
+    let row = |setting: &Setting| {
+        let withheld = settings
+            .scripts
+            .iter()
+            .any(|version| !version.trusted && version.scripts.contains(setting));
+        let source = if withheld {
+            (format!("{} (not trusted)", setting.source), Tone::Doubtful)
+        } else {
+            (setting.source.clone(), Tone::Quiet)
+        };
+        vec![(setting.key.clone(), Tone::Plain), (setting.values.join(" "), Tone::Plain), source]
+    };
+    output::table(&["KEY", "VALUE", "FROM"], settings.settings.iter().map(row).collect())
+}
+
+impl Project {
+    pub async fn run(self, context: &Context) -> Outcome {
+        let (client, request_id) = (context.connect().await?, context.request_id());
+        match self {
+            Self::Add { path, name } => {
+                let name = name
+                    .as_deref()
+                    .map(lumbridge_core::text::name)
+                    .transpose()?
+                    .unwrap_or_default();
+                let request = v1::AddProjectRequest {
+                    request_id,
+                    path: folder(Some(&path))?,
+                    name: name.clone(),
+                    caller_env: git_env(),
+                };
+                let add =
+                    client.call(request, async |api, request| api.projects().add(request).await);
+                let project = output::with_progress("Scanning", add).await?;
+                if !name.is_empty() && name != project.name {
+                    output::remark(
+                        "warning",
+                        &format!(
+                            "it is already the project \"{}\"; `lumbridge project rename` renames it",
+                            project.name
+                        ),
+                    );
+                }
+                if context.json {
+                    output::json(&to_json(&project))
+                } else {
+                    output::line(&project.id)
+                }
+            }
+            Self::Ls => {
+                let projects = client
+                    .call(v1::ListProjectsRequest {}, async |api, request| {
+                        api.projects().list(request).await
+                    })
+                    .await?
+                    .projects;
+                let row = |project: &v1::Project| {
+                    let path = if project.missing {
+                        (format!("{} (missing)", project.path), Tone::Bad)
+                    } else {
+                        (project.path.clone(), Tone::Plain)
+                    };
+                    vec![
+                        (project.id.clone(), Tone::Quiet),
+                        (project.name.clone(), Tone::Plain),
+                        path,
+                    ]
+                };
+                match (context.json, projects.is_empty()) {
+                    (true, _) => output::json(&projects.iter().map(to_json).collect()),
+                    (_, true) => output::line(
+                        "No projects. `lumbridge task new NAME` in a repository adds it.",
+                    ),
+                    _ => output::table(&["ID", "NAME", "PATH"], projects.iter().map(row).collect()),
+                }
+            }
+            Self::Show { project } => {
+                let settings = settings(context, name_or_path(project.as_deref())?).await?;
+                if context.json {
+                    output::json(&settings_json(&settings))
+                } else {
+                    print_settings(&settings)
+                }
+            }
+            Self::Set { project, key, values, unset } => {
+                let request = v1::SetProjectSettingRequest {
+                    request_id,
+                    project: name_or_path(Some(&project))?,
+                    key,
+                    values,
+                    unset,
+                };
+                let settings = client
+                    .call(request, async |api, request| api.projects().set(request).await)
+                    .await?;
+                if context.json { output::json(&settings_json(&settings)) } else { Ok(()) }
+            }
+            Self::Trust { project, yes, revoke } => {
+                trust(context, name_or_path(project.as_deref())?, yes, revoke).await
+            }
+            Self::Rename { project, name } => {
+                let request = v1::RenameProjectRequest {
+                    request_id,
+                    project: name_or_path(Some(&project))?,
+                    name,
+                };
+                let project = client
+                    .call(request, async |api, request| api.projects().rename(request).await)
+                    .await?;
+                if context.json { output::json(&to_json(&project)) } else { Ok(()) }
+            }
+            Self::Rm { project } => {
+                let request =
+                    v1::RemoveProjectRequest { request_id, project: name_or_path(Some(&project))? };
+                client
+                    .call(request, async |api, request| api.projects().remove(request).await)
+                    .await?;
+                context.done()
+            }
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! One scan of a checkout. It takes no git lock and changes nothing.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use lumbridge_core::Problem;
+use lumbridge_git::Git;
+use lumbridge_git::status::{self, Status, entries};
+use serde::{Deserialize, Serialize};
+
+/// With more changed paths than this, it is quicker to compare the whole tree than to name them.
+const NAMED_PATHS: usize = 200;
+/// An untracked file that is larger counts as a file with no lines, as a binary one does.
+const COUNTED_FILE_BYTES: u64 = 4 << 20;
+/// Lines are counted in this much untracked text, and no more.
+const COUNTED_BYTES: u64 = 128 << 20;
+/// Git calls a file binary if it has a NUL this early.
+const BINARY_PROBE_BYTES: usize = 8000;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Observation {
+    /// Empty when HEAD is detached.
+    pub full_ref: String,
+    /// Empty before the first commit.
+    pub head: String,
+    pub upstream: Option<Upstream>,
+    pub ahead_of_base: u32,
+    pub behind_base: u32,
+    pub changed_files: u32,
+    pub added_lines: u64,
+    pub removed_lines: u64,
+    pub uncommitted_files: u32,
+    pub conflicted_files: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Upstream {
+    pub full_ref: String,
+    /// Empty for a local branch.
+    pub remote: String,
+    /// Ahead and behind, if the ref is there.
+    pub divergence: Option<(u32, u32)>,
+}
+
+/// Measures against the merge base with `base`, or against HEAD if there is none. Gives the status
+/// too, whose ignored paths need no watching.
+pub fn observe(
+    git: &Git,
+    base: Option<&str>,
+    bare: bool,
+) -> Result<(Observation, Status), Problem> {
+    let status = if bare { Status::default() } else { git.status()? };
+    let mut seen = Observation {
+        full_ref: git.head_ref()?.unwrap_or_default(),
+        head: git.commit_of("HEAD")?.unwrap_or_default(),
+        uncommitted_files: (status.changed.len() + status.untracked.len()) as u32,
+        conflicted_files: status.conflicted as u32,
+        ..Observation::default()
+    };
+    seen.upstream = upstream(git, &seen)?;
+    if bare {
+        return Ok((seen, status));
+    }
+    let mut since = seen.head.clone();
+    if seen.head.is_empty() {
+        since = git.call(["hash-object", "-t", "tree", "/dev/null"]).text()?;
+    } else if let Some(base) = base.map(|base| git.base(base)).transpose()?.flatten()
+        && base.commits != [seen.head.clone()]
+    {
+        seen.ahead_of_base = git.count_beyond(&seen.head, &base.commits)?;
+        seen.behind_base = git.count_beyond(&base.newest, &[&seen.head])?;
+        since = git.fork_point(&seen.head, &base)?.unwrap_or(since);
+    }
+    count_tracked(git, &since, &status, &mut seen)?;
+    let mut budget = COUNTED_BYTES;
+    seen.changed_files += status.untracked.len() as u32;
+    for path in &status.untracked {
+        seen.added_lines += lines_of(&git.folder().join(path), &mut budget).unwrap_or(0);
+    }
+    Ok((seen, status))
+}
+
+fn upstream(git: &Git, seen: &Observation) -> Result<Option<Upstream>, Problem> {
+    let Some(branch) = seen.full_ref.strip_prefix(lumbridge_git::refs::HEADS) else {
+        return Ok(None);
+    };
+    let Some(merge) = git.config(&format!("branch.{branch}.merge"))? else { return Ok(None) };
+    let remote = git.config(&format!("branch.{branch}.remote"))?.filter(|remote| remote != ".");
+    let tracking = git.upstream_of(&seen.full_ref)?.unwrap_or_default();
+    // With no ref here that tracks it, it has only its name on the remote.
+    let tip = if tracking.is_empty() { None } else { git.commit_of(&tracking)? };
+    Ok(Some(Upstream {
+        divergence: tip.map(|tip| git.divergence(&seen.head, &tip)).transpose()?,
+        full_ref: if tracking.is_empty() { merge } else { tracking },
+        remote: remote.unwrap_or_default(),
+    }))
+}
+
+/// With plumbing: `git diff` refreshes the index, and takes its lock to do so.
+fn count_tracked(
+    git: &Git,
+    since: &str,
+    status: &Status,
+    seen: &mut Observation,
+) -> Result<(), Problem> {
+    let mut paths: BTreeSet<PathBuf> = status.changed.iter().cloned().collect();
+    if since != seen.head && !seen.head.is_empty() {
+        let committed =
+            git.call(["diff-tree", "-r", "-z", "--name-only", since, &seen.head]).run()?;
+        paths.extend(entries(&committed).map(|path| status::path(path).to_owned()));
+    }
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let diff = git.quietly(["diff-index", "--numstat", "-z", "--find-renames", since, "--"]);
+    let output =
+        diff.literal_paths().args(paths.iter().filter(|_| paths.len() <= NAMED_PATHS)).run()?;
+    let mut entries = entries(&output);
+    while let Some(entry) = entries.next() {
+        let mut fields = entry.splitn(3, |&byte| byte == b'\t');
+        let mut number =
+            || fields.next().and_then(|field| str::from_utf8(field).ok()?.parse::<u64>().ok());
+        seen.added_lines += number().unwrap_or(0);
+        seen.removed_lines += number().unwrap_or(0);
+        seen.changed_files += 1;
+        // A rename's two paths follow as entries of their own.
+        if fields.next().is_some_and(<[u8]>::is_empty) {
+            entries.nth(1);
+        }
+    }
+    Ok(())
+}
+
+fn lines_of(path: &Path, budget: &mut u64) -> Option<u64> {
+    let found = path.symlink_metadata().ok()?;
+    if found.is_symlink() {
+        return Some(1);
+    }
+    *budget = budget
+        .checked_sub(found.len())
+        .filter(|_| found.is_file() && found.len() <= COUNTED_FILE_BYTES)?;
+    let mut bytes = Vec::with_capacity(found.len() as usize);
+    std::fs::File::open(path).ok()?.take(COUNTED_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    let binary = bytes[..bytes.len().min(BINARY_PROBE_BYTES)].contains(&0);
+    (!binary).then(|| bytes.split_inclusive(|&byte| byte == b'\n').count() as u64)
+}

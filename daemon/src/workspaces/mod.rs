@@ -1,0 +1,27 @@
+//! Workspaces: the host's registry of folders, the scans that keep it true, and the verbs.
+//!
+//! Locks are taken in this order: a workspace's verb lock, its repository's lock, its scripts' lock,
+//! and the registry's commit lock.
+
+mod activate;
+mod clean;
+mod create;
+mod delete;
+mod entry;
+mod record;
+mod register;
+mod registry;
+mod restore;
+mod scan;
+mod scripts;
+mod service;
+mod survey;
+mod variables;
+mod view;
+mod watcher;
+
+pub use create::NewWorktree;
+pub use entry::Entry;
+pub use record::{Deletion, Kind, Purpose, Record};
+pub use registry::Workspaces;
+pub use service::WorkspaceService;
