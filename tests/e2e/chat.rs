@@ -190,7 +190,11 @@ fn files_and_images_are_attached() {
         "my notes.txt",
         "--wait",
     ]);
-    assert_once(&home, &["echo: image image/png 4000000", "echo: link file:///"]);
+    home.ok(&["prompt", "send", "it", "read", "--file", "my notes.txt", "--wait"]);
+    assert_once(
+        &home,
+        &["echo: image image/png 4000000", "echo: Attached: /", "echo: link file:///"],
+    );
 }
 
 #[test]

@@ -6,11 +6,17 @@ mod api;
 mod attach;
 mod bad_input;
 mod chat;
+mod conversations;
 mod crashes;
 mod files;
+mod harnesses;
 mod layout;
+mod real_agents;
+mod real_agents_in_chat;
+mod prompts;
 mod sessions;
 mod storage;
 mod support;
+mod terminal_agents;
 #[cfg(feature = "window")]
 mod window;

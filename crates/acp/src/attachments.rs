@@ -33,6 +33,18 @@ impl Accepts {
                         "mimeType": file.media_type, "size": file.bytes })
             })
         });
+        let mut attached: Vec<Value> = attached.collect();
+        // Gemini drops a prompt's images if it has a link or a resource too.
+        if attached.iter().any(|block| block["type"] == "image") {
+            let others = attached
+                .iter_mut()
+                .zip(&prompt.attachments)
+                .filter(|(it, _)| it["type"] != "image");
+            for (block, file) in others {
+                let contents = block["resource"]["text"].as_str().unwrap_or_default();
+                *block = json!({ "type": "text", "text": format!("\n\nAttached: {}\n{contents}", file.path) });
+            }
+        }
         // First, which is where agents look for a slash command.
         let text =
             (!prompt.text.is_empty()).then(|| json!({ "type": "text", "text": prompt.text }));

@@ -67,6 +67,8 @@ pub(crate) struct Turn {
     pub attempt: AttemptId,
     pub confirmed: bool,
     pub cancelling: bool,
+    /// The agent has said that the turn failed, whatever it ends with.
+    pub failed: bool,
 }
 
 /// It is stored, and read by later releases: add fields, and change none.

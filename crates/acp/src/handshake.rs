@@ -111,8 +111,11 @@ impl Client {
     /// Logging in needs a terminal or a browser, so it is left to the agent's own command.
     pub(crate) fn logged_out(&mut self, error: &Error) {
         let how = self.setup.login.as_deref().unwrap_or("log in with its own command");
+        let said = rpc::explain(error);
+        let said =
+            said.strip_prefix("Authentication required").map_or(format!(": {said}"), Into::into);
         self.fail(
-            Problem::refused(format!("the agent is not logged in: {}", rpc::explain(error)))
+            Problem::refused(format!("the agent is not logged in{said}"))
                 .hint(format!("{how}, and then resume it")),
         );
     }
@@ -120,5 +123,5 @@ impl Client {
 
 fn how_to_log_in(method: &AuthMethod) -> String {
     let how = excerpt(method.description().unwrap_or(method.name()));
-    format!("log in with its own command ({})", how.trim_end_matches('.'))
+    format!("log in as it says: \"{}\"", how.trim_end_matches('.'))
 }

@@ -61,7 +61,7 @@ impl Client {
         let mut params = json!({ "sessionId": self.session });
         params["prompt"] = self.accepts.blocks(prompt, read);
         self.send(&Call::Prompt(attempt.clone()).request("session/prompt", params));
-        self.turn = Some(Turn { attempt, confirmed: false, cancelling: false });
+        self.turn = Some(Turn { attempt, confirmed: false, cancelling: false, failed: false });
         (self.replaying, self.message) = (false, None);
     }
 
@@ -90,7 +90,14 @@ impl Client {
         let (outcome, detail) = match &result {
             Ok(answer) => {
                 self.count_tokens(&answer["usage"]);
-                stopped(answer["stopReason"].as_str())
+                match stopped(answer["stopReason"].as_str()) {
+                    (Outcome::Completed, _)
+                        if self.turn.as_ref().is_some_and(|turn| turn.failed) =>
+                    {
+                        (Outcome::Failed, "the agent reported an error".into())
+                    }
+                    stopped => stopped,
+                }
             }
             Err(error) if error.code == ErrorCode::RequestCancelled => {
                 (Outcome::Cancelled, rpc::explain(error))

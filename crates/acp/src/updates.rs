@@ -20,6 +20,12 @@ impl Client {
         } else if update["sessionUpdate"] == "config_option_update" {
             return drop(self.take_options(&update["configOptions"]));
         }
+        // Codex gives a model's error as a message and ends the turn as usual. Only this tells.
+        if let Some((status, turn)) =
+            update["_meta"]["codex"]["threadStatus"]["type"].as_str().zip(self.turn.as_mut())
+        {
+            turn.failed = status == "systemError";
+        }
         let Ok(update) = serde_json::from_value(update) else { return };
         let event = match update {
             SessionUpdate::AvailableCommandsUpdate(update) => {

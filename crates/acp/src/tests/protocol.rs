@@ -196,29 +196,43 @@ fn settings_are_changed_in_the_way_that_they_were_offered() {
 }
 
 #[test]
+fn codex_fails_a_turn_by_its_threads_status() {
+    let mut peer = Peer::working();
+    let meta = json!({ "codex": { "threadStatus": { "type": "systemError" } } });
+    peer.says([
+        update(json!({ "sessionUpdate": "session_info_update", "_meta": meta })),
+        answer("prompt:a", json!({ "stopReason": "end_turn" })),
+    ]);
+    peer.assert_reported(&["outcome: Failed"]);
+}
+
+#[test]
 fn attachments_go_inside_a_prompt_if_the_agent_and_the_frame_take_them() {
-    let file = |kind: &str, bytes| Attachment {
+    let file = |(kind, bytes): (&str, u64)| Attachment {
         name: "a b".into(),
         media_type: kind.into(),
         path: "/a b".into(),
         bytes,
     };
-    let large = 9 << 20;
-    let attachments =
-        [("image/png", large), ("image/png", large), ("text/plain", 3), ("text/plain", 1 << 20)];
-    let attachments = attachments.map(|(kind, bytes)| file(kind, bytes)).to_vec();
+    let files = [
+        ("image/png", 9 << 20),
+        ("image/png", 9 << 20),
+        ("text/plain", 3),
+        ("text/plain", 1 << 20),
+    ];
     let link = "resource_link";
-    for (able, kinds) in [
-        (true, ["text", "image", link, "resource", link]),
-        (false, ["text", link, link, link, link]),
+    for (images, text, kinds, last) in [
+        (false, false, [link; 4], "file:///a%20b"),
+        (false, true, [link, link, "resource", link], "file:///a%20b"),
+        (true, true, ["image", "text", "text", "text"], "Attached: /a b"),
     ] {
         let mut peer = Peer::new(Setup::default());
-        let able = json!({ "promptCapabilities": { "image": able, "embeddedContext": able } });
+        let able = json!({ "promptCapabilities": { "image": images, "embeddedContext": text } });
         peer.says([initialized(able), answer("new", json!({ "sessionId": "s" }))]);
-        let prompt = Prompt { text: "See".into(), attachments: attachments.clone() };
+        let prompt = Prompt { text: "See".into(), attachments: files.map(file).into() };
         peer.order(Action::Prompt(AttemptId::stored("a"), prompt));
         let blocks = peer.sent[0]["params"]["prompt"].as_array().unwrap();
-        assert!(blocks.iter().map(|block| &block["type"]).eq(&kinds.map(Value::from)));
-        assert_eq!(blocks[4]["uri"], "file:///a%20b");
+        assert!(blocks[1..].iter().map(|block| &block["type"]).eq(&kinds.map(Value::from)));
+        assert!(blocks[0]["text"] == "See" && blocks[4].to_string().contains(last));
     }
 }
