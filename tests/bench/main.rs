@@ -2,7 +2,11 @@
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
+#[cfg(feature = "window")]
+mod chat;
 mod measure;
+mod repository;
+mod review;
 mod subjects;
 mod terminals;
 #[cfg(feature = "window")]
@@ -13,8 +17,11 @@ const PARTS: &[(&str, fn())] = &[
     ("echo", terminals::echo),
     ("idle", terminals::idle),
     ("revival", terminals::revival),
+    ("review", review::all),
     #[cfg(feature = "window")]
     ("window", window::all),
+    #[cfg(feature = "window")]
+    ("chat", chat::opening),
 ];
 
 fn main() {

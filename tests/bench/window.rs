@@ -14,7 +14,7 @@ use crate::subjects::{Kind, Subject};
 const STARTS: usize = 9;
 const KEYS: usize = 60;
 const WATCHED: Duration = Duration::from_secs(10);
-const SETTLE: Duration = Duration::from_secs(2);
+pub const SETTLE: Duration = Duration::from_secs(2);
 const DEADLINE: Duration = Duration::from_secs(30);
 
 /// The bundled font's cell at its default size, in pixels.
@@ -31,21 +31,21 @@ pub fn all() {
 }
 
 /// A line of the window's frame log. Times are in milliseconds.
-struct Frame {
+pub struct Frame {
     ended: f64,
-    panels: usize,
+    pub panels: usize,
     echo: bool,
     own: f64,
     renderer: f64,
     thread: f64,
 }
 
-fn now_ms() -> f64 {
+pub fn now_ms() -> f64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64() * 1e3
 }
 
 /// Ends its process when it is dropped.
-struct Running(Child);
+pub struct Running(pub Child);
 
 impl Drop for Running {
     fn drop(&mut self) {
@@ -54,14 +54,14 @@ impl Drop for Running {
     }
 }
 
-struct Stage {
-    subject: Subject,
+pub struct Stage {
+    pub subject: Subject,
     display: String,
     _server: Running,
 }
 
 impl Stage {
-    fn new(screen: &str) -> Self {
+    pub fn new(screen: &str) -> Self {
         let mut server = Command::new("Xvfb");
         server.args(["-displayfd", "1", "-screen", "0", screen, "-nolisten", "tcp", "-noreset"]);
         let mut server = server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
@@ -97,7 +97,7 @@ impl Stage {
         );
     }
 
-    fn open(&self, variables: &[(&str, &str)]) -> Running {
+    pub fn open(&self, variables: &[(&str, &str)]) -> Running {
         let mut command = self.subject.command(&[]);
         command.env("DISPLAY", &self.display).env("WINIT_X11_SCALE_FACTOR", "1");
         command.env("DBUS_SESSION_BUS_ADDRESS", "disabled:").env("LUMBRIDGE_FRAME_LOG", "frames");
@@ -117,7 +117,7 @@ impl Stage {
     }
 
     /// The time from `start` to the end of the first such frame.
-    fn wait_for_frame(&self, start: f64, is_it: impl Fn(&Frame) -> bool) -> f64 {
+    pub fn wait_for_frame(&self, start: f64, is_it: impl Fn(&Frame) -> bool) -> f64 {
         let deadline = Instant::now() + DEADLINE;
         loop {
             if let Some(frame) = self.frames_since(start).iter().find(|frame| is_it(frame)) {

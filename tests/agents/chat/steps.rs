@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `say TEXT`, `think TEXT` | Streams a message or a thought, a word at a time |
 //! | `stream N`, `messages N` | Sends N pieces of one message; N messages |
+//! | `answers N` | Sends N messages, each with prose, a list and code |
 //! | `write FILE TEXT` | Asks permission with a diff, unless the mode is `edit`, and writes |
 //! | `run COMMAND` | Runs it as a tool call |
 //! | `plan DONE A, B, …` | Sends a plan with that many entries done |
@@ -23,6 +24,10 @@ use serde_json::{Value, json};
 use crate::{Agent, Reply, append, flag, string};
 
 const CHECK_INTERVAL: Duration = Duration::from_millis(10);
+
+const ANSWER: &str = "Step N: the hash left out the **salt**, so `login` refused every password \
+    that was set after the migration.\n\n- pass it\n- test it\n\n\
+    ```rust\nlet hash = hash(password, &record.salt); // N\nassert_eq!(hash, record.hash);\n```";
 
 /// How a step ends the turn early.
 type Step<T = ()> = Result<T, Reply>;
@@ -73,6 +78,7 @@ impl Agent {
             "messages" => {
                 (1..=number).for_each(|at| self.say(format!("Message **{at}** of many.")))
             }
+            "answers" => (1..=number).for_each(|at| self.say(ANSWER.replace('N', &at.to_string()))),
             "write" => self.write(first, others)?,
             "run" => self.run(&rest),
             "plan" => self.plan(first.parse().unwrap_or(0), others),

@@ -1,8 +1,11 @@
 //! The chat panel.
 
 use super::Desktop;
-use super::surface::{BAND_HEIGHT, wait_for_selection};
+use super::surface::wait_for_selection;
 use crate::support::TestHome;
+
+/// From a panel's top to the line that follows a prompt of one line, in pixels.
+const SECOND_ENTRY: i32 = 138;
 
 fn home_with_chat(flags: &[&str]) -> TestHome {
     let home = TestHome::new();
@@ -15,7 +18,7 @@ fn home_with_chat(flags: &[&str]) -> TestHome {
 fn a_turn_is_streamed_folded_and_copied() {
     let (home, desktop) = (home_with_chat(&[]), Desktop::start());
     let window = desktop.open(&home);
-    window.wait_for_text("it", "What should scripted-chat-agent do?");
+    window.wait_for_text("it", "Ready for a prompt");
     home.write("a.txt", "one\ntwo\n");
     let script = "run printf %s%s out put\nplan 1 Look, Edit\nmode edit\nwrite a.txt one\\n2\\n\nwait go\nsay **Done**";
     home.send_prompt("it", script);
@@ -43,7 +46,7 @@ fn a_click_unfolds_a_call_and_the_palette_changes_the_model() {
     let window = desktop.open(&home);
     window.wait_for_text("it", "Ask first\nSmall");
     let (left, top, width, _) = window.bounds("it");
-    window.click((left + width / 2, top + BAND_HEIGHT + 80));
+    window.click((left + width / 2, top + SECOND_ENTRY));
     window.wait_for_text("it", "output");
     window.press("ctrl+alt+shift+m");
     window.wait_for("the models", |node| node.name.starts_with("Large"));

@@ -29,7 +29,13 @@ impl<'a> Diff<'a> {
         let mut shown = 0;
         let mut edits = edits(&old, &new).into_iter().peekable();
         while let Some(edit) = edits.next() {
-            let from = edit.new.start.saturating_sub(CONTEXT_LINES).max(shown);
+            let mut from = edit.new.start.saturating_sub(CONTEXT_LINES).max(shown);
+            if diff.lines.is_empty() {
+                from += new[from..edit.new.start]
+                    .iter()
+                    .take_while(|line| line.trim().is_empty())
+                    .count();
+            }
             if from > shown && !diff.lines.is_empty() {
                 diff.lines.push((Sign::Context, SKIPPED));
             }

@@ -12,7 +12,7 @@ use crate::widgets::{Icon, Tone, sentence};
 /// Of a diff that has not been opened.
 const PREVIEW_LINES: usize = 24;
 /// Of a folded thought.
-const PREVIEW_BYTES: usize = 60;
+const PREVIEW_BYTES: usize = 36;
 
 /// How much of an entry shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,7 +60,7 @@ pub fn blocks(entry: &v1::TranscriptEntry, fold: Fold, folder: &str) -> Vec<Bloc
         Some(Content::Question(asked)) => vec![question(asked, folder)],
         Some(Content::TurnEnd(end)) => turn_end(end).into_iter().collect(),
         Some(Content::Notice(notice)) => {
-            vec![marked((Icon::Alert, Tone::Muted), Tone::Muted, notice)]
+            vec![marked((Icon::Alert, Tone::Muted), Tone::Muted, &sentence(notice))]
         }
         None => Vec::new(),
     };
@@ -87,7 +87,8 @@ fn thought(index: u64, words: &str, fold: Fold) -> Vec<Block> {
         body.iter_mut().for_each(|block| block.nests.insert(0, Nest::Quote));
         body.iter_mut().take(1).for_each(|first| first.gap = Gap::Tight);
     } else if let Some(line) = words.lines().find(|line| !line.trim().is_empty()) {
-        let line = line.trim_matches(['*', '#', ' ']);
+        // Models often open with a heading in bold.
+        let line = line.trim_start_matches(['*', '#', ' ']).split("**").next().unwrap_or_default();
         let end = line.floor_char_boundary(PREVIEW_BYTES);
         let start = text::line(&line[..end]) + if end < line.len() { "…" } else { "" };
         title.push(&format!("  {start}"), &Format { italic: true, ..Format::default() });

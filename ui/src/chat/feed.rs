@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::{Stream, StreamExt};
 use lumbridge_api::v1;
+use lumbridge_api::v1::transcript_entry::Content;
 use lumbridge_client::Client;
 use lumbridge_core::Problem;
 use tokio::sync::watch;
@@ -45,7 +46,8 @@ pub struct News {
     pub entries: BTreeMap<u64, Vec<Block>>,
     /// The user folded something, and should go on seeing it.
     pub keep_place: bool,
-    pub outcome: Option<Result<(), Problem>>,
+    /// Whether there is more than notices, or why the transcript cannot be read.
+    pub outcome: Option<Result<bool, Problem>>,
 }
 
 #[derive(Clone, Default)]
@@ -190,6 +192,7 @@ impl Feed {
         let mut news = self.inbox.lock();
         news.entries.extend(made);
         news.keep_place |= std::mem::take(&mut self.refolded);
-        news.outcome = Some(Ok(()));
+        let is_notice = |it: &v1::TranscriptEntry| matches!(it.content, Some(Content::Notice(_)));
+        news.outcome = Some(Ok(!self.entries.values().all(is_notice)));
     }
 }

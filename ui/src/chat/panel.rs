@@ -51,6 +51,7 @@ impl ChatAction {
 enum Condition {
     Loading,
     Empty,
+    OnlyNotices,
     Shown,
     Failed(Problem),
 }
@@ -132,8 +133,9 @@ impl Chat {
             self.0.sheet.change(|reader| reader.scroll_to(0));
         }
         let condition = match news.outcome {
-            Some(Ok(())) if extent.is_none() => Condition::Empty,
-            Some(Ok(())) => Condition::Shown,
+            Some(Ok(_)) if extent.is_none() => Condition::Empty,
+            Some(Ok(false)) => Condition::OnlyNotices,
+            Some(Ok(true)) => Condition::Shown,
             Some(Err(problem)) => Condition::Failed(problem),
             None => return,
         };
@@ -153,7 +155,9 @@ impl Chat {
 
     fn follow_agent(&self) {
         let (agent, condition) = (self.0.agent.get(), self.0.condition.get());
-        let standing = agent.as_deref().filter(|_| condition == Condition::Shown);
+        let standing = agent
+            .as_deref()
+            .filter(|_| matches!(condition, Condition::Shown | Condition::OnlyNotices));
         let foot = standing.and_then(standing::after_transcript);
         let foot = foot.map(|(mark, words)| lines::marked(mark, Tone::Muted, words));
         agent.iter().for_each(|agent| self.wish(|wishes| wishes.folder.clone_from(&agent.cwd)));
@@ -268,11 +272,15 @@ impl Chat {
         matches!(self.0.condition.try_get(), Some(Condition::Failed(_)))
     }
 
-    /// What stands in place of the transcript, or over one that is stale.
+    /// What stands in place of the transcript.
     pub(super) fn note(&self) -> Option<Note> {
         match self.0.condition.try_get()? {
             Condition::Loading | Condition::Shown => None,
             Condition::Empty => Some(standing::when_empty(&*self.0.agent.try_get()??)),
+            Condition::OnlyNotices => {
+                let agent = self.0.agent.try_get()??;
+                (!agent.trouble.is_empty()).then(|| standing::when_empty(&agent))
+            }
             // The window says so.
             Condition::Failed(problem) if problem.kind == ProblemKind::Unreachable => None,
             Condition::Failed(problem) => {
@@ -284,7 +292,9 @@ impl Chat {
 
     pub fn visible_text(&self) -> VisibleText {
         let mut lines = self.0.sheet.look(|reader| reader.visible_lines());
-        lines.extend(self.note().into_iter().flat_map(|note| [note.title, note.detail]));
+        if let Some(note) = self.note() {
+            lines = vec![note.title, note.detail];
+        }
         if let Some(agent) = self.0.agent.try_get().flatten() {
             if !agent.plan.is_empty() {
                 let (count, next) = standing::progress(&agent.plan);

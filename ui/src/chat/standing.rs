@@ -17,9 +17,8 @@ impl Note {
     }
 }
 
-/// In place of a transcript that has no entry.
+/// In place of a transcript in which nothing has been said.
 pub fn when_empty(agent: &v1::Conversation) -> Note {
-    let harness = &agent.harness;
     match agent.state() {
         _ if !agent.trouble.is_empty() => Note::new(
             (Icon::Failure, Tone::Danger),
@@ -28,7 +27,7 @@ pub fn when_empty(agent: &v1::Conversation) -> Note {
         ),
         AgentState::Starting => Note::new(
             (Icon::Ring, Tone::Muted),
-            format!("Starting {harness}…"),
+            "Starting the agent…",
             "A prompt that you send now runs as soon as it is ready.",
         ),
         AgentState::Ended => Note::new(
@@ -38,7 +37,7 @@ pub fn when_empty(agent: &v1::Conversation) -> Note {
         ),
         _ => Note::new(
             (Icon::Command, Tone::Accent),
-            format!("What should {harness} do?"),
+            "Ready for a prompt",
             "Type @ to name a file, or / for the agent's commands.",
         ),
     }

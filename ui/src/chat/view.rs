@@ -59,16 +59,13 @@ fn note(chat: &Chat) -> impl IntoView + use<> {
         paragraph(move || Text::new(note().detail).muted()),
     ))
     .themed(|style, theme| {
-        style
-            .width(theme.ems(NOTE_WIDTH))
-            .max_width_full()
-            .gap(theme.spacing.small)
-            .background(theme.colors.surface)
+        style.width(theme.ems(NOTE_WIDTH)).max_width_full().gap(theme.spacing.small)
     });
     row((words,)).pointer_events(|| false).themed(move |style, theme| {
         shown_if(style, shown.get().is_some())
             .absolute()
             .size_full()
+            .background(theme.colors.surface)
             .justify_center()
             .padding(theme.spacing.large)
     })

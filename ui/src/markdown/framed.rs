@@ -4,17 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use floem::kurbo::{Point, Rect, Vec2};
-use floem::peniko::Color;
 use lumbridge_diff::Sign;
 
 use super::block::{Fill, Laid, Typesetter};
 use super::document::{Block, Inline};
 use super::shaping::{self, Setting};
 use crate::widgets::{Icon, Tone};
-
-/// How much of the colour of an added or removed line is behind it, and behind its changed words.
-const LINE_TINT: f32 = 0.11;
-const WORD_TINT: f32 = 0.22;
 
 /// A quiet line with an icon.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -75,21 +70,18 @@ impl Typesetter<'_> {
         let colors = &self.theme.colors;
         let ends = (change.first, change.last);
         let bottom = self.add_boxed(laid, block, area, ends, (self.ems(1.7), colors.chrome));
-        let (sign, color) = match change.sign {
-            Sign::Added => ("+", colors.syntax.inserted),
-            Sign::Removed => ("−", colors.syntax.deleted),
+        let diff = &colors.diff;
+        let (sign, color, behind_line, behind_word) = match change.sign {
+            Sign::Added => ("+", colors.syntax.inserted, diff.added, diff.added_word),
+            Sign::Removed => ("−", colors.syntax.deleted, diff.removed, diff.removed_word),
             Sign::Context => return bottom,
         };
-        let tint = |area: Rect, alpha| Fill {
-            area,
-            color: Color::multiply_alpha(color, alpha),
-            radius: 0.0,
-        };
+        let tint = |area: Rect, color| Fill { area, color, radius: 0.0 };
         let (corner, layout) = &laid.cells[0];
         let line = Rect::new(area.x0, corner.y, area.x1, corner.y + layout.size().height.ceil());
-        laid.tints.push(tint(line, LINE_TINT));
+        laid.tints.push(tint(line, behind_line));
         let words = change.words.iter().flat_map(|bytes| shaping::areas(layout, bytes));
-        laid.tints.extend(words.map(|word| tint((word + corner.to_vec2()).round(), WORD_TINT)));
+        laid.tints.extend(words.map(|word| tint((word + corner.to_vec2()).round(), behind_word)));
         let setting = Setting { color, ..self.setting(block) };
         let sign =
             shaping::shape(&Inline::plain(sign), setting, self.width, self.families, self.theme);

@@ -85,6 +85,10 @@ pub fn shape(
             list.add_span(at..at + 1, attrs(&Format { code: true, ..Format::default() }));
         }
     }
+    // The bundled font sets a backtick as an accent on its neighbour.
+    for (at, _) in text.match_indices('`') {
+        list.add_span(at..at + 1, upright(at).family(&families.code));
+    }
     if let Some(emoji) = families.emoji.as_ref().filter(|_| !text.is_ascii()) {
         for (at, grapheme) in text.grapheme_indices(true) {
             if text::is_emoji(grapheme, grapheme.width() > 1) {
