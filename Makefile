@@ -31,7 +31,8 @@ test-agents:
 	@$(PACKAGES) build agents
 	tests/install-agents.sh $(or $(CARGO_TARGET_DIR),target)/agents $(AGENTS)
 	cargo test --locked --package lumbridge --no-default-features --test e2e -- \
-		--ignored --test-threads 1 --nocapture $(addprefix real_agents::,$(or $(AGENTS),''))
+		--ignored --test-threads 1 --nocapture \
+		$(foreach tests,real_agents real_agents_in_chat,$(addprefix $(tests)::,$(or $(AGENTS),'')))
 
 lint:
 	@$(PACKAGES) build lint
@@ -47,5 +48,5 @@ bench:
 # Takes the README's picture again, from the real app. `make gallery` puts one of every state in target/tmp/gallery.
 screenshot gallery:
 	@$(PACKAGES) build window test picture
-	tests/install-agents.sh $(or $(CARGO_TARGET_DIR),target)/agents claude claude-agent-acp
+	tests/install-agents.sh $(or $(CARGO_TARGET_DIR),target)/agents claude
 	cargo test --workspace --locked --test e2e -- --ignored pictures::$(if $(filter gallery,$@),of_every_state,for_the_readme)

@@ -10,18 +10,21 @@ const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x02\0
 #[test]
 #[ignore = "needs the real agent: make test-agents"]
 fn claude() {
+    logged_out("claude");
     exercise("claude", "acceptEdits");
 }
 
 #[test]
 #[ignore = "needs the real agent: make test-agents"]
 fn codex() {
+    logged_out("codex");
     exercise("codex", "workspace-write");
 }
 
 #[test]
 #[ignore = "needs the real agent: make test-agents"]
 fn gemini() {
+    logged_out("gemini");
     exercise("gemini", "autoEdit");
 }
 
@@ -70,21 +73,17 @@ fn exercise(agent: &str, mode: &str) {
     assert_eq!(home.agent("it")["mode"], mode);
 }
 
-#[test]
-#[ignore = "needs the real agents: make test-agents"]
-fn those_that_need_a_login_say_so() {
-    for agent in ["claude", "codex", "gemini"] {
-        let model = ModelServer::start();
-        let home = TestHome::new();
-        std::fs::remove_file(real_agents::set_up(&home, agent, &model, &home.user)).unwrap();
-        let profile = std::fs::read_to_string(home.user.join(".profile")).unwrap();
-        home.write(
-            ".profile",
-            profile + "unset ANTHROPIC_API_KEY GEMINI_API_KEY GOOGLE_GEMINI_BASE_URL\n",
-        );
-        home.ok(&["agent", "start", agent, "--chat", "--name", "it", "--prompt", "SAY-one"]);
-        home.wait_for_state("it", "ended");
-        let error = home.agent("it")["error"].to_string();
-        assert!(error.contains("not logged in"), "{agent}: {error}");
-    }
+fn logged_out(agent: &str) {
+    let model = ModelServer::start();
+    let home = TestHome::new();
+    std::fs::remove_file(real_agents::set_up(&home, agent, &model, &home.user)).unwrap();
+    let profile = std::fs::read_to_string(home.user.join(".profile")).unwrap();
+    home.write(
+        ".profile",
+        profile + "unset ANTHROPIC_API_KEY GEMINI_API_KEY GOOGLE_GEMINI_BASE_URL\n",
+    );
+    home.ok(&["agent", "start", agent, "--chat", "--name", "it", "--prompt", "SAY-one"]);
+    home.wait_for_state("it", "ended");
+    let error = home.agent("it")["error"].to_string();
+    assert!(error.contains("not logged in"), "{error}");
 }
