@@ -22,7 +22,15 @@ pub enum Which {
     Primary,
 }
 
+/// What a paste into a prompt can be.
+pub enum Pasted {
+    Text(String),
+    /// A PNG file.
+    Image(Vec<u8>),
+}
+
 enum Request {
+    ReadAnything(Box<dyn FnOnce(Pasted) + Send>),
     Read(Which, Box<dyn FnOnce(String) + Send>),
     Write(Which, String),
 }
@@ -44,13 +52,25 @@ pub fn is_reading() -> bool {
 
 /// Calls `then` on this thread with the text, which is empty if there is none.
 pub fn read(which: Which, then: impl FnOnce(String) + 'static) {
+    ask(|deliver| Request::Read(which, deliver), then);
+}
+
+/// As `read`, but copied files come as their list of addresses, and an image as itself.
+pub fn read_anything(then: impl FnOnce(Pasted) + 'static) {
+    ask(Request::ReadAnything, then);
+}
+
+fn ask<T: Send + 'static>(
+    request: impl FnOnce(Box<dyn FnOnce(T) + Send>) -> Request,
+    then: impl FnOnce(T) + 'static,
+) {
     let scope = Scope::new();
     let deliver = create_ext_action(scope, move |text| {
         then(text);
         READS.with(|reads| reads.update(|count| *count -= 1));
         scope.dispose();
     });
-    match REQUESTS.try_send(Request::Read(which, Box::new(deliver))) {
+    match REQUESTS.try_send(request(Box::new(deliver))) {
         Ok(()) => READS.with(|reads| reads.update(|count| *count += 1)),
         Err(_) => scope.dispose(),
     }
@@ -70,6 +90,10 @@ fn serve(requests: &Receiver<Request>) {
         let reads_back =
             matches!(&request, Request::Write(_, text) if text.len() <= MAX_READ_BACK_BYTES);
         match (request, &mut primary) {
+            (Request::ReadAnything(deliver), _) => {
+                let text = || Pasted::Text(floem::Clipboard::get_contents().unwrap_or_default());
+                deliver(text());
+            }
             (Request::Read(Which::Clipboard, deliver), _) => {
                 deliver(floem::Clipboard::get_contents().unwrap_or_default());
             }

@@ -17,7 +17,7 @@ use crate::actions::Action;
 use crate::app::{App, Link, Surface};
 use crate::terminal::TerminalAction;
 use crate::widgets::TextField;
-use crate::{clipboard, dialog, form, keyboard};
+use crate::{clipboard, dialog, form, keyboard, prompt};
 
 /// Keys that have waited this long for a terminal, or that are this many, are refused.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -142,7 +142,7 @@ fn deliver(app: App, event: &Event) {
     let to_panel = || app.selected_surface().into_iter().for_each(|surface| surface.input(event));
     match event {
         Event::KeyDown(key) => {
-            if !frame_takes(app, key) {
+            if !frame_takes(app, key) && !prompt::takes(app, event) {
                 ROUTER.with_borrow_mut(|router| router.down.insert(key.key.physical_key));
                 to_panel();
             }
@@ -153,6 +153,7 @@ fn deliver(app: App, event: &Event) {
             }
         }
         _ if app.has_overlay() => drop(overlay_field(app).map(|field| field.ime(event))),
+        _ if prompt::takes(app, event) => {}
         _ => to_panel(),
     }
 }
@@ -182,6 +183,7 @@ fn frame_takes(app: App, key: &KeyEvent) -> bool {
         (Some(Action::Surface(TerminalAction::SelectAll)), Some(field), _) => field.select_all(),
         (_, _, Some(dialog)) => dialog.key(key),
         (_, Some(_), None) => app.palette.key(app, key, action),
+        (Some(Action::Surface(action)), None, None) if prompt::edits(app, action) => {}
         (Some(action), None, None) => app.perform(action),
         (None, None, None) => return false,
     }

@@ -18,6 +18,7 @@ mod open;
 mod palette;
 mod panel;
 mod pixels;
+mod prompt;
 mod review;
 mod row;
 mod scrollbar;

@@ -54,6 +54,7 @@ pub fn view(bridge: Bridge, window: WindowId, size: Size) -> impl IntoView {
     let app = State::start(bridge, size);
     app.palette.follow(app);
     input::start(app);
+    crate::prompt::start(app);
     let position = RwSignal::new(Point::ZERO);
     #[cfg(not(target_os = "macos"))]
     crate::accessibility::publish(app, window, position);

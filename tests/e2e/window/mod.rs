@@ -9,6 +9,7 @@ mod markdown;
 mod palette;
 mod panels;
 mod pictures;
+mod prompt;
 mod reader;
 mod recovery;
 mod settings;

@@ -188,6 +188,9 @@ impl Builder {
         if let Some(Surface::Review(review)) = app.surface(&panel) {
             children.extend(self.review(&panel, &review, self.focus == Some(work)));
         }
+        children.extend(
+            crate::prompt::composer(app, &summary).into_iter().flat_map(|it| self.prompt(it)),
+        );
         if let Some(ending) = summary.status.ending() {
             children.push(self.alert(("ending", &panel), ending));
         } else if !summary.storage_error.is_empty() {
@@ -195,7 +198,7 @@ impl Builder {
             children.push(self.alert(("storage", &panel), warning));
         }
         for (title, action) in [
-            ("Restart", Action::Restart),
+            (summary.restart_word(), Action::Restart),
             ("Details", Action::InChat(ChatAction::Details)),
             ("Plan", Action::InChat(ChatAction::Plan)),
             ("Mode", Action::InChat(ChatAction::Choose(AgentSetting::Mode))),

@@ -9,6 +9,7 @@ pub use controls::{action_button, action_icon};
 use lumbridge_layout::Side;
 
 use crate::chat::{AgentSetting, ChatAction};
+use crate::prompt::PromptAction;
 use crate::review::ReviewAction;
 use crate::tasks::TaskAction;
 use crate::terminal::TerminalAction;
@@ -50,6 +51,7 @@ pub enum Action {
     Surface(TerminalAction),
     InReview(ReviewAction),
     InChat(ChatAction),
+    InPrompt(PromptAction),
     /// A step of the terminal's font size, or back to the configured one with 0.
     ZoomFont(i32),
     Sidebar,
@@ -119,6 +121,10 @@ pub const DEFINITIONS: &[Definition] = {
         Definition(Surface(T::ScrollToTop), "scroll_to_top", "Scroll to top", &["app-home"]),
         Definition(Surface(T::ScrollToBottom), "scroll_to_bottom", "Scroll to bottom", &["app-end"]),
         Definition(Surface(T::TakeOver), "take_over", "Take over the input", &["app-y"]),
+        Definition(InPrompt(PromptAction::Write), "write_prompt", "Write a prompt, or go back to the terminal", &["app-;"]),
+        Definition(InPrompt(PromptAction::Allow), "allow", "Allow what the agent asks", &["app-alt-y"]),
+        Definition(InPrompt(PromptAction::Deny), "deny", "Deny what the agent asks", &["app-alt-n"]),
+        Definition(InPrompt(PromptAction::Stop), "stop_turn", "Stop the agent's turn", &[]),
         Definition(InChat(ChatAction::Details), "chat_details", "Chat: Open or fold all tool calls and thoughts", &["app-u"]),
         Definition(InChat(ChatAction::Plan), "chat_plan", "Chat: Show or fold the plan", &["app-alt-p"]),
         Definition(InChat(ChatAction::Choose(AgentSetting::Mode)), "chat_mode", "Chat: Choose the mode", &["app-alt-o"]),
@@ -199,6 +205,7 @@ mod tests {
     fn the_manual_lists_every_action() {
         let manual = concat!(
             include_str!("../../../docs/window.md"),
+            include_str!("../../../docs/prompts.md"),
             include_str!("../../../docs/window-tasks.md"),
             include_str!("../../../docs/review.md"),
             include_str!("../../../docs/chat-agents.md")

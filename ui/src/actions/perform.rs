@@ -69,6 +69,9 @@ impl State {
                     None => false,
                 }
             }
+            Action::InPrompt(action) => {
+                target.is_some_and(|target| action.applies_to(self, target))
+            }
             Action::InChat(action) => target.is_some_and(|target| action.applies_to(target)),
             Action::InReview(_) => is(|target| matches!(target.panel, Panel::Review { .. })),
             _ if action.needs_panel() => is(|target| target.attached),
@@ -144,6 +147,7 @@ impl State {
             }
             (Action::End, Some(session)) => self.confirm_end(session, &target.name),
             (Action::Remove, _) => self.confirm_remove(vec![target]),
+            (Action::InPrompt(action), _) => action.perform(self, &target),
             (Action::InChat(action), _) => {
                 if let Some(Surface::Chat(chat)) = self.surface(&target.panel) {
                     chat.perform(action);

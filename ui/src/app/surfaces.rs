@@ -148,7 +148,8 @@ impl State {
         create_effect(move |_| {
             let (arrangement, selected) =
                 (self.arrangement.get(), self.layout.get().selected().cloned());
-            let has_keys = self.window_focused.get() && !self.has_overlay();
+            let is_covered = self.has_overlay() || crate::prompt::covers_terminal();
+            let has_keys = self.window_focused.get() && !is_covered;
             let connected = self.link.get() == Link::Live;
             untrack(|| {
                 for (panel, _) in &arrangement.frames {

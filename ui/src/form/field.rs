@@ -75,6 +75,11 @@ impl Typing {
         Self { field, placeholder: create_memo(move |_| placeholder()), suggestions, taken }
     }
 
+    /// Shift+Enter starts another.
+    pub fn lines(placeholder: impl Fn() -> String + 'static) -> Self {
+        Self { field: TextField::lines(Scope::current()), ..Self::plain(placeholder) }
+    }
+
     pub fn plain(placeholder: impl Fn() -> String + 'static) -> Self {
         Self::new(placeholder, |_| Vec::new())
     }
@@ -172,6 +177,7 @@ impl Control {
             _ => None,
         };
         match (self, named) {
+            (Self::Line(typing), _) if typing.field.has_lines() => return typing.field.key(event),
             (Self::Line(typing), Some(NamedKey::ArrowDown)) => return typing.step(1),
             (Self::Line(typing), Some(NamedKey::ArrowUp)) => return typing.step(-1),
             (Self::Line(typing), _) => return typing.field.key(event),

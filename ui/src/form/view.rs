@@ -17,13 +17,14 @@ use crate::app::set_if_changed;
 use crate::theme::{self, Theme};
 use crate::widgets::{
     ButtonKind, Icon, Text, Themed, Tone, button, column, explain, icon, label, overlay, paragraph,
-    row, shown_if, text_field,
+    row, shown_if, text_area, text_field,
 };
 
 /// In ems.
 const WIDTH: f64 = 44.0;
 const LABEL_WIDTH: f64 = 6.0;
 const LISTING_HEIGHT: f64 = 20.0;
+const MOST_LINES: usize = 8;
 
 pub fn view() -> impl IntoView {
     let content = dyn_container(current, |form| match form {
@@ -44,11 +45,24 @@ fn content(form: Rc<Form>) -> AnyView {
     let ids: Vec<_> = fields.iter().map(View::id).collect();
     let body =
         paragraph(move || Text::new(&body).muted()).style(move |style| shown_if(style, has_body));
-    let fields = v_stack_from_iter([body.into_any()].into_iter().chain(fields))
-        .themed(|style, theme| style.width_full().min_width(0).gap(theme.spacing.medium));
+    let fields =
+        v_stack_from_iter([body.into_any()].into_iter().chain(fields)).themed(|style, theme| {
+            style
+                .width_full()
+                .min_width(0)
+                .gap(theme.spacing.medium)
+                .padding_right(theme.spacing.medium)
+        });
     let fields = scroll(fields)
         .scroll_to_view(move || ids.get(focus.get()).copied())
-        .style(|style| style.width_full().min_height(0));
+        .scroll_style(|style| {
+            let theme = theme::current();
+            style
+                .handle_background(theme.colors.scrollbar)
+                .handle_thickness(theme.spacing.scrollbar_width)
+        })
+        // The bar lies in the card's margin.
+        .themed(|style, theme| style.min_height(0).margin_right(-theme.spacing.medium));
     let titled = form.clone();
     let verb = create_memo(move |_| (titled.content.accept)());
     let accept = move |verb| {
@@ -73,7 +87,7 @@ fn content(form: Rc<Form>) -> AnyView {
                 .style(move |style| shown_if(style, progress.with(Option::is_none))),
         ))
         .themed(|style, theme| {
-            style.flex_shrink(0.0).gap(theme.spacing.small).margin_top(theme.spacing.tiny)
+            style.flex_shrink(0.0).gap(theme.spacing.small).padding_top(theme.spacing.tiny)
         }),
     ))
     .themed(|style, theme| {
@@ -89,6 +103,7 @@ fn field(form: &Rc<Form>, index: usize) -> AnyView {
     let note = create_memo(move |_| note());
     let has_label = !matches!(control, Control::Listing(..));
     let control = match control.clone() {
+        Control::Line(typing) if typing.field.has_lines() => lines(typing, is_focused).into_any(),
         Control::Line(typing) => line(typing, is_focused).into_any(),
         Control::Options(all) => options(all, is_focused).into_any(),
         Control::Listing(lines, first) => listing(&lines, first).into_any(),
@@ -141,6 +156,14 @@ fn line(typing: Typing, is_focused: Memo<bool>) -> impl IntoView {
     });
     let field = row((field,)).themed(move |style, theme| boxed(style, theme, is_focused.get()));
     column((field, suggestions)).themed(|style, theme| style.gap(theme.spacing.tiny))
+}
+
+fn lines(typing: Typing, is_focused: Memo<bool>) -> impl IntoView {
+    row((text_area(typing.field, move || typing.placeholder.get(), || MOST_LINES),)).themed(
+        move |style, theme| {
+            boxed(style, theme, is_focused.get()).padding_vert(theme.spacing.row_padding)
+        },
+    )
 }
 
 fn suggestion(typing: Typing, text: String) -> impl IntoView {

@@ -9,7 +9,7 @@ use super::{BAND_PARTS, Facts};
 use crate::actions::Action;
 use crate::theme::{Theme, line_height};
 use crate::widgets::{
-    ButtonKind, Icon, Text, Themed, Tone, button, column, icon, label, row, shown_if,
+    ButtonKind, Icon, Text, Themed, Tone, button, column, icon, label, row, shown_if, titled_button,
 };
 
 /// Widths, in ems, from which the band has room for Remove, and for Restart's key.
@@ -17,6 +17,10 @@ const WITH_REMOVE: f64 = 24.0;
 const WITH_KEY: f64 = 36.0;
 
 pub const NOT_STORED: &str = "Output is not stored: check the disk";
+
+pub fn full_height(theme: &Theme) -> f64 {
+    theme.row_height() + theme.spacing.small * 2.0
+}
 
 pub fn view(facts: Facts) -> impl IntoView {
     let Facts { app, summary, is_selected, .. } = facts;
@@ -36,7 +40,7 @@ pub fn view(facts: Facts) -> impl IntoView {
     };
     let height = move |theme: &Theme| {
         let most = (facts.size().height / BAND_PARTS).floor().max(one_line(theme));
-        most.min(theme.row_height() + theme.spacing.small * 2.0)
+        most.min(full_height(theme))
     };
     let cause = label(move || Text::new(summary.get().storage_error).small().muted()).themed(
         move |style, theme| {
@@ -51,8 +55,13 @@ pub fn view(facts: Facts) -> impl IntoView {
             .style(|style| style.flex_grow(1.0).flex_basis(0)),
         button("Remove", String::new, ButtonKind::Plain, move || facts.perform(Action::Remove))
             .style(move |style| shown_if(style, has_ended.get() && is_wider(WITH_REMOVE))),
-        button("Restart", key, ButtonKind::Primary, move || facts.perform(Action::Restart))
-            .style(move |style| shown_if(style, has_ended.get())),
+        titled_button(
+            move || summary.get().restart_word().into(),
+            key,
+            ButtonKind::Primary,
+            move || facts.perform(Action::Restart),
+        )
+        .style(move |style| shown_if(style, has_ended.get())),
     ))
     .themed(move |style, theme| {
         shown_if(style, message.get().is_some())

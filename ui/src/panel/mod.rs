@@ -4,7 +4,7 @@ mod lower_band;
 mod upper_band;
 
 use floem::IntoView;
-use floem::event::EventListener;
+use floem::event::{Event, EventListener};
 use floem::kurbo::Rect;
 use floem::reactive::{Memo, SignalGet, SignalWith, create_memo};
 use floem::views::{Decorators, Stack, empty};
@@ -14,6 +14,7 @@ pub use upper_band::{band_height, least_height};
 
 use crate::actions::Action;
 use crate::app::{App, Summary};
+use crate::prompt;
 use crate::widgets::{Themed, column};
 
 /// A band takes at most one part in this many of its panel's height.
@@ -51,8 +52,25 @@ pub fn view(app: App, panel: Panel, frame: Memo<Option<Rect>>, grip: impl Fn() +
         frame,
     };
     let work = column((work.style(|style| style.size_full()),))
+        .on_event_cont(EventListener::PointerDown, |_| prompt::give_keys_back())
         .style(|style| style.width_full().flex_grow(1.0).flex_basis(0));
-    column((upper_band::view(facts, grip), work, lower_band::view(facts)))
+    // An ending, with its Restart, shares the lower band.
+    let room = move || {
+        let theme = crate::theme::current();
+        let ending = facts.summary.with(|summary| summary.status.has_ended());
+        facts.size().height / BAND_PARTS
+            - if ending { lower_band::full_height(&theme) } else { 0.0 }
+    };
+    let prompt = prompt::view(app, facts.summary, room);
+    column((upper_band::view(facts, grip), work, prompt, lower_band::view(facts)))
+        .on_event_cont(EventListener::DroppedFile, move |event| {
+            let summary = facts.summary.get_untracked();
+            if let (Event::DroppedFile(dropped), Panel::Chat(_)) = (event, &summary.panel) {
+                prompt::composer(app, &summary)
+                    .into_iter()
+                    .for_each(|it| it.attach(dropped.path.clone()));
+            }
+        })
         .on_event_cont(EventListener::PointerDown, move |_| app.show(panel.clone()))
         .themed(|style, theme| style.background(theme.colors.surface))
 }

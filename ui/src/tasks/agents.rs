@@ -57,7 +57,7 @@ impl AgentChoice {
             }
             has_chosen == Some(true) || !found.is_empty()
         });
-        let prompt = Typing::plain(|| "What should the agent do?".into());
+        let prompt = Typing::lines(|| "What should the agent do?".into());
         Self { app, prompt, found, harnesses, interface }
     }
 

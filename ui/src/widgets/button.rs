@@ -17,12 +17,12 @@ pub enum ButtonKind {
 
 /// `shortcut` is shown after the title, unless it is empty.
 pub fn button(
-    title: &'static str,
+    title: impl AsRef<str> + 'static,
     shortcut: impl Fn() -> String + Clone + 'static,
     kind: ButtonKind,
     action: impl Fn() + 'static,
 ) -> Stack {
-    titled_button(move || title.into(), shortcut, kind, action)
+    titled_button(move || title.as_ref().into(), shortcut, kind, action)
 }
 
 /// A button whose title changes.

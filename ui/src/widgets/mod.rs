@@ -9,7 +9,9 @@ mod label;
 mod line_editor;
 mod list;
 mod overlay;
+mod text_area;
 mod text_field;
+mod wrapped;
 
 pub use button::{ButtonKind, button, icon_button, titled_button};
 use floem::style::Style;
@@ -19,6 +21,7 @@ pub use icon::{Icon, icon};
 pub use label::{Label, Text, Tone, explain, interface_family, label, paragraph, sentence};
 pub use list::list;
 pub use overlay::{overlay, overlay_top};
+pub use text_area::text_area;
 pub use text_field::{TextField, text_field};
 
 use crate::theme::{self, Theme};

@@ -1,4 +1,4 @@
-//! A one-line input. Floem's own has no IME, and repaints twice a second for ever.
+//! A text input's state and keys, and its view for one line. Floem's own has no IME, and repaints twice a second for ever.
 
 use floem::context::{EventCx, PaintCx};
 use floem::event::{Event, EventPropagation};
@@ -11,6 +11,7 @@ use floem::{IntoView, View, ViewId};
 use floem_renderer::Renderer;
 
 use super::line_editor::{LineEditor, Motion};
+use super::text_area::Area;
 use super::{Themed, interface_family};
 use crate::clipboard::{self, Which};
 use crate::{text, theme};
@@ -18,10 +19,12 @@ use crate::{text, theme};
 /// A field's state. Its owner hands it keys, since no view here relies on Floem's focus.
 #[derive(Clone, Copy)]
 pub struct TextField {
-    editor: RwSignal<LineEditor>,
+    pub(super) editor: RwSignal<LineEditor>,
     /// What an input method is composing.
-    preedit: RwSignal<String>,
-    active: RwSignal<bool>,
+    pub(super) preedit: RwSignal<String>,
+    pub(super) active: RwSignal<bool>,
+    /// Set if it takes several lines.
+    pub(super) area: Option<Area>,
 }
 
 impl TextField {
@@ -30,7 +33,52 @@ impl TextField {
             editor: scope.create_rw_signal(LineEditor::default()),
             preedit: scope.create_rw_signal(String::new()),
             active: scope.create_rw_signal(true),
+            area: None,
         }
+    }
+
+    /// Takes several lines, and is drawn by `text_area`.
+    pub fn lines(scope: Scope) -> Self {
+        let field = Self { area: Some(Area::new(scope)), ..Self::new(scope) };
+        field.editor.set(LineEditor::with_lines());
+        field
+    }
+
+    pub fn has_lines(&self) -> bool {
+        self.editor.with_untracked(LineEditor::has_lines)
+    }
+
+    /// Tracked.
+    pub fn is_empty(&self) -> bool {
+        self.editor.with(|editor| editor.text().is_empty())
+    }
+
+    /// Tracked.
+    pub fn cursor(&self) -> usize {
+        self.editor.with(LineEditor::cursor)
+    }
+
+    pub fn has_selection(&self) -> bool {
+        self.editor.with_untracked(|editor| !editor.selection().is_empty())
+    }
+
+    /// Returns whether there was a step to do again.
+    pub fn redo(&self) -> bool {
+        let before = self.editor.with_untracked(|editor| editor.text().to_owned());
+        self.editor.update(|editor| editor.undo(true));
+        self.editor.with_untracked(|editor| editor.text() != before)
+    }
+
+    pub fn insert(&self, text: &str) {
+        self.editor.update(|editor| editor.insert(text));
+    }
+
+    pub fn replace(&self, range: std::ops::Range<usize>, text: &str) {
+        self.editor.update(|editor| {
+            editor.place(range.start, false);
+            editor.place(range.end, true);
+            editor.insert(text);
+        });
     }
 
     /// Tracked, and also notifies when only the cursor has moved.
@@ -90,6 +138,13 @@ impl TextField {
             Key::Dead(accent) => self.preedit.set(accent.iter().collect()),
             Key::Named(NamedKey::ArrowLeft) => go(left),
             Key::Named(NamedKey::ArrowRight) => go(right),
+            Key::Named(NamedKey::ArrowUp) => return self.step_row(-1, modifiers.shift()),
+            Key::Named(NamedKey::ArrowDown) => return self.step_row(1, modifiers.shift()),
+            Key::Named(NamedKey::Enter) if self.has_lines() => self.insert("\n"),
+            Key::Named(key @ (NamedKey::Home | NamedKey::End)) if commanded => {
+                let offset = if *key == NamedKey::Home { 0 } else { usize::MAX };
+                self.editor.update(|editor| editor.place(offset, modifiers.shift()));
+            }
             Key::Named(NamedKey::Home) => go(Motion::Start),
             Key::Named(NamedKey::End) => go(Motion::End),
             Key::Named(NamedKey::Backspace) => delete(left),
@@ -102,6 +157,8 @@ impl TextField {
                     self.copy();
                     self.editor.update(|editor| editor.insert(""));
                 }
+                "z" => self.editor.update(|editor| editor.undo(modifiers.shift())),
+                "y" => self.editor.update(|editor| editor.undo(true)),
                 "e" => go(Motion::End),
                 "u" => delete(Motion::Start),
                 "k" => delete(Motion::End),
@@ -215,7 +272,7 @@ impl View for FieldView {
         if !preedit.is_empty() {
             let underline = band(x(editor.cursor()), caret - self.scrolled, size.height - pen);
             cx.fill(&underline, theme.colors.text, 0.0);
-        } else if !selection.is_empty() {
+        } else if !selection.is_empty() && self.field.active.get_untracked() {
             let selected = band(x(selection.start), x(selection.end), 0.0);
             cx.fill(&selected, theme.colors.terminal.selection, 0.0);
         }

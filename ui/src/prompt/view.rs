@@ -1,0 +1,336 @@
+//! Draws the band. Its rows are made once and then hidden, never removed.
+
+use floem::IntoView;
+use floem::event::{Event, EventListener};
+use floem::reactive::{Memo, SignalGet, SignalUpdate, SignalWith, create_memo};
+use floem::style::{CursorStyle, Style};
+use floem::unit::UnitExt;
+use floem::views::{Decorators, dyn_container, empty, h_stack_from_iter, v_stack_from_iter};
+use lumbridge_api::v1::AgentChoiceKind;
+use lumbridge_api::v1::answer_waiting_request::Answer;
+use lumbridge_conversation::MAX_ATTACHMENTS;
+
+use super::room::{self, Parts, Sizes};
+use super::suggest::MOST_SHOWN;
+use super::{Composer, standing};
+use crate::app::{App, Summary};
+use crate::theme::{self, Theme};
+use crate::widgets::{
+    ButtonKind, Icon, Text, Themed, Tone, button, card, column, icon, icon_button, label, row,
+    shown_if, spacer, text_area,
+};
+
+const MOST_DETAIL_LINES: usize = 4;
+const MOST_QUEUE_ROWS: usize = 4;
+/// One for each of Alt+1 to 9. `lumbridge answer` reaches any more.
+const MOST_BUTTONS: usize = 9;
+/// Longer labels give way when the buttons do not fit.
+const SHORT_LABEL_CHARS: usize = 10;
+
+/// `height` is the most that it should take.
+pub fn view(
+    app: App,
+    summary: Memo<Summary>,
+    height: impl Fn() -> f64 + Copy + 'static,
+) -> impl IntoView {
+    let composer = create_memo(move |_| summary.with(|summary| super::composer(app, summary)));
+    dyn_container(
+        move || composer.get(),
+        move |composer| {
+            composer.map_or_else(|| empty().into_any(), |it| band(it, summary, height).into_any())
+        },
+    )
+    .style(|style| style.width_full().flex_shrink(0.0))
+}
+
+fn editor_height(theme: &Theme) -> f64 {
+    theme.row_height() + theme.spacing.tiny
+}
+
+fn band(
+    composer: Composer,
+    summary: Memo<Summary>,
+    height: impl Fn() -> f64 + 'static,
+) -> impl IntoView {
+    let (app, ask) = (composer.app, composer.ask);
+    let is_selected =
+        create_memo(move |_| summary.with(|it| app.selected.get().as_ref() == Some(&it.panel)));
+    let parts = create_memo(move |_| {
+        let (theme, agent, ask) = (theme::current(), composer.agent.get(), ask.get());
+        let has_files = !composer.attachments.with(Vec::is_empty) || composer.uploading.get() > 0;
+        let is_editing = composer.editing.with(Option::is_some);
+        let asked = ask.as_ref().map_or(0, |ask| 1 + usize::from(!ask.choices.is_empty()));
+        let wanted = Parts {
+            fixed: asked + usize::from(has_files),
+            editor: composer.field.rows(),
+            standing: usize::from(is_editing || standing(&agent).is_some()),
+            detail: ask.map_or(0, |ask| ask.lines().len().min(MOST_DETAIL_LINES)),
+            queue: agent.queue.len().min(MOST_QUEUE_ROWS),
+        };
+        let sizes = Sizes {
+            available: height() - 2.0 * theme.spacing.small - theme.spacing.hairline,
+            line: theme.typography.line(),
+            row: theme.row_height(),
+            editor: editor_height(&theme) + theme.spacing.tiny * 2.0,
+        };
+        let is_called = composer.has_keys.get() && !agent.chat;
+        room::share(sizes, wanted, is_called || has_files || !composer.field.is_empty())
+    });
+    let typing = column((
+        standing_row(composer, parts),
+        v_stack_from_iter((0..MOST_QUEUE_ROWS).map(|slot| queue_row(composer, parts, slot))),
+        attachments(composer),
+        editor(composer, parts),
+    ))
+    .on_event_cont(EventListener::PointerDown, move |_| composer.take_keys());
+    column((question(composer, parts, is_selected), typing, suggestions(composer)))
+        .on_event_stop(EventListener::DroppedFile, move |event| {
+            if let Event::DroppedFile(dropped) = event {
+                composer.attach(dropped.path.clone());
+            }
+        })
+        .themed(|style, theme| {
+            style
+                .width_full()
+                .padding_vert(theme.spacing.small)
+                .padding_horiz(theme.spacing.terminal_padding)
+                .background(theme.colors.chrome)
+                .border_top(theme.spacing.hairline)
+                .border_color(theme.colors.border)
+        })
+}
+
+fn line_of(style: Style, theme: &Theme, is_shown: bool) -> Style {
+    shown_if(style, is_shown)
+        .width_full()
+        .height(theme.row_height())
+        .flex_shrink(0.0)
+        .gap(theme.spacing.small)
+}
+
+fn question(composer: Composer, parts: Memo<Parts>, is_selected: Memo<bool>) -> impl IntoView {
+    let is_asked = create_memo(move |_| composer.ask.with(Option::is_some));
+    let ask = create_memo(move |_| composer.ask.get().unwrap_or_default());
+    let more = move || match ask.with(|ask| (ask.more, ask.lines().len() > parts.get().detail)) {
+        (more @ 1.., _) => format!("{more} more waiting"),
+        (_, true) if is_selected.get() => "More  Alt+0".to_owned(),
+        (_, true) => "More".to_owned(),
+        _ => String::new(),
+    };
+    let title = row((
+        icon(move || (ask.get().icon, Tone::Warning)),
+        label(move || Text::new(ask.get().title).bold()),
+        spacer(),
+        label(move || Text::new(more()).small().muted()).style(|style| style.flex_shrink(0.0)),
+    ))
+    .themed(|style, theme| {
+        line_of(style, theme, true).height(theme.row_height() - theme.spacing.small)
+    });
+    let detail = move |slot: usize| {
+        let text = move || {
+            ask.with(|ask| {
+                let line = ask.lines().get(slot).copied().unwrap_or_default();
+                if ask.icon == Icon::Alert {
+                    Text::new(line).mono()
+                } else {
+                    Text::new(line).small()
+                }
+            })
+        };
+        row((label(move || text().muted()),)).themed(move |style, theme| {
+            shown_if(style, slot < parts.get().detail).height(theme.typography.line())
+        })
+    };
+    let words = column((title, v_stack_from_iter((0..MOST_DETAIL_LINES).map(detail))))
+        .on_click_stop(move |_| composer.show_whole(&ask.get_untracked()))
+        .style(|style| style.cursor(CursorStyle::Pointer));
+    // Made afresh for each question, so that a click that began on one cannot answer the next.
+    let buttons = dyn_container(
+        move || ask.get(),
+        move |ask| {
+            let choices = ask.choices.clone().into_iter().enumerate().take(MOST_BUTTONS);
+            h_stack_from_iter(choices.map(|(index, choice)| {
+                let key = move || {
+                    if is_selected.get() { format!("Alt+{}", index + 1) } else { String::new() }
+                };
+                let is_main = choice.kind() == AgentChoiceKind::Allow;
+                let kind = if is_main { ButtonKind::Primary } else { ButtonKind::Plain };
+                let gives_way =
+                    choice.label.chars().count() > SHORT_LABEL_CHARS || ask.choices.len() > 3;
+                let (ask, id) = (ask.clone(), choice.id);
+                button(choice.label, key, kind, move || {
+                    composer.answer(&ask, Answer::Option(id.clone()))
+                })
+                .style(move |style| style.apply_if(gives_way, |style| style.flex_shrink(1.0)))
+            }))
+            .themed(|style, theme| line_of(style, theme, true).min_width(0))
+        },
+    )
+    .themed(move |style, theme| {
+        shown_if(style, ask.with(|ask| !ask.choices.is_empty()))
+            .width_full()
+            .margin_vert(theme.spacing.small / 2.0)
+    });
+    column((words, buttons)).style(move |style| shown_if(style, is_asked.get()))
+}
+
+fn standing_row(composer: Composer, parts: Memo<Parts>) -> impl IntoView {
+    let said = move || match composer.editing.with(Option::is_some) {
+        true => ("Editing a queued prompt".to_owned(), Tone::Accent),
+        false => standing(&composer.agent.get()).unwrap_or_default(),
+    };
+    let keys = move || match (composer.editing.with(Option::is_some), composer.chosen_index()) {
+        _ if !composer.has_keys.get() => "",
+        (true, _) => "Enter saves · Esc leaves it",
+        (_, Some(_)) => "Enter edits · Shift+Up moves · Del withdraws",
+        _ if composer.agent.with(|agent| agent.queue.is_empty()) => "",
+        _ => "Alt+Up to change",
+    };
+    row((
+        label(move || Text::new(said().0).small().tone(said().1))
+            .style(|style| style.flex_shrink(0.0)),
+        spacer(),
+        label(move || Text::new(keys()).small().muted()),
+    ))
+    .themed(move |style, theme| line_of(style, theme, parts.get().standing > 0))
+}
+
+fn queue_row(composer: Composer, parts: Memo<Parts>, slot: usize) -> impl IntoView {
+    let attempt = create_memo(move |_| {
+        let rows = parts.get().queue;
+        let first = composer.chosen_index().map_or(0, |chosen| (chosen + 1).saturating_sub(rows));
+        composer.agent.with(|agent| agent.queue.get(first + slot).cloned()).filter(|_| slot < rows)
+    });
+    let it = move || attempt.get().unwrap_or_default();
+    let is_chosen = move || {
+        let edited = composer.editing.with(|editing| editing.as_ref().map(|(id, _)| id.clone()));
+        edited.or(composer.chosen.get()) == Some(it().id)
+    };
+    let is_last = move || it().position as usize == composer.agent.with(|agent| agent.queue.len());
+    row((
+        label(move || Text::new(it().position.to_string()).small().muted())
+            .style(|style| style.flex_shrink(0.0)),
+        label(move || Text::new(it().summary)),
+        spacer(),
+        row((
+            icon_button(|| Icon::Up, move || composer.shift(&it(), -1))
+                .style(move |style| shown_if(style, it().position > 1)),
+            icon_button(|| Icon::Down, move || composer.shift(&it(), 1))
+                .style(move |style| shown_if(style, !is_last())),
+            icon_button(|| Icon::Pencil, move || composer.edit(&it().id)),
+            icon_button(|| Icon::Cross, move || composer.withdraw(&it().id)),
+        ))
+        .style(|style| style.flex_shrink(0.0)),
+    ))
+    .on_click_stop(move |_| composer.chosen.set(attempt.get_untracked().map(|attempt| attempt.id)))
+    .themed(move |style, theme| {
+        line_of(style, theme, attempt.with(Option::is_some))
+            .padding_left(theme.spacing.small)
+            .border_radius(theme.spacing.radius)
+            .apply_if(is_chosen(), |style| style.background(theme.colors.selected))
+    })
+}
+
+fn attachments(composer: Composer) -> impl IntoView {
+    let chip = move |slot: usize| {
+        let file = create_memo(move |_| composer.attachments.with(|all| all.get(slot).cloned()));
+        row((
+            icon(|| (Icon::Document, Tone::Muted)),
+            label(move || Text::new(file.get().unwrap_or_default().name).small().keep_end()),
+            icon_button(
+                || Icon::Cross,
+                move || composer.detach(&file.get_untracked().unwrap_or_default()),
+            ),
+        ))
+        .themed(move |style, theme| {
+            shown_if(style, file.with(Option::is_some))
+                .padding_left(theme.spacing.small)
+                .gap(theme.spacing.tiny)
+                .background(theme.colors.hover)
+                .border_radius(theme.spacing.radius)
+        })
+    };
+    let is_uploading = move || composer.uploading.get() > 0;
+    row((
+        h_stack_from_iter((0..MAX_ATTACHMENTS).map(chip))
+            .themed(|style, theme| style.min_width(0).gap(theme.spacing.small)),
+        label(|| Text::new("Attaching…").small().muted())
+            .style(move |style| shown_if(style, is_uploading())),
+    ))
+    .themed(move |style, theme| {
+        line_of(style, theme, is_uploading() || !composer.attachments.with(Vec::is_empty))
+    })
+}
+
+fn editor(composer: Composer, parts: Memo<Parts>) -> impl IntoView {
+    let has_text = create_memo(move |_| {
+        !composer.field.is_empty() || !composer.attachments.with(Vec::is_empty)
+    });
+    let can_stop = create_memo(move |_| composer.can_stop());
+    let is_alone = create_memo(move |_| parts.with(|it| it.fixed + it.standing + it.queue == 0));
+    // One place for both, so that the text does not wrap again as they change.
+    let control = row((
+        icon_button(|| Icon::Play, move || composer.submit())
+            .style(move |style| shown_if(style, has_text.get())),
+        icon_button(|| Icon::Stop, move || composer.stop())
+            .style(move |style| shown_if(style, can_stop.get() && !has_text.get())),
+    ))
+    .themed(|style, theme| {
+        let side = theme.typography.line() + theme.spacing.tiny * 2.0;
+        style.flex_shrink(0.0).size(side, theme.typography.line())
+    });
+    row((
+        text_area(composer.field, move || composer.placeholder(), move || parts.get().editor),
+        control,
+    ))
+    .on_event_cont(EventListener::PointerDown, move |_| {
+        crate::app::set_if_changed(composer.chosen, None)
+    })
+    .themed(move |style, theme| {
+        let inset = (editor_height(theme) - theme.typography.line()) / 2.0 - theme.spacing.hairline;
+        let has_keys = composer.has_keys.get();
+        shown_if(style, parts.get().editor > 0)
+            .items_end()
+            .width_full()
+            .margin_top(if is_alone.get() { 0.0 } else { theme.spacing.tiny * 2.0 })
+            .padding_vert(inset)
+            .padding_left(theme.spacing.small)
+            .padding_right(theme.spacing.tiny)
+            .background(theme.colors.surface)
+            .border(theme.spacing.hairline)
+            .border_color(if has_keys { theme.colors.accent } else { theme.colors.border })
+            .border_radius(theme.spacing.radius)
+    })
+}
+
+/// They float above the band, so that a terminal is not resized for them.
+fn suggestions(composer: Composer) -> impl IntoView {
+    let suggestions = composer.suggestions;
+    let entry = move |slot: usize| {
+        let it = create_memo(move |_| suggestions.shown.with(|all| all.get(slot).cloned()));
+        row((
+            label(move || Text::new(it.get().unwrap_or_default().text).keep_end()),
+            row((label(move || Text::new(it.get().unwrap_or_default().detail).small().muted()),))
+                .style(|style| style.flex_grow(1.0).flex_basis(0)),
+        ))
+        .on_event_stop(EventListener::PointerDown, move |_| suggestions.take(slot))
+        .themed(move |style, theme| {
+            line_of(style, theme, it.with(Option::is_some))
+                .padding_horiz(theme.spacing.small)
+                .border_radius(theme.spacing.radius)
+                .cursor(CursorStyle::Pointer)
+                .apply_if(suggestions.current.get() == slot, |style| {
+                    style.background(theme.colors.selected)
+                })
+        })
+    };
+    v_stack_from_iter((0..MOST_SHOWN).map(entry)).themed(move |style, theme| {
+        let is_shown = composer.has_keys.get() && !suggestions.shown.with(Vec::is_empty);
+        shown_if(card(style, theme), is_shown)
+            .absolute()
+            .inset_bottom(100.pct())
+            .inset_left(theme.spacing.terminal_padding)
+            .inset_right(theme.spacing.terminal_padding)
+            .padding(theme.spacing.tiny)
+    })
+}
