@@ -1,7 +1,7 @@
 //! Agents in the window's frame: New task, the band, the sidebar, the overview and what waits.
 
 use super::Desktop;
-use super::tasks::home_with_shop;
+use super::tasks::home_in_shop;
 use crate::support::TestHome;
 
 /// Installs the scripted chat agent under this name.
@@ -15,7 +15,7 @@ fn install(home: &TestHome, name: &str, label: &str) {
 
 #[test]
 fn three_actions_lead_from_the_first_window_to_a_working_agent() {
-    let ((home, _), desktop) = (home_with_shop(), Desktop::start());
+    let (home, desktop) = (home_in_shop(), Desktop::start());
     install(&home, "ada", "First agent");
     let window = desktop.open(&home);
     window.wait_for_panels("work*");
@@ -34,7 +34,9 @@ fn three_actions_lead_from_the_first_window_to_a_working_agent() {
     window.wait_for_line("First agent", "Done");
     assert_eq!(home.ok(&["waiting", "--count"]).trim(), "0");
 
+    drop(window);
     home.reboot();
+    let window = desktop.open(&home);
     window.wait_for_line("First agent", "Lost");
     window.pick("Resume all", "Resume all lost agents");
     window.wait_for_notice("Resumed 1 agent");
@@ -43,7 +45,7 @@ fn three_actions_lead_from_the_first_window_to_a_working_agent() {
 
 #[test]
 fn one_prompt_runs_on_two_agents_and_one_key_goes_through_what_waits() {
-    let ((home, _), desktop) = (home_with_shop(), Desktop::start());
+    let (home, desktop) = (home_in_shop(), Desktop::start());
     install(&home, "ada", "First agent");
     install(&home, "bea", "Second agent");
     let window = desktop.open(&home);

@@ -1,36 +1,16 @@
 //! Projects and tasks in the sidebar, the palette and their dialogs.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
-
 use super::Desktop;
 use super::desktop::Window;
 use crate::support::TestHome;
 
-/// Runs shell text in a folder, as the test's user.
-#[track_caller]
-pub fn sh(home: &TestHome, folder: &Path, script: &str) -> String {
-    let mut command = Command::new("sh");
-    command.args(["-ec", script]).current_dir(folder).env_clear().envs(home.environment());
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap().trim().into()
-}
-
-/// A home with the repository `~/shop`, and a shell in it in the panel `work`.
-pub fn home_with_shop() -> (TestHome, PathBuf) {
-    let home = TestHome::new();
-    home.write(".gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
-    let shop = home.write("shop/auth.rs", "one\ntwo\n").parent().unwrap().to_owned();
-    sh(&home, &shop, "echo build >.gitignore; git init -qb main; git add .; git commit -qm Start");
-    home.ok(&["run", "--detach", "--name", "work", "--cwd", shop.to_str().unwrap()]);
+/// A home with a repository, and a shell in it in the panel `work`.
+pub fn home_in_shop() -> TestHome {
+    let home =
+        TestHome::with_shop("SHOP; echo build >.gitignore; git add .; git commit -qm Ignore");
+    home.in_shop(&["run", "--detach", "--name", "work"]).ok();
     home.ok(&["layout", "open", "work"]);
-    (home, shop)
-}
-
-pub fn new_task(home: &TestHome, shop: &Path, name: &str) -> PathBuf {
-    home.ok(&["task", "new", name, "--project", shop.to_str().unwrap()]);
-    home.ok(&["task", "path", name]).trim().into()
+    home
 }
 
 impl Window<'_> {
@@ -76,7 +56,7 @@ impl Window<'_> {
 
 #[test]
 fn a_new_task_opens_a_terminal_and_its_counts_follow_the_files() {
-    let ((home, _), desktop) = (home_with_shop(), Desktop::start());
+    let (home, desktop) = (home_in_shop(), Desktop::start());
     let window = desktop.open(&home);
     window.wait_for_panels("work*");
     window.press("ctrl+shift+n");
@@ -86,13 +66,13 @@ fn a_new_task_opens_a_terminal_and_its_counts_follow_the_files() {
     window.enter("Fix login");
     window.wait_for_panels("work bash*");
     window.wait_for_line("shop", "~/shop");
-    window.enter("printf 'a\\nb\\n' >new.rs; echo one >auth.rs");
+    window.enter("printf 'a\\nb\\n' >new.rs; seq 59 >list.txt");
     window.wait_for_line("Fix login", "fix-login, +2 −1");
     window.wait_for("the band", |node| {
         node.is_panel() && node.description.contains("fix-login, +2 −1")
     });
 
-    window.pick("@files auth", "auth.rs");
+    window.pick("@files list", "list.txt");
     window.wait_for("the editor", |node| node.is_panel() && node.name.starts_with("vi"));
     window.pick("Rename task", "Rename task");
     window.wait_for_field("Name");
@@ -102,10 +82,10 @@ fn a_new_task_opens_a_terminal_and_its_counts_follow_the_files() {
 
 #[test]
 fn the_dialog_says_that_the_base_is_behind_and_keeps_what_was_refused() {
-    let ((home, shop), desktop) = (home_with_shop(), Desktop::start());
+    let (home, desktop) = (home_in_shop(), Desktop::start());
     let script = "git clone -q . ../hub; git -C ../hub commit -qm Later --allow-empty
         git remote add origin ../hub; git fetch -q; git branch -qu origin/main; git branch spike";
-    sh(&home, &shop, script);
+    home.sh(&home.shop(), script);
     let window = desktop.open(&home);
     window.wait_for_panels("work*");
     window.pick("Add project", "Add project");
@@ -127,9 +107,9 @@ fn the_dialog_says_that_the_base_is_behind_and_keeps_what_was_refused() {
 
 #[test]
 fn deleting_lists_what_would_be_lost_and_restoring_brings_it_back() {
-    let ((home, shop), desktop) = (home_with_shop(), Desktop::start());
-    let path = new_task(&home, &shop, "Retry");
-    sh(&home, &path, "echo draft >notes.txt; mkdir build; echo object >build/a.o");
+    let (home, desktop) = (home_in_shop(), Desktop::start());
+    let path = home.new_task(&["Retry"]);
+    home.sh(&path, "echo draft >notes.txt; mkdir build; echo object >build/a.o");
     let window = desktop.open(&home);
     window.wait_for_line("Retry", "+1 −0");
     window.pick_for_task("Retry", "Free the task's ignored files");
@@ -149,18 +129,18 @@ fn deleting_lists_what_would_be_lost_and_restoring_brings_it_back() {
 
     window.pick("@restore ret", "Retry");
     window.wait_for_line("Retry", "+1 −0");
-    assert_eq!(sh(&home, &path, "cat notes.txt"), "draft");
+    assert_eq!(home.sh(&path, "cat notes.txt"), "draft");
     std::fs::remove_dir_all(&path).unwrap();
     window.wait_for_line("Retry", "Missing");
 }
 
 #[test]
 fn an_archived_task_leaves_the_sidebar_and_a_merged_one_is_pruned() {
-    let ((home, shop), desktop) = (home_with_shop(), Desktop::start());
-    let path = new_task(&home, &shop, "Merged");
-    sh(&home, &path, "echo three >>auth.rs; git commit -qam Three");
-    sh(&home, &shop, "git merge -q merged");
-    sh(&home, &new_task(&home, &shop, "Later"), "echo draft >notes.txt");
+    let (home, desktop) = (home_in_shop(), Desktop::start());
+    let path = home.new_task(&["Merged"]);
+    home.sh(&path, "echo three >>list.txt; git commit -qam Three");
+    home.sh(&home.shop(), "git merge -q merged");
+    home.sh(&home.new_task(&["Later"]), "echo draft >notes.txt");
     let window = desktop.open(&home);
     window.wait_for_line("Later", "+1");
     window.pick_for_task("Later", "Archive task");
@@ -177,11 +157,11 @@ fn an_archived_task_leaves_the_sidebar_and_a_merged_one_is_pruned() {
 
 #[test]
 fn scripts_are_shown_before_they_run_and_a_failed_one_runs_again() {
-    let ((home, shop), desktop) = (home_with_shop(), Desktop::start());
+    let (home, desktop) = (home_in_shop(), Desktop::start());
     let setup = "echo ran >>~/runs; test -e ~/mended";
     home.write("shop/.lumbridge.toml", format!("[scripts]\nsetup = '{setup}'\n"));
-    sh(&home, &shop, "git add .; git commit -qm Scripts");
-    new_task(&home, &shop, "Retry");
+    home.sh(&home.shop(), "git add .; git commit -qm Scripts");
+    home.new_task(&["Retry"]);
     let window = desktop.open(&home);
     window.wait_for_line("Untrusted scripts", "");
     window.press_button("Review");

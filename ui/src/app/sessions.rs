@@ -101,14 +101,23 @@ impl State {
                 (format!("Remove {} ended sessions?", all.len()), "Their", names)
             }
         };
-        let body = format!("{whose} history is deleted. This cannot be undone.");
+        let what = match ended.iter().any(|one| one.agent.is_some()) {
+            true => "history, transcript and queued prompts are",
+            false => "history is",
+        };
+        let body = format!("{whose} {what} deleted. This cannot be undone.");
         let confirmation = Confirmation { title, body, preview, accept: "Remove", dangerous: true };
         dialog::confirm(confirmation, move || {
             ended.iter().for_each(|summary| self.remove(summary));
         });
     }
 
+    /// An agent's conversation goes with its session.
     fn remove(&'static self, ended: &Summary) {
+        if let Some(conversation) = ended.agent.as_ref().map(|agent| agent.id.clone()) {
+            let request = v1::RemoveConversationRequest { request_id: request_id(), conversation };
+            self.mutate(call!(self, conversations.remove, request));
+        }
         let Some(session) = ended.session.as_ref().map(SessionId::to_string) else { return };
         let request = v1::RemoveSessionRequest { request_id: request_id(), session };
         self.mutate(call!(self, sessions.remove, request));

@@ -69,6 +69,8 @@ pub enum Status {
     Exited(i32),
     Signalled(i32),
     Lost,
+    /// An agent whose session has been removed.
+    Gone,
     Document,
     Review,
     Agent(Doing),
@@ -80,7 +82,7 @@ impl Status {
     }
 
     pub fn has_ended(self) -> bool {
-        matches!(self, Self::Exited(_) | Self::Signalled(_) | Self::Lost)
+        matches!(self, Self::Exited(_) | Self::Signalled(_) | Self::Lost | Self::Gone)
     }
 
     /// States differ in shape, not only in colour.
@@ -92,7 +94,7 @@ impl Status {
             Self::Bell => (Icon::Alert, Tone::Warning),
             Self::Exited(0) => (Icon::Check, Tone::Muted),
             Self::Exited(_) => (Icon::Failure, Tone::Danger),
-            Self::Signalled(_) => (Icon::Stop, Tone::Muted),
+            Self::Signalled(_) | Self::Gone => (Icon::Stop, Tone::Muted),
             Self::Lost => (Icon::Dashes, Tone::Warning),
             Self::Document => (Icon::Document, Tone::Muted),
             Self::Review => (Icon::Changes, Tone::Muted),
@@ -108,7 +110,7 @@ impl Status {
             Self::Bell => "Bell".into(),
             Self::Exited(0) => "Exited".into(),
             Self::Exited(code) => format!("Exited {code}"),
-            Self::Signalled(_) => "Ended".into(),
+            Self::Signalled(_) | Self::Gone => "Ended".into(),
             Self::Lost => "Lost".into(),
             Self::Document => "Markdown".into(),
             Self::Review => "Review".into(),
@@ -129,6 +131,7 @@ impl Status {
                 Some(name) => format!("Ended by signal {signal} ({name})"),
                 None => format!("Ended by signal {signal}"),
             }),
+            Self::Gone => Some("The agent has ended".into()),
             Self::Lost => Some("Lost: its keeper died or the machine restarted".into()),
             _ => None,
         }

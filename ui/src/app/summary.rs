@@ -116,7 +116,7 @@ impl Summary {
             Some(Doing::Unknown) if self.status == Status::Bell => Status::Bell,
             Some(doing) => Status::Agent(doing),
             None if agent.lost => Status::Lost,
-            None if self.session.is_none() => Status::Exited(0),
+            None if self.session.is_none() => Status::Gone,
             None => self.status,
         };
         let asked = agent.questions.first().map(|question| &question.title);
@@ -166,6 +166,15 @@ impl Summary {
             self.mode(),
         ];
         joined(parts, ", ")
+    }
+
+    /// What running it again is called.
+    pub fn restart_word(&self) -> &'static str {
+        match (&self.agent, &self.script) {
+            (Some(_), _) => "Resume",
+            (_, Some(_)) => "Run again",
+            _ => "Restart",
+        }
     }
 
     pub fn is_in(&self, task: &Task) -> bool {

@@ -159,6 +159,11 @@ impl Text {
             .weight(if self.bold { Weight::BOLD } else { Weight::NORMAL })
             .color(self.tone.color(theme));
         let mut spans = AttrsList::new(attributes);
+        // The bundled sans draws a backtick as an accent on its neighbour.
+        let mono = [FamilyOwned::Name(text::MONO.into())];
+        for (at, _) in content.match_indices('`') {
+            spans.add_span(at..at + 1, attributes.family(&mono));
+        }
         for range in self.highlights.iter().filter(|range| range.start < kept) {
             spans.add_span(range.start..range.end.min(kept), attributes.color(theme.colors.accent));
         }

@@ -8,7 +8,6 @@ use scene::Scene;
 
 use super::Desktop;
 use super::desktop::Window;
-use super::tasks::{new_task, sh};
 use crate::support::{Terminal, processes};
 
 const SIZES: [(u32, u32); 4] = [(1280, 800), (1920, 1080), (3440, 1440), (400, 300)];
@@ -70,7 +69,7 @@ fn of_every_state() {
     let (scene, desktop) = (Scene::new("dark"), Desktop::with_screen("3440x1440x24"));
     let (home, folder) = (&scene.home, Path::new(env!("CARGO_TARGET_TMPDIR")).join("gallery"));
     std::fs::create_dir_all(&folder).unwrap();
-    let window = desktop.open_with(home, desktop.command(home).current_dir(&scene.shop));
+    let window = desktop.open_with(home, desktop.command(home).current_dir(home.shop()));
     let album = Album { scene: &scene, window: &window, folder };
     window.wait_for_text("bash", "$");
     album.take("first-run", &SIZES);
@@ -82,7 +81,7 @@ fn of_every_state() {
     scene.run("editor", &["vim", "src/auth.rs"]);
     let runtime = home.runtime_pid().unwrap().to_string();
     scene.run("htop", &["htop", "--delay", "100", "--pid", &runtime]);
-    for panel in ["Fix login", "Retry logic", "editor", "htop", "src/shop/README.md"] {
+    for panel in ["Fix login", "Retry logic", "editor", "htop", "shop/README.md"] {
         home.ok(&["layout", "open", panel]);
     }
     album.take("programs", &SIZES);
@@ -102,12 +101,12 @@ fn of_every_state() {
     album.take_and_close("menu", "Actions for");
 
     home.write(
-        "src/shop/.lumbridge.toml",
+        "shop/.lumbridge.toml",
         "[scripts]\nsetup = '''\ncp ../.env .\nmake database\n'''\n",
     );
-    sh(home, &scene.shop, "git add .; git commit -qm Scripts");
-    new_task(home, &scene.shop, "New checkout");
-    std::fs::remove_dir_all(new_task(home, &scene.shop, "Old idea")).unwrap();
+    home.sh(&scene.home.shop(), "git add .; git commit -qm Scripts");
+    home.new_task(&["New checkout"]);
+    std::fs::remove_dir_all(home.new_task(&["Old idea"])).unwrap();
     window.pick_for_task("New checkout", "Review and trust scripts");
     window.wait_for_field("Scripts");
     album.take("trust", &SIZES);

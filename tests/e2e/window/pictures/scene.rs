@@ -1,12 +1,11 @@
 //! A project with tasks, and the real Claude Code at work in them against a scripted model.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
 use crate::support::model::ModelServer;
 use crate::support::{TestHome, real_agents};
-use crate::window::tasks::{new_task, sh};
 
 const AUTH: &str = "use crate::{Account, Error, Session};
 
@@ -75,7 +74,6 @@ highlight StatusLine cterm=reverse
 
 pub struct Scene {
     pub home: TestHome,
-    pub shop: PathBuf,
     model: ModelServer,
 }
 
@@ -89,15 +87,14 @@ fn edit(folder: &Path, file: &str, old: &str, new: &str) -> Value {
 
 impl Scene {
     pub fn new(scheme: &str) -> Self {
-        let (home, model) = (TestHome::new(), ModelServer::start());
-        home.write(".gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
+        let (home, model) = (TestHome::with_shop("git init -q shop"), ModelServer::start());
         home.write(".vimrc", VIMRC);
-        home.write("src/shop/src/auth.rs", AUTH);
-        home.write("src/shop/src/payments.rs", PAYMENTS);
-        let shop = home.write("src/shop/README.md", README).parent().unwrap().to_owned();
-        sh(&home, &shop, "git init -qb main; git add .; git commit -qm 'Start the shop'");
-        real_agents::set_up(&home, "claude", &model, &shop);
-        let scene = Self { home, shop, model };
+        home.write("shop/src/auth.rs", AUTH);
+        home.write("shop/src/payments.rs", PAYMENTS);
+        home.write("shop/README.md", README);
+        home.sh(&home.shop(), "git add .; git commit -qm 'Start the shop'");
+        real_agents::set_up(&home, "claude", &model, &home.shop());
+        let scene = Self { home, model };
         scene.set_scheme(scheme);
         scene
     }
@@ -108,7 +105,7 @@ impl Scene {
 
     /// A task's agent stops at the end of its steps: in mid-turn, unless the last is text.
     fn start(&self, task: &str, prompt: &str, flags: &[&str], steps: impl Fn(&Path) -> Vec<Value>) {
-        let folder = new_task(&self.home, &self.shop, task);
+        let folder = self.home.new_task(&[task]);
         self.model.play(prompt, steps(&folder));
         let start = ["agent", "start", "claude", "--task", task, "--prompt", prompt];
         self.home.ok(&[&start[..], flags].concat());
@@ -153,13 +150,12 @@ impl Scene {
             vec![json!("The README already says: `cargo run` serves the store.")]
         });
         home.waiting_for("finished");
-        let folder = new_task(home, &self.shop, "Faster search");
-        sh(home, &folder, "seq 118 >src/index.rs; sed -i 3,8d README.md");
+        let folder = home.new_task(&["Faster search"]);
+        home.sh(&folder, "seq 118 >src/index.rs; sed -i 3,8d README.md");
         home.wait_for_text("Fix login", "Wrote");
     }
 
     pub fn run(&self, name: &str, command: &[&str]) {
-        let run = ["run", "--detach", "--name", name, "--cwd", self.shop.to_str().unwrap(), "--"];
-        self.home.ok(&[&run[..], command].concat());
+        self.home.in_shop(&[&["run", "--detach", "--name", name, "--"], command].concat()).ok();
     }
 }
