@@ -20,6 +20,7 @@ use crate::files::FileService;
 use crate::harnesses::Harnesses;
 use crate::layout::{LayoutService, Layouts};
 use crate::projects::{ProjectService, Projects};
+use crate::review::Reviews;
 use crate::sessions::{SessionService, Sessions};
 use crate::settings::Settings;
 use crate::store::Store;
@@ -59,8 +60,7 @@ pub async fn serve(
     let harnesses = Harnesses::new(&home, store.host_id().clone(), sessions.clone(), launch_tokens);
     let basics = (home.clone(), store.clone(), settings.clone());
     let conversations =
-        Conversations::load(basics, sessions.clone(), placement.clone(), tasks.watch().clone())
-            .await?;
+        Conversations::load(basics, sessions.clone(), placement.clone(), tasks.clone()).await?;
     let waiting =
         Waiting::start(store.clone(), conversations.clone(), workspaces.watch().clone()).await?;
     let chat = std::sync::Arc::new(ChatAgents {
@@ -73,7 +73,11 @@ pub async fn serve(
         .drive_with(AgentDrivers { terminal: std::sync::Arc::new(terminal.clone()), chat })
         .await;
     tokio::spawn(terminal.recognise(conversations.clone()));
-    let layouts = Layouts::load(store.clone(), sessions.clone(), conversations.clone()).await?;
+    let layouts =
+        Layouts::load(store.clone(), sessions.clone(), conversations.clone(), tasks.clone())
+            .await?;
+    let reviews =
+        Reviews::new(store.clone(), tasks.clone(), workspaces.clone(), conversations.clone());
 
     let control = ControlService {
         home: home.clone(),
@@ -117,6 +121,7 @@ pub async fn serve(
             settings.clone(),
         )))
         .add_service(v1::tasks_server::TasksServer::new(TaskService(tasks)))
+        .add_service(v1::reviews_server::ReviewsServer::new(reviews))
         .add_service(v1::files_server::FilesServer::new(FileService))
         .add_service(v1::layouts_server::LayoutsServer::new(LayoutService { layouts, store }))
         .add_service(v1::sessions_server::SessionsServer::new(SessionService(

@@ -3,11 +3,14 @@
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
 #[cfg(feature = "window")]
+mod agents;
+#[cfg(feature = "window")]
 mod chat;
 mod measure;
 mod repository;
 mod review;
 mod subjects;
+mod tasks;
 mod terminals;
 #[cfg(feature = "window")]
 mod window;
@@ -17,11 +20,14 @@ const PARTS: &[(&str, fn())] = &[
     ("echo", terminals::echo),
     ("idle", terminals::idle),
     ("revival", terminals::revival),
+    ("tasks", tasks::all),
     ("review", review::all),
     #[cfg(feature = "window")]
     ("window", window::all),
     #[cfg(feature = "window")]
     ("chat", chat::opening),
+    #[cfg(feature = "window")]
+    ("agents", agents::all),
 ];
 
 fn main() {

@@ -116,6 +116,11 @@ impl Stage {
         log.lines().filter_map(frame).filter(|frame| frame.ended > start).collect()
     }
 
+    /// The time from `start` to the end of the latest frame.
+    pub fn last_frame(&self, start: f64) -> f64 {
+        self.frames_since(start).last().expect("the window did not draw").ended - start
+    }
+
     /// The time from `start` to the end of the first such frame.
     pub fn wait_for_frame(&self, start: f64, is_it: impl Fn(&Frame) -> bool) -> f64 {
         let deadline = Instant::now() + DEADLINE;

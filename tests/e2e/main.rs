@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+mod agent_tasks;
 mod api;
 mod attach;
 mod bad_input;
@@ -14,9 +15,11 @@ mod layout;
 mod real_agents;
 mod real_agents_in_chat;
 mod prompts;
+mod review;
 mod sessions;
 mod storage;
 mod support;
+mod tasks;
 mod terminal_agents;
 #[cfg(feature = "window")]
 mod window;

@@ -91,8 +91,7 @@ fn serve(requests: &Receiver<Request>) {
             matches!(&request, Request::Write(_, text) if text.len() <= MAX_READ_BACK_BYTES);
         match (request, &mut primary) {
             (Request::ReadAnything(deliver), _) => {
-                let text = || Pasted::Text(floem::Clipboard::get_contents().unwrap_or_default());
-                deliver(text());
+                deliver(anything());
             }
             (Request::Read(Which::Clipboard, deliver), _) => {
                 deliver(floem::Clipboard::get_contents().unwrap_or_default());
@@ -118,6 +117,32 @@ fn serve(requests: &Receiver<Request>) {
             (Request::Write(Which::Primary, text), None) => own_selection = text,
         }
     }
+}
+
+/// Other forms are asked for only if the text could stand for one, since each is a round trip.
+fn anything() -> Pasted {
+    let text = floem::Clipboard::get_contents().unwrap_or_default();
+    let files = || String::from_utf8(contents_as("text/uri-list")?).ok();
+    match (text.is_empty() || text.starts_with('/')).then(files).flatten() {
+        Some(files) if files.starts_with("file://") => Pasted::Text(files),
+        _ if text.is_empty() => contents_as("image/png").map_or(Pasted::Text(text), Pasted::Image),
+        _ => Pasted::Text(text),
+    }
+}
+
+/// On Wayland this goes through XWayland, as the primary selection does.
+#[cfg(not(target_os = "macos"))]
+fn contents_as(media_type: &str) -> Option<Vec<u8>> {
+    const PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
+    let clipboard = x11_clipboard::Clipboard::new().ok()?;
+    let (atoms, target) = (&clipboard.getter.atoms, clipboard.getter.get_atom(media_type).ok()?);
+    let data = clipboard.load(atoms.clipboard, target, atoms.property, PATIENCE).ok();
+    data.filter(|data| !data.is_empty())
+}
+
+#[cfg(target_os = "macos")]
+fn contents_as(_: &str) -> Option<Vec<u8>> {
+    None
 }
 
 mod primary {

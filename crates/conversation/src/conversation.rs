@@ -104,6 +104,8 @@ pub struct Conversation {
     pub outbox: Vec<Order<u64>>,
     pub questions: Vec<OpenQuestion>,
     pub unseen: Option<Finished>,
+    /// How many of those there have been.
+    stops: u64,
 
     /// The index of the last entry.
     pub entries: u64,
@@ -182,10 +184,12 @@ impl Conversation {
         self.trouble = trouble;
     }
 
-    /// Puts the conversation on the waiting list, as of its last entry.
+    /// Puts the conversation on the waiting list.
     pub(crate) fn finish(&mut self, title: &str, detail: String, effects: &mut Effects) {
         self.mark_seen("a later turn has ended", effects);
-        let id = self.item_id(self.entries ^ self.generation << 40);
+        self.stops += 1;
+        // Apart from the keys of questions, which count up from 1.
+        let id = self.item_id(!self.stops);
         self.unseen = Some(Finished { id, title: title.to_owned(), detail, at: effects.now });
     }
 

@@ -21,7 +21,15 @@ impl Conversation {
     pub fn observe(&mut self, generation: u64, events: Vec<Event>, effects: &mut Effects) -> bool {
         let is_current = self.live && generation == self.generation;
         if is_current {
+            let before = self.trouble.clone();
             events.into_iter().for_each(|event| self.apply(event, effects));
+            match self.trouble.clone() {
+                same if same == before => {}
+                None => self.mark_seen("the agent can work again", effects),
+                // A question has put it on the waiting list already.
+                Some(_) if !self.questions.is_empty() => {}
+                Some(trouble) => self.finish("Cannot work", trouble.message, effects),
+            }
         }
         is_current
     }
@@ -81,7 +89,9 @@ impl Conversation {
             Event::Model(model) => self.models.current = clean::summary(&model),
             Event::Commands(commands) => self.commands = cleaned(commands),
             Event::Usage(usage) => self.usage.add(usage),
-            Event::ProviderSession(id) => self.provider_session = Some(id).filter(|id| !id.is_empty()),
+            Event::ProviderSession(id) => {
+                self.provider_session = Some(id).filter(|id| !id.is_empty())
+            }
             Event::Continuity(continuity) => self.continuity = Some(continuity),
             Event::Notice(text) => {
                 self.add(Entry::Notice(clean::block(&text, NOTICE_BYTES)), effects);

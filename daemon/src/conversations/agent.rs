@@ -121,7 +121,10 @@ impl Agent {
                  queue go on",
                 attempt.id
             )),
-            None if conversation.live => None,
+            None if conversation.live => conversation.trouble.as_ref().map(|trouble| {
+                let hint = trouble.hint.as_ref().map(|hint| format!("; {hint}"));
+                format!("{trouble}{}", hint.unwrap_or_default())
+            }),
             None => Some(format!(
                 "the agent has ended; `lumbridge agent resume {}` brings it back",
                 self.id

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use lumbridge_conversation::{Continuity, Event, Order, Signal};
-use lumbridge_core::{AttemptId, ConversationId, Problem, SessionId};
+use lumbridge_core::{ConversationId, Problem, SessionId};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
@@ -31,7 +31,7 @@ pub struct AgentDrivers {
     pub chat: Arc<dyn AgentDriver>,
 }
 
-/// Which agent a conversation is with. It is stored, and never changes.
+/// Which agent a conversation is with. It is stored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AgentSpec {
@@ -80,25 +80,19 @@ pub struct LaunchPlan {
 /// A driver's hold on one generation of a conversation.
 pub struct Link {
     pub conversation: ConversationId,
-    pub generation: u64,
     pub session: SessionId,
     pub agent: AgentSpec,
     /// The user started it in a shell, so it ends when it leaves the foreground.
     pub by_hand: bool,
     /// The id that this generation was asked to resume.
     pub resume: Option<String>,
-    /// If so, history that the agent replays is there already.
-    pub has_transcript: bool,
+
     /// Where this generation's output begins in the session's.
     pub first_sequence: u64,
-    /// An earlier runtime launched it.
-    pub recovered: bool,
+
     /// The last one committed in this generation: the driver's own state and place in the output.
     pub cursor: Vec<u8>,
-    /// The attempt that was dispatched in this generation and has no proof yet.
-    pub active: Option<AttemptId>,
-    /// The keys of the questions that are open.
-    pub questions: Vec<String>,
+
     /// Orders that an earlier runtime committed and did not see `Event::Handed` for, oldest first.
     /// Take them before reading output, which may hold their replies. Each has the writer that it
     /// had then, so the keeper ignores the frames that it already has, and none arrives twice.

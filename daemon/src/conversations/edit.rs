@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use lumbridge_conversation::{Conversation, Effect, Effects};
+use lumbridge_conversation::{Action, Conversation, Effect, Effects, Order};
 use lumbridge_core::Problem;
 use prost::Message;
 use sqlx::SqliteConnection;
@@ -20,6 +20,7 @@ pub struct Edit {
     pub effects: Effects,
     pub cursor: Option<Vec<u8>>,
     pub clear_draft: bool,
+
     /// The request whose receipt is withdrawn.
     pub forget_request: Option<String>,
     conversations: Conversations,
@@ -52,11 +53,23 @@ impl Edit {
         change(&mut self.record.conversation, &mut self.effects)
     }
 
+    /// Whether it stops work or frees space, so that on a full disk it may use the reserve.
+    fn is_essential(&self) -> bool {
+        let stops =
+            |effect: &Effect| matches!(effect, Effect::Order(Order { action: Action::Cancel, .. }));
+        let ends = self.agent.is_live() && !self.record.conversation.live;
+        self.record.removed || ends || self.effects.list.iter().any(stops)
+    }
+
     /// Goes on to its end even if the caller leaves, so that memory never falls behind the disk.
     pub async fn commit(self) -> Result<(), Problem> {
         let is_durable = self.is_durable();
         let commit = async move {
-            if is_durable { self.commit_with(None::<(_, &())>).await } else { Ok(self.show()) }
+            if is_durable {
+                return self.commit_with(None::<(_, &())>).await;
+            }
+            self.show();
+            Ok(())
         };
         tokio::spawn(commit).await.map_err(Problem::internal)?
     }
@@ -79,12 +92,16 @@ impl Edit {
     ) -> Result<(), Problem> {
         let changes_transcript = |effect: &Effect| matches!(effect, Effect::Transcript(..));
         self.record.revision += u64::from(self.effects.list.iter().any(changes_transcript));
-        let mut transaction = self.conversations.store.pool().begin().await.map_err(problem)?;
-        self.write(&mut transaction).await?;
-        if let Some((receipt, response)) = receipt {
-            receipt.record(&mut transaction, response).await?;
-        }
-        transaction.commit().await.map_err(problem)?;
+        let store = &self.conversations.store;
+        let write = || async {
+            let mut transaction = store.pool().begin().await.map_err(problem)?;
+            self.write(&mut transaction).await?;
+            if let Some((receipt, response)) = receipt {
+                receipt.record(&mut transaction, response).await?;
+            }
+            transaction.commit().await.map_err(problem)
+        };
+        if self.is_essential() { store.essential(write).await } else { write().await }?;
         self.show();
         Ok(())
     }

@@ -83,17 +83,14 @@ impl Conversations {
         let _verb = agent.verb.lock().await;
         self.require_ended(&agent).await?;
         let record = agent.read(Record::clone);
-        let task = self.tasks().items().into_iter().find(|task| task.id == record.task_id);
-        if !record.task_id.is_empty() && task.as_ref().is_none_or(|task| task.archived) {
-            let message = format!("the task of {} is deleted or archived", agent.label());
-            return Err(Problem::refused(message)
-                .hint(format!("`lumbridge task restore {}` brings it back", record.task_id)));
-        }
+        let task = (!record.task_id.is_empty()).then(|| self.usable_task(&record.task_id));
+        let task = task.transpose()?;
         let own = self.sessions.get(record.run.session.as_str()).filter(|_| !record.run.by_hand);
         let launching = Launching {
             conversation: agent.id.clone(),
             session: own.map_or_else(SessionId::generate, |session| session.id.clone()),
-            agent: record.agent,
+            // A restored task may have come back in another folder.
+            agent: AgentSpec { cwd: folder_in(task.as_ref(), &record.agent.cwd), ..record.agent },
             resume: record.conversation.provider_session,
             has_transcript: record.conversation.has_messages,
             mode: Some(record.conversation.modes.current).filter(|id| !id.is_empty()),
@@ -130,7 +127,7 @@ impl Conversations {
         let mut edit = self.edit(&agent).await?;
         edit.apply(|conversation, effects| conversation.begin(Continuity::Fresh, effects));
         edit.commit().await.inspect_err(|_| self.forget(&agent))?;
-        self.supervise(agent, false);
+        self.supervise(agent);
         Ok(id)
     }
 
@@ -152,18 +149,19 @@ impl Conversations {
         Ok(response)
     }
 
-    /// The task that is named, or else the innermost that holds the folder.
+    /// The task that is named, or else the one that holds the folder.
     fn task_for(&self, name: &str, cwd: &str) -> Result<Option<v1::Task>, Problem> {
-        let tasks = self.tasks().items();
-        if !name.is_empty() {
-            return tasks
-                .into_iter()
-                .find(|task| task.id == name || task.name == name)
-                .map(Some)
-                .ok_or_else(|| Problem::not_found("no such task"));
+        if name.is_empty() {
+            return Ok(self.tasks.find(cwd).ok().filter(|it| cwd.starts_with('/') && !it.archived));
         }
-        let holds = |task: &v1::Task| !task.archived && Path::new(cwd).starts_with(&task.path);
-        Ok(tasks.into_iter().filter(holds).max_by_key(|task| task.path.len()))
+        self.tasks.find(name).and_then(|task| self.usable_task(&task.id)).map(Some)
+    }
+
+    fn usable_task(&self, id: &str) -> Result<v1::Task, Problem> {
+        self.tasks.find(id).ok().filter(|task| !task.archived).ok_or_else(|| {
+            Problem::refused("the agent's task is deleted or archived")
+                .hint(format!("`lumbridge task restore {id}` brings it back"))
+        })
     }
 
     async fn prepare(
@@ -204,11 +202,11 @@ impl Conversations {
         let request_id = receipt.request_id().to_string();
         edit.record.run = Run {
             resume: launching.resume.clone(),
-            had_transcript: launching.has_transcript,
             first_sequence,
             unconfirmed: Some(Unconfirmed { request_id, runs, previous }),
             ..Run::in_session(launching.session.clone())
         };
+        edit.record.agent.cwd.clone_from(&launching.agent.cwd);
         edit.cursor = Some(plan.cursor.clone());
         edit.apply(|conversation, effects| {
             conversation.begin(continuity, effects);
@@ -238,7 +236,7 @@ impl Conversations {
                 .collect(),
         };
         let started = self.sessions.start_or_restart(new).await;
-        self.settle_launch(agent, false).await;
+        self.settle_launch(agent).await;
         started
     }
 }
@@ -302,6 +300,12 @@ fn agent_spec(
         arguments: request.arguments.clone(),
         cwd,
     })
+}
+
+fn folder_in(task: Option<&v1::Task>, last: &str) -> String {
+    task.filter(|task| !Path::new(last).starts_with(&task.path))
+        .map_or(last, |task| &task.path)
+        .to_owned()
 }
 
 fn new_record(

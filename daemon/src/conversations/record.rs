@@ -32,7 +32,7 @@ pub struct Run {
     pub by_hand: bool,
     /// The provider's id that it was asked to resume.
     pub resume: Option<String>,
-    pub had_transcript: bool,
+
     pub first_sequence: u64,
     /// It ended with its keeper.
     pub lost: bool,
@@ -56,7 +56,7 @@ impl Run {
             session,
             by_hand: false,
             resume: None,
-            had_transcript: false,
+
             first_sequence: 0,
             lost: false,
             unconfirmed: None,

@@ -12,6 +12,7 @@ use super::{Agent, AgentDriver, AgentDrivers, AgentSpec};
 use crate::sessions::{Placement, Sessions};
 use crate::settings::Settings;
 use crate::store::{Receipt, Store, problem};
+use crate::tasks::Tasks;
 use crate::watch::Watch;
 
 pub struct Shared {
@@ -23,7 +24,7 @@ pub struct Shared {
     pub(super) drivers: OnceLock<AgentDrivers>,
     /// Held while an agent in a shell becomes a conversation, so that it becomes only one.
     pub(super) adopting: tokio::sync::Mutex<()>,
-    tasks: Watch<v1::Task>,
+    pub(super) tasks: Tasks,
     list: Watch<v1::Conversation>,
     /// Oldest first.
     agents: Mutex<Vec<Arc<Agent>>>,
@@ -53,7 +54,7 @@ impl Conversations {
         (home, store, settings): (Home, Store, Settings),
         sessions: Sessions,
         placement: Arc<dyn Placement>,
-        tasks: Watch<v1::Task>,
+        tasks: Tasks,
     ) -> Result<Self, Problem> {
         let records = Record::load_all(store.pool()).await?;
         let conversations = Self(Arc::new(Shared {
@@ -126,7 +127,7 @@ impl Conversations {
     }
 
     pub fn tasks(&self) -> &Watch<v1::Task> {
-        &self.tasks
+        self.tasks.watch()
     }
 
     /// The id and name of each conversation whose record cannot be read.
@@ -185,7 +186,7 @@ impl Conversations {
         if !named.is_empty() {
             return Some(only_live_or_last(named, query, false));
         }
-        let mut tasks = self.tasks.items();
+        let mut tasks = self.tasks.list();
         tasks.retain(|task| matches(&task.id, &task.name));
         let working = those(&|_, record| tasks.iter().any(|task| task.id == record.task_id));
         if !working.is_empty() {

@@ -18,8 +18,8 @@ use super::{Agent, AgentDrivers, Conversations, Link, Reporter, attachments, tra
 const STORAGE_PAUSE: Duration = Duration::from_secs(1);
 /// How long a driver and its session may be apart in noticing the end.
 const ENDING_PATIENCE: Duration = Duration::from_secs(3);
-/// Clients are served after this even if a keeper has not said whether its program started.
-const RECOVERY_PATIENCE: Duration = Duration::from_millis(200);
+/// Clients are served after this even if it is not yet known which agents have gone.
+const RECOVERY_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Tries until the database takes it. The agent waits meanwhile, as its keeper stops reading.
 async fn stored<T, Try>(agent: &Agent, mut work: impl FnMut() -> Try) -> Option<T>
@@ -47,17 +47,19 @@ impl Conversations {
             // A repeat of the request must not be told that it worked before that is known.
             let held = unconfirmed.and_then(|launch| self.store.hold(&launch.request_id));
             let conversations = self.clone();
-            tokio::spawn(
-                async move { drop((conversations.settle_launch(&agent, true).await, held)) },
-            )
+            tokio::spawn(async move {
+                conversations.settle_launch(&agent).await;
+                drop(held);
+                conversations.catch_up_with_session(&agent).await;
+            })
         });
         let _ = timeout(RECOVERY_PATIENCE, join_all(recoveries.collect::<Vec<_>>())).await;
     }
 
     /// Supervises the agent if its program started, and withdraws the launch if it did not.
-    pub(super) async fn settle_launch(&self, agent: &Arc<Agent>, recovered: bool) {
+    pub(super) async fn settle_launch(&self, agent: &Arc<Agent>) {
         let run = agent.read(|record| record.run.clone());
-        let Some(launch) = run.unconfirmed else { return self.supervise(agent.clone(), recovered) };
+        let Some(launch) = run.unconfirmed else { return self.supervise(agent.clone()) };
         let started = self.sessions.runs_of(&run.session).await > launch.runs;
         if self.sessions.is_stopping() {
             return;
@@ -66,7 +68,7 @@ impl Conversations {
                 edit.record.run.unconfirmed = None;
                 edit.show();
             }
-            return self.supervise(agent.clone(), recovered);
+            return self.supervise(agent.clone());
         }
         let withdraw = async || {
             let mut edit = self.edit(agent).await?;
@@ -85,16 +87,16 @@ impl Conversations {
         }
     }
 
-    pub(super) fn supervise(&self, agent: Arc<Agent>, recovered: bool) {
+    pub(super) fn supervise(&self, agent: Arc<Agent>) {
         let conversations = self.clone();
-        tokio::spawn(async move { conversations.follow(&agent, recovered).await });
+        tokio::spawn(async move { conversations.follow(&agent).await });
     }
 
-    async fn follow(&self, agent: &Arc<Agent>, recovered: bool) {
+    async fn follow(&self, agent: &Arc<Agent>) {
         let Record { agent: spec, run, conversation, .. } = agent.read(Record::clone);
         let mut trouble = None;
         if let (Some(_), Ok(driver)) = (self.sessions.get(run.session.as_str()), self.driver(&spec))
-            && let Some(link) = stored(agent, || self.link(agent, recovered)).await
+            && let Some(link) = stored(agent, || self.link(agent)).await
         {
             let driven = tokio::select! {
                 driven = tokio::spawn(driver.run(link)) => driven,
@@ -127,7 +129,7 @@ impl Conversations {
         }
     }
 
-    async fn link(&self, agent: &Arc<Agent>, recovered: bool) -> Result<Link, Problem> {
+    async fn link(&self, agent: &Arc<Agent>) -> Result<Link, Problem> {
         // No order can be made between reading the outbox and opening the channel.
         let mut edit = self.edit(agent).await?;
         let (pool, mut unfinished) = (self.store.pool(), Vec::new());
@@ -147,20 +149,15 @@ impl Conversations {
             edit.apply(|conversation, effects| conversation.observe(generation, doubt, effects));
         }
         let (sender, orders) = mpsc::unbounded_channel();
-        let Record { agent: spec, run, conversation, .. } = edit.record.clone();
+        let Record { agent: spec, run, .. } = edit.record.clone();
         let link = Link {
             conversation: agent.id.clone(),
-            generation,
             session: run.session,
             agent: spec,
             by_hand: run.by_hand,
             resume: run.resume,
-            has_transcript: run.had_transcript,
             first_sequence: run.first_sequence,
-            recovered,
             cursor: record::load_cursor(pool, &agent.id).await?,
-            active: conversation.active().map(|attempt| attempt.id.clone()),
-            questions: conversation.questions.into_iter().map(|it| it.question.key).collect(),
             unfinished,
             orders,
             reporter: Reporter { conversations: self.clone(), agent: agent.clone(), generation },
@@ -252,13 +249,17 @@ impl Conversations {
     }
 
     /// Waits for a driver that has yet to read the last of an ended session's output.
-    pub(super) async fn require_ended(&self, agent: &Agent) -> Result<(), Problem> {
+    async fn catch_up_with_session(&self, agent: &Agent) {
         let session = agent.read(|record| record.run.session.clone());
         if !self.sessions.get(session.as_str()).is_some_and(|it| it.describe().is_running()) {
             let mut records = agent.record.subscribe();
             let ended = async { drop(records.wait_for(|record| !record.conversation.live).await) };
             let _ = timeout(ENDING_PATIENCE * 3, ended).await;
         }
+    }
+
+    pub(super) async fn require_ended(&self, agent: &Agent) -> Result<(), Problem> {
+        self.catch_up_with_session(agent).await;
         if agent.is_live() {
             return Err(Problem::refused(format!("{} is still running", agent.label()))
                 .hint(format!("end it first with `lumbridge kill {}`", agent.id)));

@@ -5,13 +5,14 @@ mod home;
 pub mod model;
 pub mod processes;
 pub mod real_agents;
+mod shop;
 mod terminal;
 
 use std::path::Path;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-pub use home::{TestHome, finish};
+pub use home::{Ran, TestHome, finish};
 use notify::Watcher;
 pub use terminal::Terminal;
 

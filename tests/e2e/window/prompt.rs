@@ -92,6 +92,27 @@ fn a_draft_of_several_lines_is_completed_undone_kept_and_recalled() {
 }
 
 #[test]
+fn a_pasted_image_and_a_huge_paste_are_attached() {
+    let (home, desktop) = (TestHome::new(), Desktop::start());
+    home.start_chat("it", &[]);
+    home.ok(&["layout", "open", "it"]);
+    let window = desktop.open(&home);
+    wait_for_editor(&window, "");
+    let copied = Copied::text(&desktop, &"\u{85}שלום word\n".repeat(10_000));
+    window.press("ctrl+shift+v");
+    wait_for_button(&window, "Remove pasted.txt");
+    drop(copied);
+    window.press("BackSpace");
+
+    let image = home.write("image", b"\x89PNG\r\n");
+    let _copied = Copied::file(&desktop, &image, "image/png");
+    window.press("ctrl+v");
+    wait_for_button(&window, "Remove pasted.png");
+    window.enter("look");
+    assert_eq!(wait_for_log(&home, " 8\n"), "look\nimage image/png 8\n");
+}
+
+#[test]
 fn the_queue_is_changed_and_an_unknown_outcome_abandoned_by_key() {
     let (home, desktop) = (TestHome::new(), Desktop::start());
     home.start_chat("it", &[]);

@@ -80,6 +80,16 @@ pub fn wait_for_selection(desktop: &Desktop, selection: &str, expected: &str) {
 pub struct Copied(Child);
 
 impl Copied {
+    pub fn file(desktop: &Desktop, path: &std::path::Path, media_type: &str) -> Self {
+        use std::io::BufRead;
+        let mut xclip = desktop.program("xclip");
+        xclip.args(["-quiet", "-selection", "clipboard", "-t", media_type]).arg(path);
+        let mut owner = Self(xclip.stdout(Stdio::null()).spawn().unwrap());
+        // It says that it is waiting once it has asked for the selection.
+        std::io::BufReader::new(owner.0.stderr.as_mut().unwrap()).lines().next();
+        owner
+    }
+
     pub fn text(desktop: &Desktop, text: &str) -> Self {
         let mut xclip = desktop.program("xclip");
         xclip.args(["-quiet", "-selection", "clipboard"]).stdin(Stdio::piped());

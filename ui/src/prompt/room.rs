@@ -37,10 +37,11 @@ pub fn share(sizes: Sizes, wanted: Parts, is_busy: bool) -> Parts {
     // What is being approved matters most, then what is being typed.
     let mut detail = take(wanted.detail.min(1), sizes.line);
     let standing = take(wanted.standing, sizes.row);
-    let mut queue = take(wanted.queue.min(1), sizes.row);
+
     let editor = if has_editor { 1 + take(wanted.editor.saturating_sub(1), sizes.line) } else { 0 };
+    let queue = take(wanted.queue.min(1), sizes.row);
     detail += take(wanted.detail - detail, sizes.line);
-    queue += take(wanted.queue - queue, sizes.row);
+    let queue = queue + take(wanted.queue - queue, sizes.row);
     Parts { fixed: wanted.fixed, editor, standing, detail, queue }
 }
 

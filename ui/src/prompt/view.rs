@@ -80,10 +80,10 @@ fn band(
         standing_row(composer, parts),
         v_stack_from_iter((0..MOST_QUEUE_ROWS).map(|slot| queue_row(composer, parts, slot))),
         attachments(composer),
-        editor(composer, parts),
+        column((editor(composer, parts), suggestions(composer))),
     ))
     .on_event_cont(EventListener::PointerDown, move |_| composer.take_keys());
-    column((question(composer, parts, is_selected), typing, suggestions(composer)))
+    column((question(composer, parts, is_selected), typing))
         .on_event_stop(EventListener::DroppedFile, move |event| {
             if let Event::DroppedFile(dropped) = event {
                 composer.attach(dropped.path.clone());
@@ -303,7 +303,7 @@ fn editor(composer: Composer, parts: Memo<Parts>) -> impl IntoView {
     })
 }
 
-/// They float above the band, so that a terminal is not resized for them.
+/// They float above the editor, so that a terminal is not resized for them.
 fn suggestions(composer: Composer) -> impl IntoView {
     let suggestions = composer.suggestions;
     let entry = move |slot: usize| {
@@ -313,7 +313,7 @@ fn suggestions(composer: Composer) -> impl IntoView {
             row((label(move || Text::new(it.get().unwrap_or_default().detail).small().muted()),))
                 .style(|style| style.flex_grow(1.0).flex_basis(0)),
         ))
-        .on_event_stop(EventListener::PointerDown, move |_| suggestions.take(slot))
+        .on_click_stop(move |_| suggestions.take(slot))
         .themed(move |style, theme| {
             line_of(style, theme, it.with(Option::is_some))
                 .padding_horiz(theme.spacing.small)
@@ -329,8 +329,7 @@ fn suggestions(composer: Composer) -> impl IntoView {
         shown_if(card(style, theme), is_shown)
             .absolute()
             .inset_bottom(100.pct())
-            .inset_left(theme.spacing.terminal_padding)
-            .inset_right(theme.spacing.terminal_padding)
+            .width_full()
             .padding(theme.spacing.tiny)
     })
 }

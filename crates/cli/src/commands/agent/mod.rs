@@ -1,13 +1,15 @@
 //! `lumbridge agent`.
 
 mod explain;
+mod in_task;
 mod list;
 mod resume;
-pub mod start;
+mod start;
 pub mod transcript;
 
 use std::time::Duration;
 
+pub use in_task::TaskAgent;
 use lumbridge_api::v1;
 use lumbridge_core::Problem;
 pub use resume::resume_one;

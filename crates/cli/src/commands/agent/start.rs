@@ -1,4 +1,4 @@
-//! `lumbridge agent start`, and the agent of `task new`.
+//! `lumbridge agent start`.
 
 use std::path::{Path, PathBuf};
 
@@ -6,6 +6,7 @@ use lumbridge_api::v1;
 use lumbridge_core::Problem;
 
 use super::{list, transcript};
+use crate::commands::places::name_or_path;
 use crate::commands::{prompt, run};
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -104,7 +105,7 @@ impl Start {
             } else {
                 run::folder(self.cwd.as_deref())?
             },
-            task: self.task.unwrap_or_default(),
+            task: self.task.map(|task| name_or_path(Some(&task))).transpose()?.unwrap_or_default(),
             name: self
                 .name
                 .as_deref()

@@ -3,6 +3,7 @@
 use lumbridge_api::v1::{self, worktree_start::From};
 
 use super::list;
+use crate::commands::agent::TaskAgent;
 use crate::commands::places::{self, name_or_path, with_steps};
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -32,11 +33,14 @@ pub struct New {
     /// Fetch the base first, and start from the remote's if that is ahead
     #[arg(long, conflicts_with_all = ["checkout", "pr", "workspace"])]
     fetch: bool,
+    #[command(flatten)]
+    agent: TaskAgent,
 }
 
 impl New {
     pub async fn run(self, context: &Context) -> Outcome {
         context.require_good_config()?;
+        self.agent.check(context).await?;
         let from = self
             .base
             .map(From::Base)
@@ -63,6 +67,9 @@ impl New {
             context.client.call(request, async |api, request| api.tasks().create(request).await);
         let created = with_steps(context, &request_id, create).await?;
         places::warn(&created.warnings);
-        list::print_one(context, &created.task.unwrap_or_default(), true).await
+        let task = created.task.unwrap_or_default();
+        let started = self.agent.start(context, &task).await?;
+        list::print_one(context, &task, true).await?;
+        self.agent.attach(context, &task, started).await
     }
 }
