@@ -57,6 +57,8 @@ id!(TokenId);
 id!(WorkspaceId);
 id!(ProjectId);
 id!(TaskId);
+id!(CommentId);
+id!(DiscardId);
 id!(ConversationId);
 id!(
     /// One accepted chance to run a prompt.

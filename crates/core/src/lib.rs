@@ -11,8 +11,8 @@ pub mod seats;
 pub mod text;
 
 pub use id::{
-    AttemptId, ConversationId, HostId, ProjectId, RequestId, SessionId, TaskId, TokenId,
-    WorkspaceId,
+    AttemptId, CommentId, ConversationId, DiscardId, HostId, ProjectId, RequestId, SessionId,
+    TaskId, TokenId, WorkspaceId,
 };
 pub use problem::{Problem, ProblemKind};
 

@@ -1,10 +1,6 @@
 //! Finds where a line of a text has gone in a later one.
 
-use crate::words::{ALIKE, compare};
-use crate::{Edit, edits, split_lines, without_ending};
-
-/// How many lines on each side of its old place an edited line is looked for.
-const REACH: usize = 50;
+use crate::{Edit, counterpart, edits, split_lines, without_ending};
 
 /// Each holds a line of the new text, counted from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +36,7 @@ impl<'a> Follower<'a> {
         }
         let level = (edit.new.start + line - edit.old.start).min(edit.new.end);
         (self.moved(line).map(Fate::Same))
-            .or_else(|| self.most_alike(line, edit, level).map(Fate::Edited))
+            .or_else(|| self.edited(line, edit).map(Fate::Edited))
             .unwrap_or(Fate::Gone(level.min(self.new.len().saturating_sub(1))))
     }
 
@@ -53,18 +49,12 @@ impl<'a> Follower<'a> {
         same.next().filter(|_| same.next().is_none())
     }
 
-    fn most_alike(&self, line: usize, edit: &Edit, level: usize) -> Option<usize> {
-        if edit.old.len() == 1 && edit.new.len() == 1 {
-            return Some(edit.new.start);
-        }
-        let old = String::from_utf8_lossy(self.old[line]);
-        let near = edit.new.clone().filter(|at| at.abs_diff(level) <= REACH);
-        near.map(|at| (compare(&old, &String::from_utf8_lossy(self.new[at])).0, at))
-            .filter(|(likeness, _)| *likeness >= ALIKE)
-            .max_by(|one, other| {
-                one.0.total_cmp(&other.0).then(other.1.abs_diff(level).cmp(&one.1.abs_diff(level)))
-            })
-            .map(|(_, at)| at)
+    fn edited(&self, line: usize, edit: &Edit) -> Option<usize> {
+        let texts = |lines: &[&'a [u8]]| -> Vec<_> {
+            lines.iter().map(|line| String::from_utf8_lossy(line)).collect()
+        };
+        let (old, new) = (texts(&self.old[edit.old.clone()]), texts(&self.new[edit.new.clone()]));
+        Some(edit.new.start + counterpart(&old, line - edit.old.start, &new)?)
     }
 }
 

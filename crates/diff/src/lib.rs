@@ -10,7 +10,7 @@ pub use edit::{Edit, edits, old_range, splice};
 pub use follow::{Fate, Follower};
 pub use hunk::{Hunk, Line, Patch, Sign, pairs, parse_patches};
 pub use quote::quote_path;
-pub use words::changed_words;
+pub use words::{changed_words, counterpart};
 
 /// Each line with its newline, as git counts them: a carriage return ends none.
 pub fn split_lines(text: &[u8]) -> Vec<&[u8]> {

@@ -7,7 +7,9 @@ use crate::edits;
 /// Longer lines are not compared.
 const MAX_BYTES: usize = 2000;
 /// Lines with less than this in common are different lines, and marks would only be noise.
-pub(crate) const ALIKE: f64 = 0.4;
+const ALIKE: f64 = 0.4;
+/// How many lines on each side of its own place a line's counterpart is looked for.
+const REACH: usize = 12;
 
 /// Byte ranges in the old line and in the new one.
 type Marks = [Vec<Range<usize>>; 2];
@@ -35,7 +37,7 @@ fn words(line: &str) -> Vec<&str> {
 }
 
 /// How much the lines have in common, from 0 to 1, and where they differ.
-pub(crate) fn compare(old: &str, new: &str) -> (f64, Marks) {
+fn compare(old: &str, new: &str) -> (f64, Marks) {
     let mut marks = Marks::default();
     if old.len().max(new.len()) > MAX_BYTES {
         return (0.0, marks);
@@ -66,6 +68,32 @@ pub fn changed_words(old: &str, new: &str) -> Marks {
     if likeness < ALIKE { Marks::default() } else { marks }
 }
 
+/// Of the lines that replace `own`, or that it replaces, the one that stands for `own[index]`: each
+/// of the two is the one most like the other.
+pub fn counterpart(
+    own: &[impl AsRef<str>],
+    index: usize,
+    others: &[impl AsRef<str>],
+) -> Option<usize> {
+    fn most_alike(line: &str, level: usize, among: &[impl AsRef<str>]) -> Option<usize> {
+        let level = level.min(among.len());
+        let mut near: Vec<usize> =
+            (level.saturating_sub(REACH)..among.len().min(level + REACH + 1)).collect();
+        // The last of equals wins, and that should be the nearest.
+        near.sort_by_key(|at| std::cmp::Reverse(at.abs_diff(level)));
+        let scored = near.into_iter().map(|at| (compare(line, among[at].as_ref()).0, at));
+        scored
+            .filter(|(likeness, _)| *likeness >= ALIKE)
+            .max_by(|one, other| one.0.total_cmp(&other.0))
+            .map(|(_, at)| at)
+    }
+    if own.len() == 1 && others.len() == 1 {
+        return Some(0);
+    }
+    let other = most_alike(own[index].as_ref(), index, others)?;
+    (most_alike(others[other].as_ref(), index, own) == Some(index)).then_some(other)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -81,6 +109,13 @@ mod tests {
         assert_eq!(marked("let total = sum(a);", "let total = sum_all(a);"), ["sum", "sum_all"]);
         assert_eq!(marked("return one two;", "return uno dos;"), ["one two", "uno dos"]);
         assert_eq!(marked("名前は太郎です", "名前は次郎です"), ["太", "次"]);
+    }
+
+    #[test]
+    fn a_line_is_matched_with_its_likeness_and_not_with_its_place() {
+        let (old, new) =
+            (["check(user, key);", "log(user);"], ["let a = 1;", "check(user, key)?;"]);
+        assert_eq!([0, 1].map(|index| counterpart(&old, index, &new)), [Some(1), None]);
     }
 
     #[test]

@@ -4,6 +4,7 @@
 mod base;
 pub mod explain;
 mod hooks;
+mod lfs;
 pub mod refs;
 mod run;
 mod snapshot;

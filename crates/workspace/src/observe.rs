@@ -52,6 +52,7 @@ pub fn observe(
     base: Option<&str>,
     bare: bool,
 ) -> Result<(Observation, Status), Problem> {
+    let (git, _copies) = &git.without_lfs_copies()?;
     let status = if bare { Status::default() } else { git.status()? };
     let mut seen = Observation {
         full_ref: git.head_ref()?.unwrap_or_default(),

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use futures_util::stream::select;
 use futures_util::{Stream, StreamExt};
 use lumbridge_api::v1;
 use lumbridge_api::v1::panel::Shows;
@@ -16,6 +17,7 @@ use tokio_stream::wrappers::WatchStream;
 use crate::conversations::Conversations;
 use crate::sessions::{OWNED_BY_AGENT, Sessions};
 use crate::store::{Receipt, Store, problem};
+use crate::tasks::Tasks;
 
 const MAX_COMMANDS: usize = 1000;
 const MAX_PATH_BYTES: usize = 4096;
@@ -65,6 +67,7 @@ pub struct Layouts {
     store: Store,
     sessions: Sessions,
     conversations: Conversations,
+    tasks: Tasks,
     /// Held from reading the layout until its successor is published.
     current: Arc<Mutex<Revised>>,
     published: watch::Sender<v1::Layout>,
@@ -75,6 +78,7 @@ impl Layouts {
         store: Store,
         sessions: Sessions,
         conversations: Conversations,
+        tasks: Tasks,
     ) -> Result<Self, Problem> {
         let current = Revised::load(&store).await?;
         let published = watch::Sender::new(current.describe());
@@ -82,6 +86,7 @@ impl Layouts {
             store,
             sessions,
             conversations,
+            tasks,
             current: Arc::new(Mutex::new(current)),
             published,
         };
@@ -92,7 +97,8 @@ impl Layouts {
     async fn follow_removals(self) {
         let sessions = self.sessions.watch().subscribe().map(has_removals);
         let conversations = self.conversations.watch().subscribe().map(has_removals);
-        let mut changes = std::pin::pin!(futures_util::stream::select(sessions, conversations));
+        let tasks = self.tasks.watch().subscribe().map(has_removals);
+        let mut changes = std::pin::pin!(select(sessions, select(conversations, tasks)));
         while let Some(has_removals) = changes.next().await {
             if has_removals {
                 self.get().await;
@@ -100,7 +106,7 @@ impl Layouts {
         }
     }
 
-    /// Never shows a session or a conversation that has been removed, however lately.
+    /// Never shows a session, conversation or task that has been removed, however lately.
     pub async fn get(&self) -> v1::Layout {
         let mut current = self.current.lock().await;
         if let Some(next) = current.followed_by(self.existing(&current.layout)) {
@@ -164,7 +170,8 @@ impl Layouts {
         layout.retaining(|panel| match panel {
             Panel::Terminal(id) => self.sessions.get(id.as_str()).is_some(),
             Panel::Chat(id) => conversations.iter().any(|agent| agent.id == *id),
-            _ => true,
+            Panel::Review { task } => self.tasks.find(task).is_ok(),
+            Panel::Markdown { .. } => true,
         })
     }
 
@@ -182,7 +189,7 @@ impl Layouts {
             Shows::Chat(name) => {
                 Ok(Panel::Chat(self.conversations.find(&Principal::OWNER, &name)?.id.clone()))
             }
-            Shows::Review(task) => Ok(Panel::Review { task }),
+            Shows::Review(task) => Ok(Panel::Review { task: self.tasks.find(&task)?.id }),
             Shows::Markdown(file) => {
                 let host = self.store.host_id().clone();
                 if !file.host_id.is_empty() && file.host_id != host.as_str() {

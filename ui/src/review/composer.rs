@@ -25,8 +25,8 @@ pub struct Composer {
 impl Composer {
     pub fn new(scope: Scope) -> Self {
         let composer = Self {
-            message: TextField::new(scope),
-            comment: TextField::new(scope),
+            message: TextField::lines(scope),
+            comment: TextField::lines(scope),
             is_in_message: scope.create_rw_signal(false),
             subject: scope.create_rw_signal(None),
         };
@@ -50,6 +50,10 @@ impl Composer {
 
     /// With neither, the keys go back to the changes.
     pub fn turn_to(&self, message: bool, subject: Option<Subject>) {
+        // An edit that is left is no draft of the next comment.
+        if matches!(self.subject.get_untracked(), Some(Subject::Comment(_))) {
+            self.comment.set_text("");
+        }
         self.is_in_message.set(message);
         self.subject.set(subject);
         self.show_cursor(true);

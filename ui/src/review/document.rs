@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use lumbridge_api::v1;
 use lumbridge_core::text::is_unsafe;
-use lumbridge_diff::{Sign, pairs, without_ending};
+use lumbridge_diff::{Sign, changed_words, counterpart, pairs, without_ending};
 use unicode_width::UnicodeWidthChar;
 
 use crate::markdown::{Highlighter, Token};
@@ -24,8 +24,12 @@ pub struct Line {
     /// Safe to shape, with spaces for tabs.
     pub text: String,
     pub columns: usize,
-    /// The line that it replaces, or that replaces it.
-    pub partner: Option<usize>,
+}
+
+impl AsRef<str> for Line {
+    fn as_ref(&self) -> &str {
+        &self.text
+    }
 }
 
 impl Line {
@@ -52,14 +56,13 @@ impl Code {
         let pairs = pairs(&raw.iter().map(|line| line.sign).collect::<Vec<_>>());
         let line = |line: &lumbridge_diff::Line<'_>| {
             let (text, columns) = displayed(without_ending(line.text));
-            Line { sign: line.sign, old: line.old, new: line.new, text, columns, partner: None }
+            Line { sign: line.sign, old: line.old, new: line.new, text, columns }
         };
         let mut lines: Vec<Line> = raw.iter().map(line).collect();
         for (old, new) in pairs.iter().filter_map(|pair| pair.0.zip(pair.1)) {
             if old == new {
                 continue;
             }
-            (lines[old].partner, lines[new].partner) = (Some(new), Some(old));
             // Without a mark, lines that differ only in how they end would look the same.
             if lines[old].text == lines[new].text {
                 for index in [old, new] {
@@ -76,6 +79,36 @@ impl Code {
         let ending = path.rsplit(|byte| b"./".contains(byte)).next().unwrap_or_default();
         let language = String::from_utf8_lossy(ending).into_owned();
         Self { lines, pairs, tokens: OnceLock::new(), language }
+    }
+
+    /// The bytes in which a line differs from the one that it replaces, or that replaces it.
+    pub fn changed_words(&self, index: usize) -> Vec<Range<usize>> {
+        let lines = &self.lines;
+        let back = |from: usize, sign| {
+            from - lines[..from].iter().rev().take_while(|line| line.sign == sign).count()
+        };
+        let on = |from: usize, sign| {
+            from + lines[from..].iter().take_while(|line| line.sign == sign).count()
+        };
+        let middle = match lines[index].sign {
+            Sign::Context => return Vec::new(),
+            Sign::Removed => on(index, Sign::Removed),
+            Sign::Added => back(index, Sign::Added),
+        };
+        let (old, new) = (back(middle, Sign::Removed)..middle, middle..on(middle, Sign::Added));
+        let (own, others) = if index < middle { (old, new) } else { (new, old) };
+        let (place, others) = (index - own.start, &lines[others]);
+        // As many lines for as many are nearly always line for line, and cost no search.
+        let other = if own.len() == others.len() {
+            Some(place)
+        } else {
+            counterpart(&lines[own], place, others)
+        };
+        match other.map(|other| (&lines[index].text, &others[other].text)) {
+            Some((old, new)) if index < middle => changed_words(old, new)[0].clone(),
+            Some((new, old)) => changed_words(old, new)[1].clone(),
+            None => Vec::new(),
+        }
     }
 
     /// Slow. Each side is read as a text of its own.
@@ -119,18 +152,25 @@ fn displayed(bytes: &[u8]) -> (String, usize) {
     (shown, columns)
 }
 
+/// By how many columns the later rows of a wrapped line are set in.
+pub fn hang(text: &str, columns: usize) -> usize {
+    (text.len() - text.trim_start_matches(' ').len() + 2).min(columns / 3)
+}
+
 /// The bytes of each row of a line that is wrapped at `columns`, after a space if one is near.
 pub fn wrap(text: &str, columns: usize) -> Vec<Range<usize>> {
     let (mut rows, mut start, mut used, mut gap) = (Vec::new(), 0, 0, None);
+    let later = columns - hang(text, columns);
     for (at, character) in text.char_indices() {
         let width = character.width().unwrap_or(1);
-        if used + width > columns && at > start {
+        let room = if rows.is_empty() { columns } else { later };
+        if used + width > room && at > start {
             let (end, taken) = gap.take().unwrap_or((at, used));
             rows.push(start..end);
             (start, used) = (end, used - taken);
         }
         used += width;
-        if matches!(character, ' ' | ',' | '(') && used * 2 > columns {
+        if matches!(character, ' ' | ',' | '.') && used * 2 > room {
             gap = Some((at + 1, used));
         }
     }

@@ -15,11 +15,13 @@ use crate::actions::Action;
 use crate::theme::Theme;
 use crate::widgets::{
     ButtonKind, Icon, Text, TextField, Themed, Tone, button, column, icon, icon_button, label,
-    paragraph, row, shown_if, text_field, titled_button,
+    paragraph, row, shown_if, text_area, titled_button,
 };
 
 /// Checks that have not passed are named, up to this many.
 const NAMED_CHECKS: usize = 3;
+/// A field grows to this many rows, and then scrolls.
+const FIELD_ROWS: usize = 6;
 
 pub fn view(review: &Review) -> impl IntoView + use<> {
     let own = review.clone();
@@ -152,7 +154,7 @@ fn boxed(
     hint: impl Fn() -> String + 'static,
     is_active: impl Fn() -> bool + 'static,
 ) -> floem::views::Stack {
-    row((text_field(field, hint),)).themed(move |style: Style, theme: &Theme| {
+    row((text_area(field, hint, || FIELD_ROWS),)).themed(move |style: Style, theme: &Theme| {
         style
             .flex_grow(1.0)
             .flex_basis(0)

@@ -99,13 +99,21 @@ impl Geometry {
             ([interface_family(&self.theme)], self.theme.typography.interface_size);
         let height = LineHeightValue::Px(theme::line_height(size));
         let plain = Attrs::new().family(&family).font_size(size).line_height(height);
+        let (plain, mono) =
+            (plain.color(self.theme.colors.text), [FamilyOwned::Name(text::MONO.into())]);
+        let (content, mut spans) = (text::safe(&comment.text), AttrsList::new(plain));
+        // Code in backticks is set as code, and so are they: the bundled sans has none to show.
+        let mut ticks = content.match_indices('`').map(|(at, _)| at);
+        while let Some(start) = ticks.next() {
+            spans.add_span(
+                start..ticks.next().unwrap_or(start) + 1,
+                plain.family(&mono).font_size(self.code_size),
+            );
+        }
         let mut layout = TextLayout::new();
-        layout.set_text(
-            &text::safe(&comment.text),
-            AttrsList::new(plain.color(self.theme.colors.text)),
-        );
-        layout
-            .set_size((self.card().1 - 2.0 * self.theme.spacing.medium).max(1.0) as f32, f32::MAX);
+        layout.set_text(&content, spans);
+        let width = self.card().1 - 2.0 * self.theme.spacing.medium;
+        layout.set_size(width.max(1.0) as f32, f32::MAX);
         layout
     }
 

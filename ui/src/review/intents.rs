@@ -249,9 +249,9 @@ impl Review {
         let Some((subject, text)) = subject else {
             return self.refuse("choose a line to comment on");
         };
-        text.inspect(|text| self.composer.comment.set_text(text));
         set_if_changed(self.outcome, None);
         self.composer.turn_to(false, Some(subject));
+        text.inspect(|text| self.composer.comment.set_text(text));
     }
 
     pub(super) fn begin_commit(&self) {

@@ -14,6 +14,8 @@ mod panel;
 mod reader;
 mod shaping;
 mod sheet;
+#[cfg(test)]
+mod tests;
 mod view;
 
 pub use action::ReviewAction;

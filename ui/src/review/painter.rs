@@ -53,7 +53,7 @@ pub fn progress_mark(progress: ReviewProgress) -> (Icon, Tone) {
     match progress {
         ReviewProgress::Committed => (Icon::Blank, Tone::Muted),
         ReviewProgress::Staged => (Icon::Dot, Tone::Success),
-        ReviewProgress::PartlyStaged => (Icon::Dashes, Tone::Success),
+        ReviewProgress::PartlyStaged => (Icon::HalfDot, Tone::Success),
         ReviewProgress::Unstaged => (Icon::Ring, Tone::Muted),
         ReviewProgress::Conflicted => (Icon::Alert, Tone::Danger),
     }
@@ -358,16 +358,13 @@ impl Painter<'_, '_> {
         let shaped = self.shapes.line(geometry, code, at, geometry.columns(file, gutter));
         for (piece, number) in shaped.1.iter().zip(0..) {
             let top = area.y0 + f64::from(number) * geometry.line_height;
+            let left = margin.x1 + piece.indent;
             for mark in &piece.marks {
-                let marked = Rect::new(
-                    margin.x1 + mark.start,
-                    top,
-                    margin.x1 + mark.end,
-                    top + geometry.line_height,
-                );
+                let marked =
+                    Rect::new(left + mark.start, top, left + mark.end, top + geometry.line_height);
                 self.fill(marked.abs().intersect(area), behind_words);
             }
-            self.cx.draw_text(&piece.layout, (margin.x1, top));
+            self.cx.draw_text(&piece.layout, (left, top));
         }
     }
 

@@ -178,6 +178,10 @@ impl Reader {
         let Some(wanted) = place.line else { return found };
         for index in (start..self.rows.len()).take_while(own) {
             let Some(number) = self.old_number(&self.rows[index]) else { continue };
+            // Its line is still there, in fewer rows.
+            if number > wanted.0 && rank > 0 {
+                break;
+            }
             found = index;
             if (number, rank) >= wanted {
                 break;

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use floem::peniko::Color;
 use floem::text::{AttrsList, TextLayout};
 use lumbridge_api::v1;
-use lumbridge_diff::{Sign, changed_words};
+use lumbridge_diff::Sign;
 
-use super::document::{Code, wrap};
+use super::document::{Code, hang, wrap};
 use super::geometry::Geometry;
 use crate::markdown::token_color;
 use crate::theme::{Theme, contrast};
@@ -24,6 +24,7 @@ const READABLE: f64 = 4.5;
 /// One row of a wrapped line, with the left and right edges of its changed words.
 pub struct Piece {
     pub layout: TextLayout,
+    pub indent: f64,
     pub marks: Vec<Range<f64>>,
 }
 
@@ -116,11 +117,7 @@ impl Shapes {
 
 fn pieces(geometry: &Geometry, code: &Code, index: usize, columns: usize) -> Vec<Piece> {
     let (line, theme) = (&code.lines[index], &*geometry.theme);
-    let words = match line.partner.map(|partner| &code.lines[partner].text) {
-        Some(other) if line.sign == Sign::Removed => changed_words(&line.text, other)[0].clone(),
-        Some(other) => changed_words(other, &line.text)[1].clone(),
-        None => Vec::new(),
-    };
+    let words = code.changed_words(index);
     let tokens =
         code.tokens.get().and_then(|tokens| tokens.get(index)).map_or(&[][..], Vec::as_slice);
     let (_, behind_words) = backgrounds(line.sign, theme);
@@ -149,7 +146,8 @@ fn pieces(geometry: &Geometry, code: &Code, index: usize, columns: usize) -> Vec
         let edge = |at| layout.hit_position(at).point.x.round();
         let marks =
             words.iter().filter_map(inside).map(|word| edge(word.start)..edge(word.end)).collect();
-        Piece { layout, marks }
+        let indent = if bytes.start == 0 { 0 } else { hang(&line.text, columns) };
+        Piece { layout, indent: (indent as f64 * geometry.advance).round(), marks }
     };
     wrap(&line.text, columns).into_iter().map(piece).collect()
 }

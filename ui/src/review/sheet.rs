@@ -14,6 +14,7 @@ use super::shaping::Shapes;
 use super::{Review, ReviewAction};
 use crate::app::{Link, set_if_changed};
 use crate::scrollbar::{self, Thumb};
+use crate::terminal::frame_log;
 use crate::theme;
 
 #[derive(Clone, Copy)]
@@ -145,6 +146,7 @@ impl View for Sheet {
         painter.paint();
         self.zones = painter.zones;
         cx.restore();
+        frame_log::note(format_args!("review {}", reader.rows.len()));
         if self.review.app.link.with_untracked(|link| *link != Link::Live) {
             cx.fill(&clip, theme.colors.veil, 0.0);
         }

@@ -31,14 +31,17 @@ fn open() -> Option<File> {
 /// One line of six numbers: the time since the Unix epoch, the panels painted, 1 for an echo, and
 /// the CPU time of our code, of the renderer, and of the window's thread so far. Times are in µs.
 pub fn record(frame: Frame, thread_cpu: Duration) {
+    let [own, renderer, thread] =
+        [frame.own, frame.renderer, thread_cpu].map(|time| time.as_micros());
+    note(format_args!("{} {} {own} {renderer} {thread}", frame.panels, u8::from(frame.echo)));
+}
+
+/// One line: the time since the Unix epoch, in µs, and what has just been painted.
+pub fn note(what: std::fmt::Arguments<'_>) {
     LOG.with_borrow_mut(|log| {
         let Some(file) = log else { return };
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let [now, own, renderer, thread] =
-            [now, frame.own, frame.renderer, thread_cpu].map(|time| time.as_micros());
-        let line =
-            format!("{now} {} {} {own} {renderer} {thread}\n", frame.panels, u8::from(frame.echo));
-        if let Err(error) = file.write_all(line.as_bytes()) {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
+        if let Err(error) = file.write_all(format!("{now} {what}\n").as_bytes()) {
             eprintln!("warning: cannot write LUMBRIDGE_FRAME_LOG: {error}");
             *log = None;
         }

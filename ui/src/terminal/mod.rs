@@ -5,7 +5,7 @@ mod copy;
 mod count;
 mod draw;
 mod find;
-mod frame_log;
+pub mod frame_log;
 mod grid;
 mod model;
 mod navigate;

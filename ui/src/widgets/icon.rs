@@ -28,6 +28,7 @@ pub enum Icon {
     Dashes,
     Document,
     Changes,
+    HalfDot,
     Plus,
     Search,
     Expand,
@@ -82,6 +83,9 @@ impl Icon {
                 Path(&[(5.0, 5.5), (9.0, 5.5)]),
                 Path(&[(5.0, 8.5), (8.0, 8.5)]),
             ],
+            Self::HalfDot => {
+                &[Outline([3.5, 3.5, 10.5, 10.5], 3.5), Solid([3.6, 6.8, 10.4, 10.6], 1.9)]
+            }
             Self::Changes => &[
                 Path(&[(7.0, 2.0), (7.0, 8.0)]),
                 Path(&[(4.0, 5.0), (10.0, 5.0)]),

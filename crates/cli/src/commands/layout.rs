@@ -211,7 +211,11 @@ fn shows(panel: &Panel, session: &v1::Session) -> bool {
 }
 
 /// A panel's kind, id and name.
-fn describe<'a>(panel: &'a Panel, sessions: &'a [v1::Session]) -> (&'static str, &'a str, &'a str) {
+fn describe<'a>(
+    panel: &'a Panel,
+    sessions: &'a [v1::Session],
+    tasks: &'a [v1::Task],
+) -> (&'static str, &'a str, &'a str) {
     let named = |kind, id: &'a str| {
         let session = sessions.iter().find(|session| shows(panel, session));
         (kind, id, session.map_or(id, |session| &session.name))
@@ -219,7 +223,9 @@ fn describe<'a>(panel: &'a Panel, sessions: &'a [v1::Session]) -> (&'static str,
     match panel {
         Panel::Terminal(id) => named("terminal", id.as_str()),
         Panel::Chat(id) => named("chat", id.as_str()),
-        Panel::Review { task } => ("review", task, task),
+        Panel::Review { task: id } => {
+            ("review", id, tasks.iter().find(|task| task.id == *id).map_or(id, |task| &task.name))
+        }
         Panel::Markdown { path, .. } => ("markdown", path, path.rsplit('/').next().unwrap_or(path)),
     }
 }
@@ -234,11 +240,15 @@ fn percent(share: Share) -> Value {
 async fn show(context: &Context) -> Outcome {
     let Revised { revision, layout } = layout::get(context.connect().await?).await?;
     let sessions = context.sessions().await?;
+    let list = context.client.call(v1::ListTasksRequest::default(), async |api, request| {
+        api.tasks().list(request).await
+    });
+    let tasks = list.await?.tasks;
     let (mut columns, mut rows) = (Vec::new(), Vec::new());
     for (column, number) in layout.columns().iter().zip(1..) {
         let mut panels = Vec::new();
         for tile in &column.tiles {
-            let (kind, id, name) = describe(&tile.panel, &sessions);
+            let (kind, id, name) = describe(&tile.panel, &sessions, &tasks);
             let (selected, height) = (layout.selected() == Some(&tile.panel), percent(tile.height));
             let state = match (selected, layout.is_zoomed()) {
                 (true, true) => "zoomed",

@@ -12,8 +12,7 @@ pub mod places;
 mod project;
 mod prompt;
 mod raw_output;
-#[allow(dead_code)]
-pub mod review;
+mod review;
 pub mod run;
 mod runtime;
 pub mod screen;

@@ -22,6 +22,8 @@ pub enum Task {
     Ls(list::List),
     /// Print a task's folder
     Path(Named),
+    #[command(flatten)]
+    Review(super::review::Review),
     /// Give a task another name; its branch and folder keep theirs
     Rename {
         #[arg(value_name = "T")]
@@ -60,6 +62,7 @@ impl Task {
         match self {
             Self::New(command) => command.run(context).await,
             Self::Ls(command) => command.run(context).await,
+            Self::Review(command) => command.run(context).await,
             Self::Rm(command) => command.run(context).await,
             Self::Prune(command) => command.run(context).await,
             Self::Path(named) => {
