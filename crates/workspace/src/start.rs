@@ -8,9 +8,6 @@ use lumbridge_git::refs::{self, Branches, HEADS, REMOTES, short_name};
 use lumbridge_git::{Git, explain};
 use serde::{Deserialize, Serialize};
 
-/// How long a new task waits to hear whether its base has moved on the remote.
-const REMOTE_PATIENCE: Duration = Duration::from_secs(1);
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum From {
     /// Nothing: the default branch.
@@ -263,9 +260,9 @@ impl Planner<'_> {
     }
 }
 
-/// Says so if the base is behind its remote: as of the last fetch, and with `ask` as of now, if
-/// the remote answers quickly.
-pub fn behind_remote(git: &Git, base: &str, ask: bool) -> Option<String> {
+/// Says so if the base is behind its remote: as of the last fetch, and as of now if the remote
+/// answers within `wait`.
+pub fn behind_remote(git: &Git, base: &str, wait: Duration) -> Option<String> {
     let (remote, from, tracking) = source_of(&git.branches().ok()?, base)?;
     let (name, theirs) = (short_name(base), short_name(&tracking));
     let lacks = |commit: &str| git.divergence(base, commit).map(|(_, behind)| behind as usize);
@@ -276,8 +273,8 @@ pub fn behind_remote(git: &Git, base: &str, ask: bool) -> Option<String> {
             text::count(behind, "commit")
         ));
     }
-    let asked = ask
-        .then(|| git.call(["ls-remote", "--", &remote, &from]).patience(REMOTE_PATIENCE).text())?;
+    let asked = (!wait.is_zero())
+        .then(|| git.call(["ls-remote", "--", &remote, &from]).patience(wait).text())?;
     let listing = asked.ok()?;
     let tip = listing.lines().find_map(|line| line.strip_suffix(&from))?.trim();
     let lazy = git.clone().with("GIT_NO_LAZY_FETCH", "1");

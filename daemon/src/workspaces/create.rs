@@ -103,9 +103,10 @@ impl Workspaces {
         let (entry, turn) = self.insert(record, FIRST_STEP).await?;
         drop((registering, listing));
 
-        let (asked, ask) = (matches!(wish.from, From::Base(_)), tasks.ask_remote && !wish.fetch);
+        let asked = matches!(wish.from, From::Base(_)) && !wish.fetch;
+        let wait = std::time::Duration::from_millis(tasks.remote_wait_ms.into());
         let behind = tokio::task::spawn_blocking(move || {
-            asked.then(|| start::behind_remote(&git, &start.base, ask))?
+            asked.then(|| start::behind_remote(&git, &start.base, wait))?
         });
         self.build_or_undo(&entry, turn, &new.request_id, None, caller).await?;
         Ok((entry, behind.await.ok().flatten().into_iter().collect()))

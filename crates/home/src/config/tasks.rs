@@ -18,8 +18,8 @@ pub struct Tasks {
     #[serde(deserialize_with = "folder")]
     folder: Option<PathBuf>,
     pub branch_prefix: String,
-    /// Whether a new task asks the remote if its base has moved.
-    pub ask_remote: bool,
+    /// How long a new task waits to hear from the remote if its base has moved. With 0 it does not ask.
+    pub remote_wait_ms: u32,
     /// In seconds.
     pub teardown_timeout: NonZeroU32,
 }
@@ -29,7 +29,7 @@ impl Default for Tasks {
         Self {
             folder: None,
             branch_prefix: String::new(),
-            ask_remote: true,
+            remote_wait_ms: 1000,
             teardown_timeout: HALF_MINUTE,
         }
     }
