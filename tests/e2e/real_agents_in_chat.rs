@@ -34,7 +34,7 @@ fn opencode() {
     exercise("opencode", "plan");
 }
 
-/// An unknown session, attachments, a failed turn, usage, and a mode that outlasts a resume.
+/// An unknown session, attachments, a failed turn, usage, and settings that outlast a resume.
 fn exercise(agent: &str, mode: &str) {
     let model = ModelServer::start();
     let home = TestHome::new();
@@ -66,11 +66,17 @@ fn exercise(agent: &str, mode: &str) {
     assert!(home.ok(&["agent", "transcript", "it"]).contains("scripted failure"));
 
     home.ok(&["agent", "set", "it", "--mode", mode]);
+    let has_effort = home.agent("it")["effort"].is_string();
+    assert!(has_effort || agent != "codex");
+    if has_effort {
+        home.ok(&["agent", "set", "it", "--effort", "high"]);
+    }
     home.ok(&["prompt", "send", "it", "SAY-three", "--wait"]);
     home.ok(&["kill", "it"]);
     home.ok(&["agent", "resume", "it"]);
     home.ok(&["prompt", "send", "it", "SAY-four", "--wait"]);
     assert_eq!(home.agent("it")["mode"], mode);
+    assert!(!has_effort || home.agent("it")["effort"] == "high");
 }
 
 fn logged_out(agent: &str) {

@@ -30,6 +30,7 @@ pub struct Setup {
     /// Chosen once the session is open, if the agent offers them.
     pub mode: Option<String>,
     pub model: Option<String>,
+    pub effort: Option<String>,
     /// How to log in, if the manifest says.
     pub login: Option<String>,
 }
@@ -158,9 +159,7 @@ impl Client {
             Phase::Failed => "the agent cannot be used",
             Phase::Open if self.turn.is_some() => "the agent is in a turn",
             Phase::Open if !self.asking.is_empty() => "the agent is asking for permission",
-            Phase::Open if self.settings.unanswered > 0 => {
-                "the agent is changing its mode or model"
-            }
+            Phase::Open if self.settings.unanswered > 0 => "the agent is changing a setting",
             Phase::Open => return None,
         })
     }
@@ -304,5 +303,6 @@ impl Client {
 /// The start of outside text, on one line.
 pub(crate) fn excerpt(text: &str) -> String {
     let end = text.floor_char_boundary(EXCERPT_BYTES);
-    text::one_line(text[..end].trim()) + if end < text.len() { "…" } else { "" }
+    text::one_line(crate::without_escapes(&text[..end]).trim())
+        + if end < text.len() { "…" } else { "" }
 }

@@ -7,6 +7,7 @@
 
 mod attachments;
 mod client;
+mod escapes;
 mod handshake;
 mod lines;
 mod permissions;
@@ -19,4 +20,5 @@ mod turn;
 mod updates;
 
 pub use client::{Client, Effects, Setup, Write};
+pub use escapes::without_escapes;
 pub use lines::MAX_MESSAGE_BYTES;

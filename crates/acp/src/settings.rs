@@ -1,4 +1,4 @@
-//! The mode and the model. Agents offer each as a config option, or by an older method of its own.
+//! The mode, the model and the effort: config options, or for the first two, methods of their own.
 
 use agent_client_protocol_schema::v1::Error;
 use lumbridge_conversation::{Event, Offer, Selector};
@@ -12,16 +12,18 @@ use crate::rpc::{self, Call};
 pub enum Setting {
     Mode,
     Model,
+    Effort,
 }
 
 impl Setting {
-    pub const ALL: [Self; 2] = [Self::Mode, Self::Model];
+    pub const ALL: [Self; 3] = [Self::Mode, Self::Model, Self::Effort];
 
     /// Also its category among config options.
     pub fn name(self) -> &'static str {
         match self {
             Self::Mode => "mode",
             Self::Model => "model",
+            Self::Effort => "thought_level",
         }
     }
 
@@ -29,12 +31,14 @@ impl Setting {
         match self {
             Self::Mode => Event::Modes(selector),
             Self::Model => Event::Models(selector),
+            Self::Effort => Event::Efforts(selector),
         }
     }
 
     /// From the answer that opens a session.
     fn listed(self, answer: &Value) -> Option<Selector> {
         let (state, current, list, id) = match self {
+            Self::Effort => return None,
             Self::Mode => (&answer["modes"], "currentModeId", "availableModes", "id"),
             Self::Model => (&answer["models"], "currentModelId", "availableModels", "modelId"),
         };
@@ -71,7 +75,7 @@ fn offer(item: &Value, id: &str) -> Option<Offer> {
 #[serde(default)]
 pub struct Settings {
     /// For each setting, the id of the config option that stands for it.
-    options: [Option<String>; 2],
+    options: [Option<String>; 3],
     /// A prompt waits for these changes, so that it runs under them.
     pub unanswered: u32,
 }
@@ -79,7 +83,7 @@ pub struct Settings {
 impl Client {
     /// Reports what a session opens with, and asks for what the setup wants instead.
     pub(crate) fn take_settings(&mut self, answer: &Value) {
-        let wanted = [self.setup.mode.take(), self.setup.model.take()];
+        let wanted = [self.setup.mode.take(), self.setup.model.take(), self.setup.effort.take()];
         for (setting, wanted) in Setting::ALL.into_iter().zip(wanted) {
             let (option, selector) = setting.configured(&answer["configOptions"]).unzip();
             self.settings.options[setting as usize] = option;
@@ -96,6 +100,13 @@ impl Client {
 
     /// Returns which settings were among them.
     pub(crate) fn take_options(&mut self, options: &Value) -> Vec<Setting> {
+        // Not every model has an effort to choose.
+        if options.is_array()
+            && Setting::Effort.configured(options).is_none()
+            && self.settings.options[Setting::Effort as usize].take().is_some()
+        {
+            self.emit(Event::Efforts(Selector::default()));
+        }
         let mut take = |setting: &Setting| {
             let found = setting.configured(options).map(|(option, selector)| {
                 self.settings.options[*setting as usize] = Some(option);
@@ -112,6 +123,7 @@ impl Client {
             (Some(option), _) => {
                 ("session/set_config_option", json!({ "configId": option, "value": value }))
             }
+            (None, Setting::Effort) => return "session/set_config_option",
             (None, Setting::Mode) => ("session/set_mode", json!({ "modeId": value })),
             (None, Setting::Model) => ("session/set_model", json!({ "modelId": value })),
         };
@@ -122,6 +134,7 @@ impl Client {
                 self.send(&Call::Set(setting, order, value.into()).request(method, params));
             }
             (_, Setting::Mode) => self.setup.mode = Some(value.into()),
+            (_, Setting::Effort) => self.setup.effort = Some(value.into()),
             (_, Setting::Model) => self.setup.model = Some(value.into()),
         }
         method
@@ -142,6 +155,7 @@ impl Client {
             (Ok(answer), _) if self.take_options(&answer["configOptions"]).contains(&setting) => {}
             (_, Setting::Mode) => self.emit(Event::Mode(value)),
             (_, Setting::Model) => self.emit(Event::Model(value)),
+            (_, Setting::Effort) => {}
         }
     }
 }

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::client::excerpt;
 use crate::updates::as_text;
+use crate::without_escapes;
 
 /// The oldest is forgotten first.
 const MAX_RECENT: usize = 16;
@@ -44,8 +45,8 @@ pub fn changed(update: ToolCallUpdate) -> ToolUpdate {
         }),
         input: fields.raw_input.as_ref().and_then(input),
         output: match texts.is_empty() {
-            true => fields.raw_output.as_ref().and_then(output),
-            false => Some(texts.join("\n")),
+            true => fields.raw_output.as_ref().and_then(output).map(without_escapes),
+            false => Some(without_escapes(&texts.join("\n"))),
         },
         // Agents replace a diff with a line that says it was applied, and the diff says more.
         diffs: (!diffs.is_empty()).then_some(diffs),
@@ -63,6 +64,7 @@ fn name(kind: ToolKind) -> &'static str {
         ToolKind::Execute => "execute",
         ToolKind::Think => "think",
         ToolKind::Fetch => "fetch",
+        ToolKind::SwitchMode => "switch_mode",
         _ => "other",
     }
 }
@@ -82,9 +84,9 @@ fn input(raw: &Value) -> Option<String> {
     Some(text).filter(|text| !text.is_empty())
 }
 
-fn output(raw: &Value) -> Option<String> {
+fn output(raw: &Value) -> Option<&str> {
     let named = ["formatted_output", "aggregated_output", "output", "stdout"].map(|key| &raw[key]);
-    std::iter::once(raw).chain(named).find_map(Value::as_str).map(Into::into)
+    std::iter::once(raw).chain(named).find_map(Value::as_str)
 }
 
 /// Output is shown as it is, so a fence that was put round all of it for Markdown's sake goes.

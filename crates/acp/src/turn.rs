@@ -36,6 +36,7 @@ impl Client {
                 "the answer to session/request_permission"
             }
             Action::SetMode(mode) => self.set(Setting::Mode, order.number, mode),
+            Action::SetEffort(effort) => self.set(Setting::Effort, order.number, effort),
             Action::SetModel(model) => self.set(Setting::Model, order.number, model),
         };
         self.emit(Event::Handed(order.number));

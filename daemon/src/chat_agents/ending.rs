@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lumbridge_acp::Client;
+use lumbridge_acp::{Client, without_escapes};
 use lumbridge_core::{Problem, text};
 
 use crate::sessions::Session;
@@ -43,7 +43,7 @@ pub fn silent(client: &Client, patience: Duration) -> Problem {
 }
 
 pub fn with_last_words(mut problem: Problem, session: &Session) -> Problem {
-    let words = last_words(&String::from_utf8_lossy(&session.errors()));
+    let words = last_words(&without_escapes(&String::from_utf8_lossy(&session.errors())));
     if !words.is_empty() {
         problem.message = format!("{}. Its last words: {words}", problem.message);
     }

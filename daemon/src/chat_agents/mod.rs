@@ -47,6 +47,7 @@ impl AgentDriver for ChatAgents {
                 mcp_servers: servers.collect(),
                 mode: launching.mode.clone().or_else(|| manifest.chat.as_ref()?.mode.clone()),
                 model: launching.model.clone(),
+                effort: launching.effort.clone(),
                 login: Some(manifest.login.clone()).filter(|login| !login.is_empty()),
             });
             Ok(LaunchPlan {

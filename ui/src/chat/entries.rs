@@ -101,7 +101,10 @@ fn thought(index: u64, words: &str, fold: Fold) -> Vec<Block> {
 fn shorten(title: &str, folder: &str) -> String {
     let title = title.strip_prefix('`').and_then(|rest| rest.strip_suffix('`')).unwrap_or(title);
     text::line(&if folder.len() > 1 {
-        title.replace(&format!("{folder}/"), "")
+        title
+            .replace(&format!("{folder}/"), "")
+            .trim_start_matches(&format!("{}/", folder.trim_start_matches('/')))
+            .to_owned()
     } else {
         title.into()
     })
@@ -142,6 +145,12 @@ fn tool_call(index: u64, call: &v1::AgentToolCall, fold: Fold, folder: &str) -> 
     }
     if call.progress() == AgentProgress::Failed {
         title.push("  failed", &Format { token: Some(Token::Deleted), ..Format::default() });
+    }
+    // Its text is the plan that the user is asked to approve.
+    if call.kind == "switch_mode" && !call.output.is_empty() {
+        let is_open = fold != Fold::Closed;
+        let plan = if is_open { Document::parse(&call.output).blocks } else { Vec::new() };
+        return [vec![caption(foldable(index, is_open, tool_mark(call)), title)], plan].concat();
     }
     // With a diff, the input is the same text again.
     let input =
@@ -194,6 +203,7 @@ fn question(asked: &v1::AgentQuestion, folder: &str) -> Block {
         }
         ("", false) => marked((Icon::Alert, Tone::Warning), Tone::Plain, &format!("Asks: {title}")),
         (outcome, _) => {
+            let outcome = outcome.trim_start_matches("it was ");
             marked((Icon::Alert, Tone::Muted), Tone::Muted, &format!("{title}: {outcome}"))
         }
     }
@@ -256,6 +266,14 @@ mod tests {
         assert_eq!(shown(call.clone(), Fold::Open).matches("line").count(), 30);
         assert_eq!(shown(call, Fold::Closed), "Write  +30");
         assert_eq!(Fold::from_link(&Fold::Open.link(7).unwrap()), Some((7, Fold::Open)));
+    }
+
+    #[test]
+    fn a_plan_that_awaits_approval_is_shown_as_markdown() {
+        let (title, kind, output) = ("Ready?".into(), "switch_mode".into(), "# Plan".into());
+        let call =
+            Content::ToolCall(v1::AgentToolCall { title, kind, output, ..Default::default() });
+        assert_eq!(shown(call, Fold::Usual), "Ready?\n\nPlan");
     }
 
     #[test]

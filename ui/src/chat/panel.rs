@@ -188,7 +188,14 @@ impl Chat {
         let app = self.0.app;
         match action {
             ChatAction::Choose(setting) => {
-                app.palette.open(app, Mode::Offers(self.0.panel.clone(), setting), "")
+                app.palette.open(app, Mode::Offers(self.0.panel.clone(), setting), "");
+                let in_use = app
+                    .palette
+                    .results
+                    .get_untracked()
+                    .iter()
+                    .position(|it| it.mark.0 == Icon::Check);
+                app.palette.current.set(in_use.unwrap_or(0));
             }
             ChatAction::Plan => self.0.plan_is_open.update(|is_open| *is_open = !*is_open),
             ChatAction::Details => self.wish(|wishes| {
@@ -302,8 +309,7 @@ impl Chat {
             }
             let plan = agent.plan.iter().filter(|_| self.0.plan_is_open.try_get() == Some(true));
             lines.extend(plan.map(|item| item.text.clone()));
-            let settings =
-                [&agent.modes, &agent.models].map(|selector| standing::chosen(selector.as_ref()));
+            let settings = AgentSetting::ALL.map(|setting| standing::chosen(setting.of(&agent)));
             lines.extend(
                 settings
                     .into_iter()

@@ -1,4 +1,4 @@
-//! Choosing an agent's mode and model, in the palette.
+//! Choosing an agent's mode, model and effort, in the palette.
 
 use lumbridge_api::v1;
 use lumbridge_client::request_id;
@@ -13,13 +13,17 @@ use crate::widgets::{Icon, Tone};
 pub enum AgentSetting {
     Mode,
     Model,
+    Effort,
 }
 
 impl AgentSetting {
+    pub const ALL: [Self; 3] = [Self::Mode, Self::Model, Self::Effort];
+
     pub fn word(self) -> &'static str {
         match self {
             Self::Mode => "mode",
             Self::Model => "model",
+            Self::Effort => "effort",
         }
     }
 
@@ -27,6 +31,7 @@ impl AgentSetting {
         match self {
             Self::Mode => agent.modes.as_ref(),
             Self::Model => agent.models.as_ref(),
+            Self::Effort => agent.efforts.as_ref(),
         }
     }
 
@@ -57,10 +62,15 @@ impl AgentSetting {
     }
 
     pub fn choose(self, app: App, conversation: String, offer: String) {
-        let (mode, model) =
-            if self == Self::Mode { (offer, String::new()) } else { (String::new(), offer) };
-        let request =
-            v1::ConfigureAgentRequest { request_id: request_id(), conversation, mode, model };
+        let [mode, model, effort] =
+            Self::ALL.map(|one| if one == self { offer.clone() } else { String::new() });
+        let request = v1::ConfigureAgentRequest {
+            request_id: request_id(),
+            conversation,
+            mode,
+            model,
+            effort,
+        };
         app.mutate(call!(app, conversations.configure, request));
     }
 }

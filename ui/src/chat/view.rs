@@ -149,11 +149,12 @@ fn plan(chat: &Chat, panel_height: RwSignal<f64>) -> impl IntoView + use<> {
 fn foot(chat: &Chat) -> impl IntoView + use<> {
     let usage = about(chat, |agent| agent.usage.as_ref().map(standing::usage).unwrap_or_default());
     let has_settings = about(chat, |agent| {
-        [&agent.modes, &agent.models].iter().any(|it| !standing::chosen(it.as_ref()).is_empty())
+        AgentSetting::ALL.iter().any(|it| !standing::chosen(it.of(agent)).is_empty())
     });
     row((
         chooser(chat, AgentSetting::Mode),
         chooser(chat, AgentSetting::Model),
+        chooser(chat, AgentSetting::Effort),
         spacer(),
         label(move || Text::new(usage.get()).small().muted()),
     ))

@@ -39,7 +39,7 @@ impl Typesetter<'_> {
         area: Rect,
         ends: (bool, bool),
     ) -> f64 {
-        self.add_boxed(laid, block, area, ends, (self.ems(0.8), self.theme.colors.raised))
+        self.add_boxed(laid, block, area, ends, (self.ems(0.8), self.theme.colors.selected))
     }
 
     pub(super) fn add_caption(

@@ -196,6 +196,22 @@ fn settings_are_changed_in_the_way_that_they_were_offered() {
 }
 
 #[test]
+fn an_effort_comes_and_goes_with_the_config_options() {
+    let mut peer = Peer::working();
+    let options = |options| {
+        update(json!({ "sessionUpdate": "config_option_update", "configOptions": options }))
+    };
+    peer.says([options(
+        json!([{ "id": "e", "category": "thought_level", "currentValue": "low" }]),
+    )]);
+    peer.assert_reported(&["Efforts(Selector { current: \"low\""]);
+    peer.order(Action::SetEffort("high".into()));
+    assert_eq!(peer.sent[0]["params"]["configId"], "e");
+    peer.says([options(json!([]))]);
+    assert_eq!(peer.events, [Event::Efforts(Default::default())]);
+}
+
+#[test]
 fn codex_fails_a_turn_by_its_threads_status() {
     let mut peer = Peer::working();
     let meta = json!({ "codex": { "threadStatus": { "type": "systemError" } } });
