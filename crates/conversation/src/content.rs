@@ -51,7 +51,7 @@ pub struct ToolCall {
     /// The provider's, unique within a generation.
     pub id: String,
     pub title: String,
-    /// One of read, edit, delete, move, search, execute, think, fetch and other.
+    /// One of read, edit, delete, move, search, execute, think, fetch, switch_mode and other.
     pub kind: String,
     pub progress: Progress,
     /// The command or arguments, as text.

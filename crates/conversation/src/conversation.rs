@@ -123,6 +123,7 @@ pub struct Conversation {
     pub plan: Vec<PlanItem>,
     pub modes: Selector,
     pub models: Selector,
+    pub efforts: Selector,
     pub commands: Vec<Offer>,
     pub usage: Usage,
 }
@@ -245,6 +246,13 @@ impl Conversation {
         Ok(())
     }
 
+    pub fn set_effort(&mut self, id: &str, effects: &mut Effects) -> Result<(), Problem> {
+        self.require_agent()?;
+        let id = self.efforts.offered(id, "effort")?;
+        self.order(Action::SetEffort(id), Prompt::default(), effects);
+        Ok(())
+    }
+
     pub fn set_model(&mut self, id: &str, effects: &mut Effects) -> Result<(), Problem> {
         self.require_agent()?;
         let id = self.models.offered(id, "model")?;
@@ -262,6 +270,7 @@ impl Order<u64> {
             Action::Answer { key, answer } => Action::Answer { key, answer },
             Action::SetMode(id) => Action::SetMode(id),
             Action::SetModel(id) => Action::SetModel(id),
+            Action::SetEffort(id) => Action::SetEffort(id),
         };
         Order { number: self.number, action }
     }

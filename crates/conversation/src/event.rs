@@ -125,6 +125,8 @@ pub enum Event {
     Settled(String),
     Modes(Selector),
     Models(Selector),
+    /// How hard the model thinks.
+    Efforts(Selector),
     /// Changes only the mode in use.
     Mode(String),
     /// Changes only the model in use.
@@ -162,4 +164,5 @@ pub enum Action<P = Prompt> {
     },
     SetMode(String),
     SetModel(String),
+    SetEffort(String),
 }

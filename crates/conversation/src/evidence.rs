@@ -84,6 +84,7 @@ impl Conversation {
                 }
             }
             Event::Modes(modes) => self.modes = modes.cleaned(),
+            Event::Efforts(efforts) => self.efforts = efforts.cleaned(),
             Event::Models(models) => self.models = models.cleaned(),
             Event::Mode(mode) => self.modes.current = clean::summary(&mode),
             Event::Model(model) => self.models.current = clean::summary(&model),

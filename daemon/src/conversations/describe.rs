@@ -58,6 +58,7 @@ pub fn conversation(
             .collect(),
         modes: Some(selector(&it.modes)),
         models: Some(selector(&it.models)),
+        efforts: Some(selector(&it.efforts)),
         commands: offers(&it.commands),
         usage: Some(usage(&it.usage)),
         trouble_hint: trouble.as_ref().and_then(|problem| problem.hint.clone()).unwrap_or_default(),

@@ -57,6 +57,7 @@ pub struct Launching {
     /// Those last in use, so that a resume does not fall back to a laxer mode.
     pub mode: Option<String>,
     pub model: Option<String>,
+    pub effort: Option<String>,
     /// All of the caller's variables. Empty for a caller that gave none.
     pub caller_env: BTreeMap<String, String>,
 }

@@ -47,6 +47,7 @@ impl Conversations {
             has_transcript: false,
             mode: None,
             model: None,
+            effort: None,
             caller_env: request.caller_env,
         };
         let prepared = self.prepare(launching, task.as_ref()).await?;
@@ -94,6 +95,7 @@ impl Conversations {
             resume: record.conversation.provider_session,
             has_transcript: record.conversation.has_messages,
             mode: Some(record.conversation.modes.current).filter(|id| !id.is_empty()),
+            effort: Some(record.conversation.efforts.current).filter(|id| !id.is_empty()),
             model: Some(record.conversation.models.current).filter(|id| !id.is_empty()),
             caller_env,
         };

@@ -32,6 +32,17 @@ impl ConversationService {
         Ok((self.0.find(&caller, name(&request)).map_err(status::from_problem)?, request))
     }
 
+    async fn launch_again(&self, caller: &Principal, mut request: v1::ResumeAgentRequest) -> Result<(Arc<Agent>, v1::ResumeAgentResponse), Problem> {
+        let (conversations, caller) = (self.0.clone(), caller.clone());
+        let (caller_env, name) = (std::mem::take(&mut request.caller_env), request.conversation.clone());
+        let work = async move |receipt| {
+            let agent = conversations.find(&caller, &name)?;
+            conversations.resume(agent, caller_env, receipt).await
+        };
+        let response = self.0.store.once(&request.request_id, &request, work).await?;
+        Ok((self.0.find(&Principal::OWNER, &response.conversation_id)?, response))
+    }
+
     /// For a request that only gives the agent orders.
     async fn order<T: prost::Name, Response: Message + Default + 'static>(
         &self,
@@ -54,21 +65,20 @@ async fn until(agent: &Agent, holds: impl Fn(&Record) -> bool) {
     drop(agent.record.subscribe().wait_for(holds).await);
 }
 
-/// An agent that ends before it has shown its continuity could not be resumed.
+/// Fails if the agent ends before it is up.
 async fn learn_continuity(agent: &Agent) -> Result<Continuity, Problem> {
-    let is_known = |record: &Record| {
-        !record.conversation.live || record.conversation.continuity != Some(Continuity::Ambiguous)
+    let is_up = |it: &Conversation| it.ready || !matches!(it.state, AgentState::Starting | AgentState::Unknown);
+    let is_known = |it: &Conversation| it.continuity != Some(Continuity::Ambiguous);
+    // One that is in trouble may be about to end.
+    let is_sound = |it: &Conversation| it.trouble.is_none();
+    let wait = |patience, holds: fn(&Conversation) -> bool| {
+        timeout(patience, until(agent, move |it| !it.conversation.live || holds(&it.conversation)))
     };
-    let is_up = |record: &Record| {
-        record.conversation.ready || record.conversation.state == AgentState::Blocked
-    };
-    let _ = timeout(READY_PATIENCE, until(agent, |record| is_known(record) || is_up(record))).await;
-    let _ = timeout(CONTINUITY_PATIENCE, until(agent, is_known)).await;
-    let conversation = agent.read(|record| record.conversation.clone());
-    match conversation.continuity.unwrap_or(Continuity::Ambiguous) {
-        Continuity::Ambiguous if !conversation.live => Err(ended(agent, "it had resumed")),
-        continuity => Ok(continuity),
-    }
+    let _ = wait(READY_PATIENCE, is_up).await;
+    let _ = wait(CONTINUITY_PATIENCE, is_known).await;
+    let _ = wait(CONTINUITY_PATIENCE, is_sound).await;
+    let continuity = agent.read(|it| it.conversation.continuity).unwrap_or(Continuity::Ambiguous);
+    if agent.is_live() { Ok(continuity) } else { Err(ended(agent, "it had resumed")) }
 }
 
 fn ended(agent: &Agent, before: &str) -> Problem {
@@ -130,19 +140,21 @@ impl v1::conversations_server::Conversations for ConversationService {
         &self,
         request: Request<v1::ResumeAgentRequest>,
     ) -> Reply<v1::ResumeAgentResponse> {
-        let ((caller, mut request), conversations) = (rpc::open(request)?, self.0.clone());
-        let (caller_env, name) =
-            (std::mem::take(&mut request.caller_env), request.conversation.clone());
-        let work = async move |receipt| {
-            conversations
-                .clone()
-                .resume(conversations.find(&caller, &name)?, caller_env, receipt)
-                .await
-        };
+        let (caller, request) = rpc::open(request)?;
         let resume = async {
-            let response = self.0.store.once(&request.request_id, &request, work).await?;
-            let agent = self.0.find(&Principal::OWNER, &response.conversation_id)?;
-            let continuity = describe::continuity(learn_continuity(&agent).await?).to_owned();
+            let (agent, mut response) = self.launch_again(&caller, request.clone()).await?;
+            let continuity = match learn_continuity(&agent).await {
+                // A terminal agent quits when it does not know the id. That is now forgotten.
+                Err(_) if agent.read(|it| it.run.resume.is_some() && it.conversation.provider_session.is_none()) => {
+                    let (conversation, generation) = (agent.id.to_string(), agent.read(|it| it.conversation.generation));
+let request_id = format!("start {conversation} anew after generation {generation}");
+                    let anew = v1::ResumeAgentRequest { request_id, conversation, ..request };
+                    response = self.launch_again(&caller, anew).await?.1;
+                    learn_continuity(&agent).await?
+                }
+                learned => learned?,
+            };
+            let continuity = describe::continuity(continuity).to_owned();
             Ok(v1::ResumeAgentResponse { continuity, ..response })
         };
         reply(resume.await)
@@ -201,12 +213,15 @@ impl v1::conversations_server::Conversations for ConversationService {
         request: Request<v1::ConfigureAgentRequest>,
     ) -> Reply<v1::ConfigureAgentResponse> {
         let (caller, request) = rpc::open(request)?;
-        let (mode, model) = (request.mode.clone(), request.model.clone());
+        let v1::ConfigureAgentRequest { mode, model, effort, .. } = request.clone();
         let change = move |conversation: &mut Conversation, effects: &mut Effects| {
             if !mode.is_empty() {
                 conversation.set_mode(&mode, effects)?;
             }
-            if model.is_empty() { Ok(()) } else { conversation.set_model(&model, effects) }
+            if !model.is_empty() {
+                conversation.set_model(&model, effects)?;
+            }
+            if effort.is_empty() { Ok(()) } else { conversation.set_effort(&effort, effects) }
         };
         self.order(caller, (&request.request_id, &request.conversation, &request), change).await
     }

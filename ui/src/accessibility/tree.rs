@@ -203,6 +203,7 @@ impl Builder {
             ("Plan", Action::InChat(ChatAction::Plan)),
             ("Mode", Action::InChat(ChatAction::Choose(AgentSetting::Mode))),
             ("Model", Action::InChat(ChatAction::Choose(AgentSetting::Model))),
+            ("Effort", Action::InChat(ChatAction::Choose(AgentSetting::Effort))),
             ("Actions", Action::PanelMenu),
             ("Detach", Action::Detach),
         ] {

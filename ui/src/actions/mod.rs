@@ -128,6 +128,7 @@ pub const DEFINITIONS: &[Definition] = {
         Definition(InChat(ChatAction::Details), "chat_details", "Chat: Open or fold all tool calls and thoughts", &["app-u"]),
         Definition(InChat(ChatAction::Plan), "chat_plan", "Chat: Show or fold the plan", &["app-alt-p"]),
         Definition(InChat(ChatAction::Choose(AgentSetting::Mode)), "chat_mode", "Chat: Choose the mode", &["app-alt-o"]),
+        Definition(InChat(ChatAction::Choose(AgentSetting::Effort)), "chat_effort", "Chat: Choose how hard the model thinks", &[]),
         Definition(InChat(ChatAction::Choose(AgentSetting::Model)), "chat_model", "Chat: Choose the model", &["app-alt-m"]),
         Definition(InReview(ReviewAction::Commit), "review_commit", "Review: Commit", &[]),
         Definition(InReview(ReviewAction::Stage), "review_stage", "Review: Stage or unstage the hunk or file", &[]),

@@ -54,6 +54,7 @@ pub async fn run(context: &Context, conversation: String) -> Outcome {
         ("Steps", plain(&steps.join(" ← "))),
         ("Mode", plain(&choice(&it.modes))),
         ("Model", plain(&choice(&it.models))),
+        ("Effort", plain(&choice(&it.efforts))),
         ("Continuity", plain(&it.continuity)),
         ("Provider's id", plain(&it.provider_session_id)),
     ];

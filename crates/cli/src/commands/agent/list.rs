@@ -35,6 +35,7 @@ pub fn to_json(it: &v1::Conversation) -> Value {
         "continuity": present(&it.continuity),
         "mode": chosen(&it.modes),
         "model": chosen(&it.models),
+        "effort": chosen(&it.efforts),
         "usage": {
             "input_tokens": usage.input_tokens,
             "output_tokens": usage.output_tokens,

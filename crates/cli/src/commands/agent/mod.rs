@@ -38,9 +38,9 @@ pub enum Agent {
     Wait(Wait),
     /// Ask an agent to stop its turn
     Interrupt(Target),
-    /// Change a chat agent's mode or model; `explain` lists them
+    /// Change a chat agent's mode, model or effort; `explain` lists them
     Set(Set),
-    /// Forget an ended conversation, with its transcript
+    /// Forget an ended conversation, with its transcript and its session
     Rm(Target),
 }
 
@@ -72,6 +72,9 @@ pub struct Set {
     mode: Option<String>,
     #[arg(long, group = "setting")]
     model: Option<String>,
+    /// How hard the model thinks
+    #[arg(long, group = "setting")]
+    effort: Option<String>,
 }
 
 fn state(text: &str) -> Result<v1::AgentState, String> {
@@ -131,16 +134,23 @@ impl Agent {
                     .call(request, async |api, it| api.conversations().interrupt(it).await)
                     .await?;
             }
-            Self::Set(Set { target: Target { conversation }, mode, model }) => {
-                let (mode, model) = (mode.unwrap_or_default(), model.unwrap_or_default());
-                let request = v1::ConfigureAgentRequest { request_id, conversation, mode, model };
+            Self::Set(Set { target: Target { conversation }, mode, model, effort }) => {
+                let [mode, model, effort] = [mode, model, effort].map(Option::unwrap_or_default);
+                let request =
+                    v1::ConfigureAgentRequest { request_id, conversation, mode, model, effort };
                 client
                     .call(request, async |api, it| api.conversations().configure(it).await)
                     .await?;
             }
             Self::Rm(Target { conversation }) => {
-                let request = v1::RemoveConversationRequest { request_id, conversation };
+                let own = find(context, &conversation).await.ok().filter(|it| !it.by_hand);
+let request = v1::RemoveConversationRequest { request_id, conversation };
                 client.call(request, async |api, it| api.conversations().remove(it).await).await?;
+                // Its session's history has the same words, and could never be restarted.
+                if let Some(own) = own && context.session(&own.session_id).await.is_ok() {
+                    let request = v1::RemoveSessionRequest { request_id: context.nth_request_id(1), session: own.session_id };
+                    client.call(request, async |api, it| api.sessions().remove(it).await).await?;
+                }
             }
         }
         context.done()
