@@ -69,9 +69,10 @@ async fn state(agent: &[&str]) -> (Samples, Samples) {
         let (start, began) = (now_ms(), Instant::now());
         std::fs::write(subject.folder().join(turn.to_string()), "").unwrap();
         until(&[AgentState::Done, AgentState::Idle]).await;
-        watched.0.push(millis(began));
+        let arrived = millis(began);
+        watched.0.push(arrived);
         tokio::time::sleep(QUIET).await;
-        drawn.0.push(stage.last_frame(start));
+        drawn.0.push(stage.frame_after(start, arrived));
     }
     (watched, drawn)
 }

@@ -116,9 +116,10 @@ impl Stage {
         log.lines().filter_map(frame).filter(|frame| frame.ended > start).collect()
     }
 
-    /// The time from `start` to the end of the latest frame.
-    pub fn last_frame(&self, start: f64) -> f64 {
-        self.frames_since(start).last().expect("the window did not draw").ended - start
+    /// The time from `start` to the end of the first frame after `least`, or else of the last.
+    pub fn frame_after(&self, start: f64, least: f64) -> f64 {
+        let times: Vec<f64> = self.frames_since(start).iter().map(|it| it.ended - start).collect();
+        *times.iter().find(|&&time| time >= least).or(times.last()).expect("no frame was drawn")
     }
 
     /// The time from `start` to the end of the first such frame.

@@ -64,7 +64,24 @@ fn a_conversation_outlives_its_sessions_and_stands_for_them() {
 
     home.ok(&["kill", "a"]);
     home.ok(&["agent", "rm", "a"]);
+    assert_eq!(home.json(&["ls"]), json!([]));
     assert_eq!((home.json(&["agent", "ls"]), home.json(&["waiting"])), (json!([]), json!([])));
+}
+
+#[test]
+fn a_resume_starts_anew_if_the_id_is_gone_and_fails_if_the_agent_cannot_work() {
+    let home = TestHome::new();
+    home.start_terminal("a", &["--status", "--hooks"]);
+    home.ok(&["prompt", "send", "a", "hello", "--wait"]);
+    home.ok(&["kill", "a"]);
+    let manifest = include_str!("../agents/terminal/scripted.toml");
+    home.add_harness("scripted", &manifest.replace("{{id}}", "not-{{id}}"));
+    assert_eq!(home.json(&["agent", "resume", "a"])["continuity"], "unavailable");
+    home.ok(&["prompt", "send", "a", "again", "--wait"]);
+
+    home.start_chat("b", &["--fault", "logged-out"]);
+    home.wait_for_state("b", "ended");
+    assert!(home.refused(&["agent", "resume", "b"]).contains("log in"));
 }
 
 #[test]

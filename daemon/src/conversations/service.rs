@@ -32,9 +32,14 @@ impl ConversationService {
         Ok((self.0.find(&caller, name(&request)).map_err(status::from_problem)?, request))
     }
 
-    async fn launch_again(&self, caller: &Principal, mut request: v1::ResumeAgentRequest) -> Result<(Arc<Agent>, v1::ResumeAgentResponse), Problem> {
+    async fn launch_again(
+        &self,
+        caller: &Principal,
+        mut request: v1::ResumeAgentRequest,
+    ) -> Result<(Arc<Agent>, v1::ResumeAgentResponse), Problem> {
         let (conversations, caller) = (self.0.clone(), caller.clone());
-        let (caller_env, name) = (std::mem::take(&mut request.caller_env), request.conversation.clone());
+        let (caller_env, name) =
+            (std::mem::take(&mut request.caller_env), request.conversation.clone());
         let work = async move |receipt| {
             let agent = conversations.find(&caller, &name)?;
             conversations.resume(agent, caller_env, receipt).await
@@ -67,7 +72,9 @@ async fn until(agent: &Agent, holds: impl Fn(&Record) -> bool) {
 
 /// Fails if the agent ends before it is up.
 async fn learn_continuity(agent: &Agent) -> Result<Continuity, Problem> {
-    let is_up = |it: &Conversation| it.ready || !matches!(it.state, AgentState::Starting | AgentState::Unknown);
+    let is_up = |it: &Conversation| {
+        it.ready || !matches!(it.state, AgentState::Starting | AgentState::Unknown)
+    };
     let is_known = |it: &Conversation| it.continuity != Some(Continuity::Ambiguous);
     // One that is in trouble may be about to end.
     let is_sound = |it: &Conversation| it.trouble.is_none();
@@ -145,9 +152,15 @@ impl v1::conversations_server::Conversations for ConversationService {
             let (agent, mut response) = self.launch_again(&caller, request.clone()).await?;
             let continuity = match learn_continuity(&agent).await {
                 // A terminal agent quits when it does not know the id. That is now forgotten.
-                Err(_) if agent.read(|it| it.run.resume.is_some() && it.conversation.provider_session.is_none()) => {
-                    let (conversation, generation) = (agent.id.to_string(), agent.read(|it| it.conversation.generation));
-let request_id = format!("start {conversation} anew after generation {generation}");
+                Err(_)
+                    if agent.read(|it| {
+                        it.run.resume.is_some() && it.conversation.provider_session.is_none()
+                    }) =>
+                {
+                    let (conversation, generation) =
+                        (agent.id.to_string(), agent.read(|it| it.conversation.generation));
+                    let request_id =
+                        format!("start {conversation} anew after generation {generation}");
                     let anew = v1::ResumeAgentRequest { request_id, conversation, ..request };
                     response = self.launch_again(&caller, anew).await?.1;
                     learn_continuity(&agent).await?

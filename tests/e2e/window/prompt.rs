@@ -5,6 +5,9 @@ use super::desktop::Window;
 use super::surface::Copied;
 use crate::support::{TestHome, on_change};
 
+/// In pixels, over an editor of two lines.
+const SUGGESTION_ABOVE_FOOT: i32 = 76;
+
 fn wait_for_editor(window: &Window<'_>, text: &str) {
     window.wait_for(text, |node| node.name == "Prompt" && node.text == text);
 }
@@ -62,7 +65,11 @@ fn a_draft_of_several_lines_is_completed_undone_kept_and_recalled() {
     window.press("shift+Return");
     window.type_text("see @logi");
     window.wait_for("the file", |node| node.is_focused && node.name == "@src/login.rs");
-    window.press("Tab");
+    window.press("Tab BackSpace");
+    window.wait_for("the file", |node| node.is_focused && node.name == "@src/login.rs");
+    let (left, top, _, height) = window.bounds("it");
+    window.click((left + 60, top + height - SUGGESTION_ABOVE_FOOT));
+    wait_for_editor(&window, "one\nsee @src/login.rs ");
     window.type_text("oops");
     window.press("ctrl+z Up End");
     window.type_text("!");

@@ -51,9 +51,12 @@ pub fn view(app: App, panel: Panel, frame: Memo<Option<Rect>>, grip: impl Fn() +
         is_selected: create_memo(move |_| app.selected.with(|one| one.as_ref() == Some(&compared))),
         frame,
     };
-    let work = column((work.style(|style| style.size_full()),))
-        .on_event_cont(EventListener::PointerDown, |_| prompt::give_keys_back())
-        .style(|style| style.width_full().flex_grow(1.0).flex_basis(0));
+    let work = column((
+        work.style(|style| style.size_full()),
+        prompt::suggestions_view(app, facts.summary),
+    ))
+    .on_event_cont(EventListener::PointerDown, |_| prompt::give_keys_back())
+    .style(|style| style.width_full().flex_grow(1.0).flex_basis(0));
     // An ending, with its Restart, shares the lower band.
     let room = move || {
         let theme = crate::theme::current();

@@ -22,12 +22,17 @@ impl Ask {
     pub fn of(agent: &v1::Conversation) -> Option<Self> {
         if let Some(question) = agent.questions.first() {
             let is_elsewhere = question.choices.is_empty() && !question.takes_text;
+            let in_folder = question.detail.strip_prefix(&format!("{}/", agent.cwd));
             return Some(Self {
                 id: question.id.clone(),
                 icon: if question.approval { Icon::Alert } else { Icon::Question },
                 title: question.title.clone(),
                 detail: match is_elsewhere {
                     true => "Answer it in the terminal above.".into(),
+                    // The title has named a file in the agent's own folder already.
+                    false if in_folder.is_some_and(|path| question.title.ends_with(path)) => {
+                        String::new()
+                    }
                     false => question.detail.clone(),
                 },
                 choices: question.choices.clone(),

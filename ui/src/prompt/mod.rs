@@ -17,7 +17,7 @@ pub use composer::Composer;
 use floem::reactive::{RwSignal, Scope, SignalGet, SignalWith, create_effect, untrack, with_scope};
 pub use keys::{PromptAction, edits, takes};
 pub use queue::standing;
-pub use view::view;
+pub use view::{suggestions_view, view};
 
 use crate::app::{App, Summary, set_if_changed};
 

@@ -4,7 +4,7 @@ use floem::IntoView;
 use floem::event::{Event, EventListener};
 use floem::reactive::{Memo, SignalGet, SignalUpdate, SignalWith, create_memo};
 use floem::style::{CursorStyle, Style};
-use floem::unit::UnitExt;
+
 use floem::views::{Decorators, dyn_container, empty, h_stack_from_iter, v_stack_from_iter};
 use lumbridge_api::v1::AgentChoiceKind;
 use lumbridge_api::v1::answer_waiting_request::Answer;
@@ -33,14 +33,29 @@ pub fn view(
     summary: Memo<Summary>,
     height: impl Fn() -> f64 + Copy + 'static,
 ) -> impl IntoView {
+    of_agent(app, summary, move |it| band(it, summary, height))
+        .style(|style| style.width_full().flex_shrink(0.0))
+}
+
+/// For the foot of the work area. There they resize no terminal and cover no button, and Floem
+/// gives no click to a view that is outside its parent.
+pub fn suggestions_view(app: App, summary: Memo<Summary>) -> impl IntoView {
+    of_agent(app, summary, suggestions).themed(|style, theme| {
+        let inset = theme.spacing.terminal_padding;
+        style.absolute().inset_bottom(theme.spacing.tiny).inset_left(inset).inset_right(inset)
+    })
+}
+
+fn of_agent<V: IntoView + 'static>(
+    app: App,
+    summary: Memo<Summary>,
+    view: impl Fn(Composer) -> V + 'static,
+) -> impl IntoView {
     let composer = create_memo(move |_| summary.with(|summary| super::composer(app, summary)));
     dyn_container(
         move || composer.get(),
-        move |composer| {
-            composer.map_or_else(|| empty().into_any(), |it| band(it, summary, height).into_any())
-        },
+        move |composer| composer.map_or_else(|| empty().into_any(), |it| view(it).into_any()),
     )
-    .style(|style| style.width_full().flex_shrink(0.0))
 }
 
 fn editor_height(theme: &Theme) -> f64 {
@@ -80,7 +95,7 @@ fn band(
         standing_row(composer, parts),
         v_stack_from_iter((0..MOST_QUEUE_ROWS).map(|slot| queue_row(composer, parts, slot))),
         attachments(composer),
-        column((editor(composer, parts), suggestions(composer))),
+        editor(composer, parts),
     ))
     .on_event_cont(EventListener::PointerDown, move |_| composer.take_keys());
     column((question(composer, parts, is_selected), typing))
@@ -303,7 +318,6 @@ fn editor(composer: Composer, parts: Memo<Parts>) -> impl IntoView {
     })
 }
 
-/// They float above the editor, so that a terminal is not resized for them.
 fn suggestions(composer: Composer) -> impl IntoView {
     let suggestions = composer.suggestions;
     let entry = move |slot: usize| {
@@ -313,7 +327,7 @@ fn suggestions(composer: Composer) -> impl IntoView {
             row((label(move || Text::new(it.get().unwrap_or_default().detail).small().muted()),))
                 .style(|style| style.flex_grow(1.0).flex_basis(0)),
         ))
-        .on_click_stop(move |_| suggestions.take(slot))
+        .on_event_stop(EventListener::PointerDown, move |_| suggestions.take(slot))
         .themed(move |style, theme| {
             line_of(style, theme, it.with(Option::is_some))
                 .padding_horiz(theme.spacing.small)
@@ -326,10 +340,6 @@ fn suggestions(composer: Composer) -> impl IntoView {
     };
     v_stack_from_iter((0..MOST_SHOWN).map(entry)).themed(move |style, theme| {
         let is_shown = composer.has_keys.get() && !suggestions.shown.with(Vec::is_empty);
-        shown_if(card(style, theme), is_shown)
-            .absolute()
-            .inset_bottom(100.pct())
-            .width_full()
-            .padding(theme.spacing.tiny)
+        shown_if(card(style, theme), is_shown).width_full().padding(theme.spacing.tiny)
     })
 }

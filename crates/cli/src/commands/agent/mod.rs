@@ -144,11 +144,16 @@ impl Agent {
             }
             Self::Rm(Target { conversation }) => {
                 let own = find(context, &conversation).await.ok().filter(|it| !it.by_hand);
-let request = v1::RemoveConversationRequest { request_id, conversation };
+                let request = v1::RemoveConversationRequest { request_id, conversation };
                 client.call(request, async |api, it| api.conversations().remove(it).await).await?;
                 // Its session's history has the same words, and could never be restarted.
-                if let Some(own) = own && context.session(&own.session_id).await.is_ok() {
-                    let request = v1::RemoveSessionRequest { request_id: context.nth_request_id(1), session: own.session_id };
+                if let Some(own) = own
+                    && context.session(&own.session_id).await.is_ok()
+                {
+                    let request = v1::RemoveSessionRequest {
+                        request_id: context.nth_request_id(1),
+                        session: own.session_id,
+                    };
                     client.call(request, async |api, it| api.sessions().remove(it).await).await?;
                 }
             }
