@@ -83,6 +83,7 @@ pub async fn serve(
         home: home.clone(),
         store: store.clone(),
         sessions: sessions.clone(),
+        workspaces: workspaces.clone(),
         harnesses: harnesses.clone(),
         stopping: stopping.clone(),
     };

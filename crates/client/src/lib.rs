@@ -19,7 +19,7 @@ pub fn request_id() -> String {
 
 /// This process's shell, locale and desktop variables, for a session that it starts.
 pub fn caller_env() -> BTreeMap<String, String> {
-    variables(environment::comes_from_caller)
+    variables(|name| environment::comes_from_caller(name) || name == environment::SESSION)
 }
 
 /// `caller_env`, and this process's PATH and git variables, for a call that runs git or gh.

@@ -19,6 +19,7 @@ pub async fn findings(service: &ControlService) -> Vec<Finding> {
         Finding::new("login shell", service.sessions.check_login_shell().await),
         Finding::new("sessions", sessions(service)),
     ];
+    findings.extend(service.workspaces.findings().await);
     findings.extend(service.harnesses.findings().await);
     findings
 }

@@ -19,6 +19,7 @@ pub struct ControlService {
     pub home: Home,
     pub store: Store,
     pub sessions: Sessions,
+    pub workspaces: crate::workspaces::Workspaces,
     pub harnesses: Harnesses,
     pub stopping: CancellationToken,
 }

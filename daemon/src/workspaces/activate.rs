@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use lumbridge_core::Problem;
 use lumbridge_core::access::Principal;
+use lumbridge_core::{Problem, environment};
 use lumbridge_git::worktrees;
 use lumbridge_workspace::activation::{Script, State};
 use lumbridge_workspace::settings::Key;
@@ -205,13 +205,22 @@ impl Placement for Workspaces {
             named => Some(self.find(named)?),
         };
         let Some(entry) = entry else { return Ok(()) };
-        if !workspace.is_empty()
-            && entry.read(|record| !record.activation.active || record.activation.closing)
-        {
+        // A script that starts a session would otherwise wait for itself.
+        let is_own_script = |record: &Record| {
+            let mut runs = record.activation.runs.values();
+            runs.any(|run| {
+                caller.get(environment::SESSION).is_some_and(|id| id == run.session.as_str())
+            })
+        };
+        let is_idle = |record: &Record| !record.activation.active || record.activation.closing;
+        if !workspace.is_empty() && entry.read(|record| is_idle(record) && !is_own_script(record)) {
             self.activate(&entry, "", caller).await?;
         }
         entry
-            .until(|record| !record.activation.holds_sessions() && !record.activation.closing)
+            .until(|record| {
+                is_own_script(record)
+                    || !(record.activation.holds_sessions() || record.activation.closing)
+            })
             .await;
         self.settle_one(&entry).await?;
         let (record, settings) = (entry.record(), self.settings(&entry).await?);

@@ -244,7 +244,11 @@ impl Workspaces {
             .hint("delete or move that first"));
         }
         let work = block_in_place(|| {
-            if is_hollow(&record, doomed.git_dir.as_ref()) || !doomed.repository.folder().is_dir() {
+            let no_repository = !doomed.repository.folder().is_dir();
+            if no_repository && doomed.present {
+                return Err(Problem::refused("its repository is missing, so its work cannot be checked")
+                    .hint("put the repository back, or leave the files with `lumbridge task rm --untrack`"));
+            } else if no_repository || is_hollow(&record, doomed.git_dir.as_ref()) {
                 return Ok(Work::default());
             }
             doomed

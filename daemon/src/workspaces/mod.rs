@@ -8,6 +8,7 @@ mod clean;
 mod create;
 mod delete;
 mod entry;
+mod findings;
 mod record;
 mod register;
 mod registry;

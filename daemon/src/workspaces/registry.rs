@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use lumbridge_api::v1;
 use lumbridge_core::{Problem, WorkspaceId, environment, lookup};
@@ -18,7 +18,7 @@ use super::record::{Kind, Purpose, Record};
 use super::view;
 use super::watcher::Watcher;
 use crate::clock;
-use crate::sessions::{CallerEnv, Sessions};
+use crate::sessions::{CallerEnv, Sessions, Variables};
 use crate::settings::Settings;
 use crate::store::{NO_RECEIPT, Receipt, Store};
 use crate::watch::Watch;
@@ -27,6 +27,9 @@ use crate::watch::Watch;
 const SCANS_AT_ONCE: usize = 3;
 /// How long a deleted worktree can be restored, if it had no work to save. Saved work never expires.
 const DELETED_KEPT_SECONDS: i64 = 30 * 24 * 60 * 60;
+
+/// Otherwise a day of scans would start the login shell thousands of times.
+const OWN_VARIABLES_KEPT: Duration = Duration::from_secs(15 * 60);
 
 pub struct Shared {
     pub(super) home: Home,
@@ -43,6 +46,8 @@ pub struct Shared {
     /// Oldest first.
     entries: Mutex<Vec<Arc<Entry>>>,
     deleted: Mutex<BTreeMap<String, Record>>,
+    /// What git runs with when nobody has called, and when that was worked out.
+    own_variables: Mutex<Option<(Instant, Variables)>>,
 }
 
 /// Clones share everything.
@@ -78,6 +83,7 @@ impl Workspaces {
             list: Watch::default(),
             entries: Mutex::default(),
             deleted: Mutex::default(),
+            own_variables: Mutex::default(),
         }));
         for record in records {
             let expired = record.tombstone.as_ref().is_some_and(|tombstone| {
@@ -102,6 +108,10 @@ impl Workspaces {
 
     fn entries(&self) -> MutexGuard<'_, Vec<Arc<Entry>>> {
         self.0.entries.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn own_variables(&self) -> MutexGuard<'_, Option<(Instant, Variables)>> {
+        self.0.own_variables.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn deleted(&self) -> MutexGuard<'_, BTreeMap<String, Record>> {
@@ -169,7 +179,21 @@ impl Workspaces {
 
     /// Git as this caller would run it. Give it a folder with `at`.
     pub async fn git(&self, caller: &CallerEnv) -> Result<Git, Problem> {
-        let variables = self.sessions.user_environment(caller, environment::is_for_git).await;
+        let kept = self
+            .own_variables()
+            .clone()
+            .filter(|(at, _)| caller.is_empty() && at.elapsed() < OWN_VARIABLES_KEPT);
+        let variables = match kept {
+            Some((_, variables)) => variables,
+            None => {
+                let variables =
+                    self.sessions.user_environment(caller, environment::is_for_git).await;
+                if caller.is_empty() {
+                    *self.own_variables() = Some((Instant::now(), variables.clone()));
+                }
+                variables
+            }
+        };
         let patience = Duration::from_secs(self.config.load().config.git.timeout.get().into());
         Git::new(variables, patience, environment::umask(caller))
     }

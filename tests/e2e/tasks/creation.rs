@@ -75,6 +75,7 @@ fn any_line_is_a_name_and_gives_a_safe_branch_and_folder() {
     ];
     for (name, branch) in names {
         let path = home.new_task(&["--", name]);
+        assert_eq!(home.task_path(name), path);
         assert_eq!(path.parent().unwrap(), home.data.join("worktrees/my-shop"));
         assert_eq!(head(&home, &path), format!("{branch} Start"));
     }

@@ -184,6 +184,15 @@ fn sessions_get_the_tasks_variables_and_emdashs_with_its_file() {
 }
 
 #[test]
+fn prepare_can_start_a_session_of_its_own() {
+    let home = trusted("scripts.prepare = 'lumbridge run --detach --name database -- cat'");
+    home.new_task(&["a"]);
+    until_script(&home, "prepare", State::Succeeded);
+    home.ok(&["workspace", "deactivate", "a"]);
+    assert_eq!(home.session("database")["state"], "exited");
+}
+
+#[test]
 fn a_broken_settings_file_is_named_and_blocks_no_task() {
     let home = with_scripts(".lumbridge.toml", "[scripts]\nsetup = make");
     let ran = home.in_shop(&["task", "new", "a"]);

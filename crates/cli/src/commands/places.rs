@@ -23,6 +23,11 @@ pub fn name_or_path(given: Option<&str>) -> Result<String, Problem> {
     if is_relative { folder(Some(given.as_ref())) } else { Ok(given.to_owned()) }
 }
 
+/// `.` is the task that the caller is in. Anything else may be a task's name, even `..`.
+pub fn task_or_here(given: &str) -> Result<String, Problem> {
+    if given == "." { folder(None) } else { Ok(given.to_owned()) }
+}
+
 /// Makes a call, and shows on a terminal the step that its request has reached.
 pub async fn with_steps<T>(
     context: &Context,

@@ -112,7 +112,7 @@ pub struct Changes {
 
 /// `.` is the task that the caller is in.
 fn task_query(given: &str) -> Result<String, Problem> {
-    super::places::name_or_path(Some(given))
+    super::places::task_or_here(given)
 }
 
 /// Without `.` and doubled or final slashes. The runtime refuses what leads outside.

@@ -8,7 +8,7 @@ use lumbridge_api::v1;
 use lumbridge_client::git_env;
 use lumbridge_core::Problem;
 
-use super::places::{name_or_path, with_steps};
+use super::places::{task_or_here, with_steps};
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output;
@@ -51,7 +51,7 @@ pub struct Named {
 
 impl Named {
     fn query(&self) -> Result<String, Problem> {
-        name_or_path(Some(&self.task))
+        task_or_here(&self.task)
     }
 }
 
@@ -78,7 +78,7 @@ impl Task {
             }
             Self::Rename { task, name } => {
                 let request =
-                    v1::RenameTaskRequest { request_id, task: name_or_path(Some(&task))?, name };
+                    v1::RenameTaskRequest { request_id, task: task_or_here(&task)?, name };
                 let task = client
                     .call(request, async |api, request| api.tasks().rename(request).await)
                     .await?;
