@@ -1,8 +1,10 @@
 //! Chat agents, with a scripted one as a real process.
 
+use lumbridge_api::v1::InputClaim;
+use lumbridge_client::attachment::Attachment;
 use serde_json::Value;
 
-use crate::support::TestHome;
+use crate::support::{TestHome, block_on, on_change};
 
 /// A home with the scripted agent started as `it`, and not yet waited for.
 fn starting(flags: &[&str]) -> TestHome {
@@ -118,9 +120,7 @@ fn a_turn_that_ends_while_the_runtime_is_stopped_is_still_proved() {
     home.wait_for_state("it", "working");
     home.ok(&["runtime", "stop"]);
     home.write("go", "");
-    crate::support::on_change(&home.user, "the turn", || {
-        home.user.join("reached").exists().then_some(())
-    });
+    on_change(&home.user, "the turn", || home.user.join("reached").exists().then_some(()));
     assert_eq!(home.wait_for_outcome("it", &attempt), "completed");
 }
 
@@ -201,7 +201,29 @@ fn files_and_images_are_attached() {
 fn keys_cannot_reach_the_protocol() {
     let home = ready(&[]);
     assert!(home.refused(&["send", "it", "hello", "--enter"]).contains("lumbridge prompt send"));
+    block_on(async {
+        let attachment = Attachment::open(home.client(), "it".into(), InputClaim::Take, None);
+        let mut views = attachment.views();
+        assert!(!views.wait_for(|view| view.session.is_some()).await.unwrap().holds_input);
+    });
     assert_eq!(outcome(&home, "unharmed"), "completed");
+}
+
+#[test]
+fn after_a_reboot_in_mid_turn_nothing_is_sent_again() {
+    let home = ready(&[]);
+    let attempt = home.send_prompt("it", "write a.txt hello");
+    approval(&home);
+    home.reboot();
+    home.ok(&["agent", "resume", "--all"]);
+    home.wait_for_state("it", "idle");
+    assert_eq!(home.attempt("it", &attempt)["state"], "outcome_unknown");
+    home.ok(&["prompt", "abandon", &attempt]);
+    assert_eq!(outcome(&home, "next"), "completed");
+    assert_eq!(
+        (received(&home), &home.agent("it")["continuity"]),
+        ("write a.txt hello\nnext\n".into(), &"restored".into())
+    );
 }
 
 #[test]

@@ -74,3 +74,19 @@ fn a_logged_out_agent_says_what_to_do() {
     let (home, desktop) = (home_with_chat(&["--fault", "logged-out"]), Desktop::start());
     desktop.open(&home).wait_for_text("it", "scripted login");
 }
+
+#[test]
+fn hostile_and_huge_text_is_shown_in_a_small_window() {
+    let (home, desktop) = (home_with_chat(&[]), Desktop::start());
+    let window = desktop.open(&home);
+    window.resize(400, 300);
+    let mixed = r"printf 'a\302\205\327\251\034b\r\033[1m\n'";
+    let script =
+        format!("big 2\nrun {mixed} | tee a.txt\nmode edit\nwrite a.txt שלום x\nsay The end.");
+    home.ok(&["prompt", "send", "it", &script, "--wait"]);
+    window.wait_for_text("it", "The end.");
+    window.press("ctrl+shift+u Prior Prior Prior Prior Prior Prior Prior Prior Prior Prior Prior Prior ctrl+shift+a");
+    window.wait_for_text("it", "xxxx");
+    window.press("ctrl+shift+End");
+    window.wait_for_text("it", "The end.");
+}
