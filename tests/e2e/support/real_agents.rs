@@ -28,6 +28,8 @@ pub fn set_up(home: &TestHome, agent: &str, model: &ModelServer, folder: &Path) 
         "claude" => {
             let state = json!({
                 "hasCompletedOnboarding": true,
+"hasSeenAutoDefaultNudge": true,
+                "hasSeenAutoDefaultNudge": true,
                 "customApiKeyResponses": { "approved": [&KEY[KEY.len() - 20..]], "rejected": [] },
                 "projects": { folder: { "hasTrustDialogAccepted": true } },
             });

@@ -3,9 +3,10 @@
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::Instant;
 
 use super::reader::{Node, Reader};
-use crate::support::{TestHome, finish, processes};
+use crate::support::{DEADLINE, TestHome, finish, processes};
 
 /// A window opens as large as this screen: a sidebar and three columns.
 const SCREEN: &str = "1280x800x24";
@@ -193,19 +194,35 @@ impl Window<'_> {
         self.desktop.reader.bounds(&self.wait_for_text(panel, ""))
     }
 
-    /// Writes a PNG once the picture has held still for a moment, or after a while if it never does.
+    /// Writes a PNG once the window has been drawn at this size, in a dark or a light scheme.
+    ///
+    /// Each try is a round trip to the display, which has no event for a new picture.
     #[track_caller]
-    pub fn photograph(&self, path: &Path) {
-        let mut before = Vec::new();
-        for _ in 0..3 {
+    pub fn photograph(&self, path: &Path, (width, height): (u32, u32), is_dark: bool) {
+        self.resize(width, height);
+        let frame = self.wait_for("the window", |node| node.role == "frame");
+        let import = |arguments: &[&str]| {
             let mut import = self.desktop.program("import");
-            import.args(["-window", &self.id, "-strip", "-define", "png:exclude-chunks=date,time"]);
-            finish(import.arg(path).spawn().expect("ImageMagick must be installed")).ok();
-            let now = std::fs::read(path).unwrap();
+            let import = import.args(["-window", &self.id]).args(arguments).spawn();
+            finish(import.expect("ImageMagick must be installed")).stdout
+        };
+        let (corner, deadline) =
+            (format!("1x1+{}+{}", width - 2, height - 2), Instant::now() + DEADLINE);
+        let shades = if is_dark { 1..=60 } else { 100..=255 };
+        while self.desktop.reader.bounds(&frame).2 != width as i32
+            || !shades.contains(&import(&["-crop", &corner, "-depth", "8", "gray:-"])[0])
+        {
+            assert!(Instant::now() < deadline, "the window was not drawn for {path:?}");
+        }
+        // Programs redraw for the new size. One with a spinner never holds still.
+        let mut before = Vec::new();
+        for _ in 0..8 {
+            let now = import(&["rgb:-"]);
             if std::mem::replace(&mut before, now) == before {
                 break;
             }
         }
+        import(&["-strip", "-define", "png:exclude-chunks=date,time", path.to_str().unwrap()]);
     }
 
     /// The exit status, once the window has closed by itself.

@@ -32,6 +32,18 @@ fn a_markdown_file_is_found_near_the_selected_panel() {
 }
 
 #[test]
+fn a_file_is_found_beyond_the_nearest_thousand() {
+    let (home, desktop) = (home_with(&["work"]), Desktop::start());
+    for number in 0..1100 {
+        home.write(&format!("{number}.txt"), "");
+    }
+    home.write("far/away/plan.md", "# The plan\n");
+    let window = desktop.open(&home);
+    window.pick("@files plan", "plan.md");
+    window.wait_for_text("plan.md", "The plan");
+}
+
+#[test]
 fn the_overview_puts_what_waits_first_and_acts_on_its_highlight() {
     let (home, desktop) = (home_with(&["a", "b"]), Desktop::start());
     home.shell("logs");

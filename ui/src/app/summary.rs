@@ -13,6 +13,7 @@ use super::marks::Marks;
 use super::status::{Doing, Status};
 use crate::tasks::Task;
 use crate::text::joined;
+use crate::widgets::sentence;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Summary {
@@ -145,7 +146,7 @@ impl Summary {
             return String::new();
         };
         let offer = modes.offers.iter().find(|offer| offer.id == modes.current);
-        offer.map_or(&modes.current, |offer| &offer.label).clone()
+        offer.map_or_else(|| as_words(&modes.current), |offer| offer.label.clone())
     }
 
     /// What its upper band says, in words.
@@ -206,6 +207,7 @@ impl Sources<'_> {
             Panel::Review { task } => match self.tasks.iter().find(|one| one.record.id == *task) {
                 Some(task) => Summary {
                     name: format!("Review: {}", task.record.name),
+                    step: task.progress_so_far(),
                     folder: task.record.path.clone(),
                     host: task.record.host.clone(),
                     task: Some(task.clone()),
@@ -254,6 +256,16 @@ pub fn summarize(layout: &Layout, sources: Sources<'_>) -> Vec<Summary> {
     detached.sort_by_key(|summary| !summary.status.is_running());
     all.extend(detached.into_iter().map(|summary| Summary { attached: false, ..summary }));
     all
+}
+
+/// An id such as `acceptEdits` or `on-request`, as a label.
+fn as_words(id: &str) -> String {
+    let spell = |character: char| match character {
+        '-' | '_' => " ".into(),
+        'A'..='Z' => format!(" {}", character.to_ascii_lowercase()),
+        _ => character.to_string(),
+    };
+    sentence(id.chars().map(spell).collect::<String>().trim())
 }
 
 /// The path with `~` for the user's home.

@@ -187,7 +187,10 @@ fn third_line(facts: Facts) -> impl Decorators {
     };
     row((
         row((
-            label(move || state(facts)).style(|style| style.flex_shrink(0.0)),
+            label(move || state(facts)).style(move |style| {
+                // Its name says that it is a review.
+                shown_if(style, summary.with(|one| one.status != Status::Review)).flex_shrink(0.0)
+            }),
             detail(move || summary.get().step),
         ))
         .themed(|style, theme| style.flex_grow(1.0).flex_basis(0).gap(theme.spacing.small)),

@@ -132,7 +132,7 @@ impl Lister {
             mark: wait.mark,
             text: Text::new(&wait.source),
             note: note(wait.word).tone(wait.mark.1),
-            description: joined([wait.word, &wait.title], ": "),
+            description: joined([wait.word, wait.title.trim_start_matches("Finished: ")], ": "),
             click: wait.choice,
             ..Line::default()
         };

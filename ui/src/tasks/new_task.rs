@@ -20,12 +20,20 @@ use crate::widgets::{Tone, sentence};
 
 /// A name that is made from a prompt has about this many characters.
 const NAME_CHARS: usize = 32;
+const JOINERS: [&str; 14] =
+    ["a", "an", "and", "at", "for", "from", "in", "of", "on", "that", "the", "to", "when", "with"];
 
 fn name_from(prompt: &str) -> String {
     let line = one_line(prompt.lines().find(|line| !line.trim().is_empty()).unwrap_or_default());
     let mut name = String::new();
     for word in line.split_whitespace() {
         if !name.is_empty() && name.chars().count() + word.chars().count() >= NAME_CHARS {
+            // A name that is cut short should not end on "the".
+            while let Some((rest, _)) =
+                name.rsplit_once(' ').filter(|(_, last)| JOINERS.contains(last))
+            {
+                name.truncate(rest.len());
+            }
             break;
         }
         name = format!("{name} {word}").trim().chars().take(2 * NAME_CHARS).collect();
@@ -230,7 +238,7 @@ mod tests {
         assert_eq!(name_from("\n Fix the login.\nThen test it."), "Fix the login");
         assert_eq!(
             name_from("Retry failed payments, with a longer pause each time"),
-            "Retry failed payments, with a"
+            "Retry failed payments"
         );
         assert_eq!(name_from(&"é".repeat(999)).chars().count(), 2 * NAME_CHARS);
     }

@@ -3,8 +3,10 @@
 use floem::IntoView;
 use floem::reactive::{SignalGet, SignalWith, create_memo};
 use lumbridge_api::v1::{self, WorkspacePhase};
+use lumbridge_core::text::count;
 
 use crate::app::Lists;
+use crate::text::joined;
 use crate::widgets::{Icon, Text, Themed, Tone, label, row, shown_if};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -22,11 +24,11 @@ pub struct Changes {
     pub is_stale: bool,
 }
 
-fn short(count: u64) -> String {
-    match count {
-        ..10_000 => count.to_string(),
-        10_000..10_000_000 => format!("{}k", count / 1000),
-        _ => format!("{}M", count / 1_000_000),
+fn short(lines: u64) -> String {
+    match lines {
+        ..10_000 => lines.to_string(),
+        10_000..10_000_000 => format!("{}k", lines / 1000),
+        _ => format!("{}M", lines / 1_000_000),
     }
 }
 
@@ -75,6 +77,21 @@ impl Task {
         let seen = self.workspace.observation.as_ref().filter(|seen| seen.changed_files > 0)?;
         let (added, removed) = (seen.added_lines, seen.removed_lines);
         self.is_usable().then_some(Changes { added, removed, is_stale: self.is_stale() })
+    }
+
+    /// Such as "2 files changed, 1 commit".
+    pub fn progress_so_far(&self) -> String {
+        let Some(seen) = &self.workspace.observation else { return String::new() };
+        let part = |number: u32, noun, rest: &str| match number {
+            0 => String::new(),
+            _ => count(number as usize, noun) + rest,
+        };
+        let parts = [
+            part(seen.changed_files, "file", " changed"),
+            part(seen.ahead_of_base, "commit", ""),
+            part(seen.behind_base, "commit", " behind"),
+        ];
+        joined(parts, ", ")
     }
 
     /// Its mark, with a word unless it is simply there.

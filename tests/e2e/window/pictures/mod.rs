@@ -10,7 +10,8 @@ use super::Desktop;
 use super::desktop::Window;
 use crate::support::{Terminal, processes};
 
-const SIZES: [(u32, u32); 4] = [(1280, 800), (1920, 1080), (3440, 1440), (400, 300)];
+/// The window is left at the last.
+const SIZES: [(u32, u32); 4] = [(400, 300), (3440, 1440), (1920, 1080), (1280, 800)];
 
 #[test]
 #[ignore = "`make screenshot` runs it"]
@@ -29,7 +30,8 @@ fn for_the_readme() {
     window.wait_for_text("Retry logic", "charge_once");
     window.wait_for_text("Fix login", "Wrote");
     window.point_at((100, 800), &[]);
-    window.photograph(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/screenshot.png"));
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/screenshot.png");
+    window.photograph(&path, (1840, 900), true);
 }
 
 /// Takes each picture in both colour schemes.
@@ -48,11 +50,10 @@ impl Album<'_> {
     }
 
     fn take_as_it_is(&self, name: &str, sizes: &[(u32, u32)]) {
-        for &(width, height) in sizes {
-            self.window.resize(width, height);
-            self.window.photograph(&self.folder.join(format!("{name}-{width}.png")));
+        for &size in sizes {
+            let path = self.folder.join(format!("{name}-{}.png", size.0));
+            self.window.photograph(&path, size, name.ends_with("dark"));
         }
-        self.window.resize(SIZES[0].0, SIZES[0].1);
     }
 
     /// Of something that floats, which Escape then closes.
@@ -71,7 +72,7 @@ fn of_every_state() {
     std::fs::create_dir_all(&folder).unwrap();
     let window = desktop.open_with(home, desktop.command(home).current_dir(home.shop()));
     let album = Album { scene: &scene, window: &window, folder };
-    window.wait_for_text("bash", "$");
+    window.wait_for_text("bash", "");
     album.take("first-run", &SIZES);
     window.press("ctrl+shift+w");
     window.wait_for_panels("");
@@ -84,6 +85,7 @@ fn of_every_state() {
     for panel in ["Fix login", "Retry logic", "editor", "htop", "shop/README.md"] {
         home.ok(&["layout", "open", panel]);
     }
+    window.wait_for_text("README.md", "Prices");
     album.take("programs", &SIZES);
     home.ok(&["layout", "select", "Fix login"]);
     window.wait_for_text("Retry logic", "charge_once");
@@ -97,7 +99,7 @@ fn of_every_state() {
     album.take_and_close("new-task", "Prompt");
     window.pick_for_task("Faster search", "Delete task");
     album.take_and_close("delete-task", "Would be lost");
-    window.point_at((500, 20), &["click", "3"]);
+    window.point_at((400, 36), &["click", "3"]);
     album.take_and_close("menu", "Actions for");
 
     home.write(
@@ -130,7 +132,7 @@ fn of_every_state() {
     window.press("j");
     let _holder = Terminal::run(home, &["attach", "editor", "--take-over"]);
     window.wait_for_notice("may not have arrived");
-    album.take_as_it_is("abandoned-dark", &SIZES[..1]);
+    album.take_as_it_is("abandoned-dark", &SIZES[3..]);
     processes::signal(keeper, rustix::process::Signal::CONT);
 
     home.configure("[appearance]\ncolor_scheme = 3\n");

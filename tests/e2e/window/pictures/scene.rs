@@ -100,7 +100,9 @@ impl Scene {
     }
 
     pub fn set_scheme(&self, scheme: &str) {
-        self.home.configure(&format!("[appearance]\ncolor_scheme = {scheme:?}\n"));
+        self.home.configure(&format!(
+            "tasks.folder = '~/tasks'\nappearance.color_scheme = {scheme:?}\n"
+        ));
     }
 
     /// A task's agent stops at the end of its steps: in mid-turn, unless the last is text.
