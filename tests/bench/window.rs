@@ -74,7 +74,7 @@ impl Stage {
         Self { subject, display: format!(":{number}"), _server: Running(server) }
     }
 
-    fn add_panel(&self, name: &str, script: &str, below: bool) {
+    pub fn add_panel(&self, name: &str, script: &str, below: bool) {
         self.subject.start(name, script);
         let place: &[&str] =
             if below { &["split", name, "--side", "below"] } else { &["open", name] };
