@@ -81,7 +81,7 @@ impl Conversations {
             edit.forget_request = Some(launch.request_id.clone());
             edit.commit().await
         };
-        stored(agent, || withdraw()).await;
+        stored(agent, withdraw).await;
         if launch.previous.is_none() {
             self.forget(agent);
         }
@@ -226,7 +226,7 @@ impl Conversations {
             edit.cursor.clone_from(&cursor);
             edit.commit().await.map(|()| true)
         };
-        stored(agent, || commit()).await.unwrap_or(false)
+        stored(agent, commit).await.unwrap_or(false)
     }
 
     async fn end(&self, agent: &Arc<Agent>, trouble: Option<Problem>) -> Result<(), Problem> {

@@ -1,6 +1,7 @@
 //! The band below an agent: what it asks, its queue, and the prompt editor.
 
 mod ask;
+mod ask_view;
 mod composer;
 mod files;
 mod keys;
