@@ -45,6 +45,16 @@ struct Candidate {
     stamp: String,
 }
 
+fn at_once<First: Send, Second>(
+    first: impl FnOnce() -> Result<First, Problem> + Send,
+    second: impl FnOnce() -> Result<Second, Problem>,
+) -> Result<(First, Second), Problem> {
+    std::thread::scope(|threads| {
+        let (first, second) = (threads.spawn(first), second());
+        Ok((first.join().map_err(|_| Problem::internal("a thread panicked"))??, second?))
+    })
+}
+
 impl Changes {
     /// Lists only the files within `wanted`, or all if that is empty.
     pub fn read(
@@ -64,12 +74,8 @@ impl Changes {
         wanted: &[Bytes],
     ) -> Result<Self, Problem> {
         let scratch = Scratch::new(git)?;
-        let (uncommitted, history) = std::thread::scope(|threads| {
-            let history = threads.spawn(|| History::read(git, base_ref, scope));
-            (Uncommitted::read(&scratch), history.join())
-        });
-        let history = history.map_err(|_| Problem::internal("reading the history panicked"))??;
-        let mut uncommitted = uncommitted?;
+        let (history, mut uncommitted) =
+            at_once(|| History::read(git, base_ref, scope), || Uncommitted::read(&scratch))?;
         if uncommitted.head != history.head {
             return Err(Problem::refused("the task's commits keep changing").hint("try again"));
         }
@@ -150,18 +156,20 @@ impl Changes {
         if read().next().is_some() {
             let (scratch, sides) = (&self.scratch, &self.sides);
             let old = read().filter_map(|name| Some((&name[..], sides[name].old.as_ref()?)));
-            let old = scratch.index(&scratch.overlay, old)?;
             // What the index has decides a file's mode and line endings, as it does for `git add`.
             let present = || read().filter(|name| sides[*name].work.is_some());
             let staged =
                 present().filter_map(|name| Some((&name[..], sides[name].index.as_ref()?)));
-            let new = scratch.index(&scratch.overlay, staged)?;
             let unstaged: Vec<&Bytes> = present().filter(|name| sides[*name].is_unstaged).collect();
-            if !unstaged.is_empty() {
-                let mut added = new.add(list(unstaged.iter().map(|name| path(name))))?;
-                for name in unstaged {
-                    self.sides.entry(name.clone()).or_default().work = added.remove(name);
-                }
+            let (old, (mut added, new)) = at_once(
+                || scratch.index(&scratch.overlay, old)?.tree(),
+                || {
+                    let new = scratch.index(&scratch.overlay, staged)?;
+                    Ok((new.add(list(unstaged.iter().map(|name| path(name))))?, new))
+                },
+            )?;
+            for name in unstaged {
+                self.sides.entry(name.clone()).or_default().work = added.remove(name);
             }
             comparison = Comparison::new(&old, &new, true)?;
         }

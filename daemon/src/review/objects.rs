@@ -81,8 +81,11 @@ impl Index {
         self.0.quietly(whole.into_iter().chain(arguments))
     }
 
-    /// Puts these files in it as `git add` would, filters included, and lists it.
+    /// Puts these files in it as `git add` would, filters included, and gives their entries.
     pub fn add(&self, paths: Vec<u8>) -> Result<HashMap<Bytes, Entry>, Problem> {
+        if paths.is_empty() {
+            return Ok(HashMap::new());
+        }
         let add = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
         self.call(["-c", "core.looseCompression=0"]).args(add).stdin(paths).run()?;
         Ok(listed(&self.call(["ls-files", "-s", "-z"]).run()?, 1))
@@ -138,7 +141,7 @@ impl Scratch {
     }
 }
 
-/// Git's account of how one index differs from another. Plumbing ignores the user's diff settings.
+/// Git's account of how an index differs from a tree. Plumbing ignores the user's diff settings.
 pub struct Comparison(pub Bytes);
 
 pub struct Difference<'a> {
@@ -148,13 +151,13 @@ pub struct Difference<'a> {
 }
 
 impl Comparison {
-    pub fn new(old: &Index, new: &Index, with_renames: bool) -> Result<Self, Problem> {
+    pub fn new(old_tree: &str, new: &Index, with_renames: bool) -> Result<Self, Problem> {
         let threshold = format!("core.bigFileThreshold={MAX_FILE_BYTES}");
         let call = new.call(["-c", &threshold, "-c", "diff.suppressBlankEmpty=false"]);
         let call = call.args(["diff-index", "--cached", "--raw", "-z", "--patch", "--unified=3"]);
         let call = call.args(["--indent-heuristic", "--ignore-submodules=none", "-l1000"]);
         let renames = if with_renames { "--find-renames" } else { "--no-renames" };
-        Ok(Self(call.args([renames, &old.tree()?, "--"]).run()?.into()))
+        Ok(Self(call.args([renames, old_tree, "--"]).run()?.into()))
     }
 
     pub fn differences(&self) -> Vec<Difference<'_>> {

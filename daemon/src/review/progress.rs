@@ -135,7 +135,7 @@ fn find_edits(
             let files = asked.iter().filter_map(|(path, ends)| Some((*path, ends[end].as_ref()?)));
             changes.scratch.index(&changes.scratch.overlay, files)
         };
-        for difference in Comparison::new(&index(0)?, &index(1)?, false)?.differences() {
+        for difference in Comparison::new(&index(0)?.tree()?, &index(1)?, false)?.differences() {
             let edits = difference.patch.hunks.iter().flat_map(|hunk| hunk.edits());
             found.insert(Bytes::copy_from_slice(difference.path), edits.collect());
         }

@@ -150,6 +150,9 @@ impl Reviews {
             let count = |is: fn(&Sides) -> bool| {
                 changes.sides.values().filter(|one| is(one)).count() as u32
             };
+            // Deleting its files need not hold the answer back.
+            let scratch = changes.scratch;
+            tokio::task::spawn_blocking(move || drop(scratch));
             Ok(v1::Review {
                 staged_files: count(Sides::is_staged),
                 uncommitted_files: count(Sides::is_uncommitted),

@@ -1,7 +1,8 @@
 //! Under the changes: what just happened, the pull request, the next steps, and the fields.
 
 use floem::event::EventListener;
-use floem::reactive::{Memo, SignalGet, SignalUpdate, SignalWith, create_memo};
+use floem::kurbo::Size;
+use floem::reactive::{Memo, RwSignal, SignalGet, SignalUpdate, SignalWith, create_memo};
 use floem::style::{CursorStyle, FlexWrap, Style};
 use floem::views::{Decorators, h_stack_from_iter, v_stack_from_iter};
 use floem::{AnyView, IntoView};
@@ -12,7 +13,7 @@ use super::controls::{STEPS, check_mark, when};
 use super::document::name_and_folder;
 use super::{Review, ReviewAction};
 use crate::actions::Action;
-use crate::theme::Theme;
+use crate::theme::{self, Theme};
 use crate::widgets::{
     ButtonKind, Icon, Text, TextField, Themed, Tone, button, column, icon, icon_button, label,
     paragraph, row, shown_if, text_area, titled_button,
@@ -22,13 +23,20 @@ use crate::widgets::{
 const NAMED_CHECKS: usize = 3;
 /// A field grows to this many rows, and then scrolls.
 const FIELD_ROWS: usize = 6;
+/// Shorter than this, in ems, a panel leaves its steps to their keys and the palette.
+const SHORT: f64 = 26.0;
+
+fn is_short(size: RwSignal<Size>) -> bool {
+    size.try_get().unwrap_or_default().height < theme::current().ems(SHORT)
+}
 
 pub fn view(review: &Review) -> impl IntoView + use<> {
-    let own = review.clone();
+    let (own, size) = (review.clone(), review.size);
     let has_any = create_memo(move |_| {
         own.news().is_some()
             || own.field().is_some()
-            || !own.buttons().is_empty()
+            || own.step(ReviewAction::Commit).is_some()
+            || !own.buttons().is_empty() && !is_short(size)
             || own.pull_request_words().is_some()
     });
     column((news(review), pull_request(review), steps(review), comment(review), commit(review)))
@@ -75,7 +83,7 @@ fn news(review: &Review) -> AnyView {
 }
 
 fn pull_request(review: &Review) -> AnyView {
-    let own = review.clone();
+    let (own, size) = (review.clone(), review.size);
     let seen = create_memo(move |_| own.with(|review| review.pull_request.clone()));
     let get = move || seen.get().unwrap_or_default();
     let worst = move || {
@@ -110,7 +118,7 @@ fn pull_request(review: &Review) -> AnyView {
         .on_click_stop(link(Box::new(move || get().url)))
         .themed(move |style, theme| {
             let indent = theme.typography.icon_size() + theme.spacing.small;
-            shown_if(style, check.with(Option::is_some))
+            shown_if(style, check.with(Option::is_some) && !is_short(size))
                 .padding_left(indent)
                 .gap(theme.spacing.small)
                 .cursor(CursorStyle::Pointer)
@@ -127,7 +135,7 @@ fn title_of(review: &Review, action: ReviewAction) -> Memo<Option<String>> {
 }
 
 fn steps(review: &Review) -> AnyView {
-    let titles = STEPS.map(|action| title_of(review, action));
+    let (titles, size) = (STEPS.map(|action| title_of(review, action)), review.size);
     let step = |(action, title): (ReviewAction, Memo<Option<String>>)| {
         let (own, wide) = (review.clone(), review.clone());
         let key = move || {
@@ -144,27 +152,32 @@ fn steps(review: &Review) -> AnyView {
     h_stack_from_iter(STEPS.into_iter().zip(titles).map(step))
         .themed(move |style, theme| {
             let has_any = titles.iter().any(|title| title.with(Option::is_some));
-            shown_if(style, has_any).flex_wrap(FlexWrap::Wrap).gap(theme.spacing.small)
+            shown_if(style, has_any && !is_short(size))
+                .flex_wrap(FlexWrap::Wrap)
+                .gap(theme.spacing.small)
         })
         .into_any()
 }
 
 fn boxed(
+    size: RwSignal<Size>,
     field: TextField,
     hint: impl Fn() -> String + 'static,
     is_active: impl Fn() -> bool + 'static,
 ) -> floem::views::Stack {
-    row((text_area(field, hint, || FIELD_ROWS),)).themed(move |style: Style, theme: &Theme| {
-        style
-            .flex_grow(1.0)
-            .flex_basis(0)
-            .padding_horiz(theme.spacing.small)
-            .padding_vert(theme.spacing.row_padding - theme.spacing.hairline)
-            .background(theme.colors.surface)
-            .border(theme.spacing.hairline)
-            .border_color(if is_active() { theme.colors.accent } else { theme.colors.border })
-            .border_radius(theme.spacing.radius)
-    })
+    row((text_area(field, hint, move || if is_short(size) { 2 } else { FIELD_ROWS }),)).themed(
+        move |style: Style, theme: &Theme| {
+            style
+                .flex_grow(1.0)
+                .flex_basis(0)
+                .padding_horiz(theme.spacing.small)
+                .padding_vert(theme.spacing.row_padding - theme.spacing.hairline)
+                .background(theme.colors.surface)
+                .border(theme.spacing.hairline)
+                .border_color(if is_active() { theme.colors.accent } else { theme.colors.border })
+                .border_radius(theme.spacing.radius)
+        },
+    )
 }
 
 fn comment(review: &Review) -> AnyView {
@@ -180,7 +193,7 @@ fn comment(review: &Review) -> AnyView {
     column((
         label(move || Text::new(heading()).small().muted()),
         row((
-            boxed(composer.comment, || "What should change?".into(), || true),
+            boxed(review.size, composer.comment, || "What should change?".into(), || true),
             button("Save", || "Enter".into(), ButtonKind::Primary, move || own.submit()),
         ))
         .themed(|style, theme| style.items_end().gap(theme.spacing.small)),
@@ -195,7 +208,7 @@ fn commit(review: &Review) -> AnyView {
     let is_active = move || composer.is_in_message.try_get().unwrap_or_default();
     let key = app.shortcut(Action::InReview(ReviewAction::Commit));
     row((
-        boxed(composer.message, move || format!("Commit message ({key})"), is_active)
+        boxed(review.size, composer.message, move || format!("Commit message ({key})"), is_active)
             .on_event_cont(EventListener::PointerDown, move |_| composer.turn_to(true, None)),
         titled_button(
             move || title.get().unwrap_or("Commit".into()),

@@ -9,14 +9,17 @@ mod footer;
 mod geometry;
 mod intents;
 mod keys;
+mod outbox;
 mod painter;
 mod panel;
 mod reader;
+mod remote;
 mod shaping;
 mod sheet;
 #[cfg(test)]
 mod tests;
 mod view;
+mod writing;
 
 pub use action::ReviewAction;
 pub use panel::Review;

@@ -17,7 +17,7 @@ use lumbridge_core::{Problem, ProblemKind};
 use super::composer::Composer;
 use super::document::Document;
 use super::geometry::Geometry;
-use super::intents::Job;
+use super::outbox::Job;
 use super::reader::Reader;
 use crate::app::{App, set_if_changed};
 use crate::text::VisibleText;

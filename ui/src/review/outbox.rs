@@ -1,0 +1,92 @@
+//! The panel's calls to the runtime. They go one at a time, in the order that they were asked for.
+
+use std::pin::Pin;
+
+use floem::reactive::{SignalGet, SignalUpdate};
+use lumbridge_core::Problem;
+
+use super::Review;
+use crate::dialog::{self, Confirmation, Preview};
+
+/// With this many calls waiting, more are refused.
+const BACKLOG: usize = 64;
+
+pub struct Job {
+    doing: &'static str,
+    /// Gives what to tell the user, if anything.
+    call: Pin<Box<dyn Future<Output = Result<String, Problem>> + Send>>,
+    after: Box<dyn FnOnce(bool)>,
+}
+
+/// A call of the Reviews service for this panel's task, as a future of its own.
+macro_rules! call {
+    ($review:expr, $method:ident, $request:ident { $($field:tt)* }) => {{
+        let request = v1::$request { request_id: lumbridge_client::request_id(), task: $review.task.clone(), $($field)* };
+        $crate::bridge::call!($review.app, reviews.$method, request)
+    }};
+}
+pub(super) use call;
+
+impl Review {
+    pub(super) fn ask<T>(
+        &self,
+        doing: &'static str,
+        call: impl Future<Output = Result<T, Problem>> + Send + 'static,
+        words: impl FnOnce(T) -> String + Send + 'static,
+        after: impl FnOnce(bool) + 'static,
+    ) {
+        if !self.app.require_link() || self.outbox.borrow().len() >= BACKLOG {
+            self.refuse("not done: the runtime is not answering");
+            return after(false);
+        }
+        let call = Box::pin(async move { call.await.map(words) });
+        self.outbox.borrow_mut().push_back(Job { doing, call, after: Box::new(after) });
+        if self.busy.get_untracked().is_none() {
+            self.outcome.set(None);
+            self.run_next();
+        }
+    }
+
+    fn run_next(&self) {
+        let job = self.outbox.borrow_mut().pop_front();
+        self.busy.set(job.as_ref().map(|job| job.doing));
+        let Some(Job { call, after, .. }) = job else { return };
+        let own = self.clone();
+        self.app.bridge.run(self.scope, call, move |outcome| {
+            after(outcome.is_ok());
+            if outcome.is_err() {
+                // What was asked for next counted on this.
+                own.outbox.take().into_iter().for_each(|job| (job.after)(false));
+            }
+            own.outcome.set(Some(outcome).filter(|outcome| outcome != &Ok(String::new())));
+            own.run_next();
+        });
+    }
+
+    pub(super) fn refuse(&self, why: &str) {
+        self.outcome.set(Some(Err(Problem::refused(why))));
+    }
+
+    pub(super) fn confirm(
+        &self,
+        title: String,
+        body: String,
+        accept: &'static str,
+        then: impl Fn(&Self) + 'static,
+    ) {
+        let content = Confirmation {
+            title,
+            body,
+            preview: Preview::default(),
+            accept,
+            dangerous: accept == "Discard",
+        };
+        let own = self.clone();
+        dialog::confirm(content, move || {
+            // The panel may have been closed from elsewhere meanwhile.
+            if own.busy.try_get_untracked().is_some() {
+                then(&own);
+            }
+        });
+    }
+}
