@@ -14,6 +14,7 @@ mod harnesses;
 mod layout;
 mod real_agents;
 mod real_agents_in_chat;
+mod real_agents_in_tasks;
 mod prompts;
 mod review;
 mod sessions;
