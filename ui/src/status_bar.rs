@@ -21,8 +21,9 @@ pub fn view(app: App) -> impl IntoView {
     let is_live = move || app.link.with(|link| *link == Link::Live);
     let is_roomy = move || app.window_size.get().width >= crate::theme::current().ems(ROOMY);
     let counted = |count: usize, shape, tone, word: &str| -> Item {
-        (count > 0).then(|| (shape, tone, format!("{count} {word}")))
+        (count > 0).then(|| (shape, tone, format!("{count} {word}").trim().into()))
     };
+    let word = move |word| if is_roomy() { word } else { "" };
     let is_zoomed = move || app.layout.get().is_zoomed();
     let hidden = move || if is_zoomed() { (0, 0) } else { app.arrangement.with(|all| all.hidden) };
     row((
@@ -32,11 +33,11 @@ pub fn view(app: App) -> impl IntoView {
             move || app.perform(Action::Zoom),
         ),
         item(
-            move || counted(hidden().0, Icon::Left, Tone::Muted, "more"),
+            move || counted(hidden().0, Icon::Left, Tone::Muted, word("more")),
             move || show_hidden(app, false),
         ),
         item(
-            move || counted(hidden().1, Icon::Right, Tone::Muted, "more"),
+            move || counted(hidden().1, Icon::Right, Tone::Muted, word("more")),
             move || show_hidden(app, true),
         ),
         pointed_at(app),
@@ -58,7 +59,7 @@ pub fn view(app: App) -> impl IntoView {
             },
             move || app.perform(Action::Overview),
         ),
-        connection(app),
+        connection(app, is_roomy),
     ))
     .themed(|style, theme| {
         style
@@ -108,7 +109,7 @@ fn pointed_at(app: App) -> impl IntoView {
         .themed(|style, theme| style.flex_grow(1.0).flex_basis(0).padding_left(theme.spacing.small))
 }
 
-fn connection(app: App) -> impl IntoView {
+fn connection(app: App, is_roomy: impl Fn() -> bool + 'static) -> impl IntoView {
     row((
         icon(move || match app.link.get() {
             Link::Live => (Icon::Check, Tone::Success),
@@ -117,7 +118,8 @@ fn connection(app: App) -> impl IntoView {
             Link::Stopped { .. } => (Icon::Stop, Tone::Warning),
             Link::Failed { .. } => (Icon::Failure, Tone::Danger),
         }),
-        label(move || Text::new(app.link.with(Link::word)).small().muted()),
+        label(move || Text::new(app.link.with(Link::word)).small().muted())
+            .style(move |style| shown_if(style, is_roomy() || app.link.get() != Link::Live)),
     ))
     .themed(|style, theme| {
         style.flex_shrink(0.0).padding_left(theme.spacing.small).gap(theme.spacing.tiny * 2.0)

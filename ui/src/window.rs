@@ -72,7 +72,7 @@ pub fn view(bridge: Bridge, window: WindowId, size: Size) -> impl IntoView {
         status_bar::view(app),
         notices::view(app),
         palette::view(app),
-        form::view(),
+        form::view(app),
         dialog::view(),
     ))
     .style(|style| style.size_full())

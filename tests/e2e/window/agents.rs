@@ -6,8 +6,11 @@ use crate::support::TestHome;
 
 /// Installs the scripted chat agent under this name.
 fn install(home: &TestHome, name: &str, label: &str) {
-    let (program, folder) =
-        (env!("CARGO_BIN_EXE_scripted-chat-agent"), home.data.join("harnesses"));
+    install_as(home, name, label, env!("CARGO_BIN_EXE_scripted-chat-agent"));
+}
+
+fn install_as(home: &TestHome, name: &str, label: &str, program: &str) {
+    let folder = home.data.join("harnesses");
     let manifest = format!("version = 1\nlabel = {label:?}\ncommand = {program:?}\n[chat]\n");
     std::fs::create_dir_all(&folder).unwrap();
     std::fs::write(folder.join(format!("{name}.toml")), manifest).unwrap();
@@ -69,7 +72,7 @@ fn one_prompt_runs_on_two_agents_and_one_key_goes_through_what_waits() {
         window.press("ctrl+shift+j");
         window.wait_for_title(["^Try .ada. - ", "^Try .bea. - "][step]);
     }
-    home.ok(&["answer", "ada", "--allow"]);
+    home.answer_waiting("approval", &["--allow"]);
     window.wait_for_line("Try (ada)", "+1 −0");
     window.press("ctrl+shift+o");
     window.wait_for("the approval first", |node| {
@@ -80,4 +83,30 @@ fn one_prompt_runs_on_two_agents_and_one_key_goes_through_what_waits() {
     window.pick("@conv ada", "Try (ada)");
     window.wait_for_title("^Try .ada. - ");
     window.wait_for_line("Waiting (1)", "");
+}
+
+#[test]
+fn an_agent_that_does_not_start_costs_neither_the_prompt_nor_a_second_task() {
+    let (home, desktop) = (home_in_shop(), Desktop::start());
+    let script = format!("#!/bin/sh\nexec {}\n", env!("CARGO_BIN_EXE_scripted-chat-agent"));
+    let program = home.write_program("agent", &script);
+    install_as(&home, "ada", "First agent", program.to_str().unwrap());
+    let window = desktop.open(&home);
+    window.wait_for_panels("work*");
+    window.press("ctrl+shift+n");
+    window.wait_for_field("Prompt");
+    home.sh(&home.user, "mv agent away");
+    window.enter("hello");
+    window.wait_for_notice("“hello” is ready, but");
+    home.sh(&home.user, "mv away agent");
+    window.press("Return");
+    window.wait_for_text("hello", "echo: hello");
+    assert_eq!(home.rows(&["task", "ls"]).len(), 1);
+
+    window.press("ctrl+shift+i");
+    window.wait_for("the dialog", |node| node.name == "Start an agent in “hello”");
+    window.enter("again");
+    window.wait_for_text("hello", "echo: again");
+    let agents = home.rows(&["agent", "ls"]);
+    assert_eq!((agents.len(), &agents[0]["task"]), (2, &agents[1]["task"]));
 }

@@ -159,13 +159,18 @@ fn an_archived_task_leaves_the_sidebar_and_a_merged_one_is_pruned() {
 fn scripts_are_shown_before_they_run_and_a_failed_one_runs_again() {
     let (home, desktop) = (home_in_shop(), Desktop::start());
     let setup = "echo ran >>~/runs; test -e ~/mended";
-    home.write("shop/.lumbridge.toml", format!("[scripts]\nsetup = '{setup}'\n"));
+    home.write(
+        "shop/.lumbridge.toml",
+        format!("[scripts]\nsetup = '''{}{setup}'''\n", "true\n".repeat(18)),
+    );
     home.sh(&home.shop(), "git add .; git commit -qm Scripts");
     home.new_task(&["Retry"]);
     let window = desktop.open(&home);
     window.wait_for_line("Untrusted scripts", "");
     window.press_button("Review");
     window.wait_for("the script", |node| node.name == "Scripts" && node.text.contains(setup));
+    window.press_button("Next page");
+    window.wait_for("the end", |node| node.name == "Trust and run");
     assert!(!home.user.join("runs").exists());
     window.press("Return");
     window.wait_for_line("Setup failed", "");
@@ -178,4 +183,30 @@ fn scripts_are_shown_before_they_run_and_a_failed_one_runs_again() {
     crate::support::on_change(&home.user, "the second run", || {
         (std::fs::read_to_string(&runs).unwrap() == "ran\nran\n").then_some(())
     });
+}
+
+#[test]
+fn a_slow_creation_shows_in_the_sidebar_and_so_does_a_failed_scan() {
+    let (home, desktop) = (home_in_shop(), Desktop::start());
+    home.sh(&home.user, "mkfifo go");
+    home.write_program("shop/.git/hooks/post-checkout", "#!/bin/sh\nread -r _ <~/go\n");
+    let window = desktop.open(&home);
+    window.wait_for_panels("work*");
+    window.press("ctrl+shift+n");
+    window.enter("Slow");
+    window.wait_for_line("Slow", "Creating");
+    window.press("Escape");
+    window.wait_for_absence("dialog", "New task");
+    home.sh(&home.user, "echo >go");
+    window.wait_for_notice("The task is ready");
+    window.wait_for_panels("work*");
+
+    let path = home.task_path("Slow");
+    let index = home.sh(&path, "git rev-parse --git-path index");
+    home.sh(&path, &format!("mv {index} ~/index; echo garbage >{index}; seq 9 >new"));
+    window.wait_for_line("Stale <1m", "index");
+    window.press_button("Refresh");
+    home.sh(&path, &format!("mv ~/index {index}"));
+    window.wait_for_absence("tree item", "Stale <1m");
+    window.wait_for_line("Slow", "+9 −0");
 }

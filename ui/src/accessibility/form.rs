@@ -51,7 +51,7 @@ impl Builder {
                 node.set_placeholder(typing.placeholder.get());
                 self.field(key, node, typing.field.text())
             }
-            Control::Listing(lines, _) => {
+            Control::Listing(form::Listing { lines, .. }) => {
                 let mut lines: Vec<String> =
                     lines.iter().map(|line| line.as_str().into()).collect();
                 lines.resize(lines.len().max(1), String::new());

@@ -40,8 +40,43 @@ impl Field {
 pub enum Control {
     Line(Typing),
     Options(Options),
-    /// Text that is read, not edited, with the first line in view. None of it is left out.
-    Listing(Rc<Vec<Text>>, RwSignal<usize>),
+    Listing(Listing),
+}
+
+/// Text that is read, not edited. None of it is left out.
+#[derive(Clone)]
+pub struct Listing {
+    pub lines: Rc<Vec<Text>>,
+    /// The first row in view, and the greatest that it can be. The view keeps the second.
+    pub(super) first: RwSignal<usize>,
+    pub(super) last_first: RwSignal<usize>,
+    /// How many rows fit.
+    pub(super) page: RwSignal<usize>,
+}
+
+impl Listing {
+    pub fn new(lines: Vec<Text>) -> Self {
+        let [first, last_first, page] = [0, 0, 1].map(RwSignal::new);
+        Self { lines: Rc::new(lines), first, last_first, page }
+    }
+
+    /// Returns whether it moved.
+    pub(super) fn scroll_by(&self, rows: isize) -> bool {
+        let from = self.first.get_untracked().min(self.last_first.get_untracked());
+        let to = from.saturating_add_signed(rows).min(self.last_first.get_untracked());
+        self.first.set(to);
+        to != from
+    }
+
+    /// Tracked.
+    pub fn has_more(&self) -> bool {
+        self.first.get() < self.last_first.get()
+    }
+
+    /// Returns whether there was another page.
+    pub fn turn_page(&self) -> bool {
+        self.scroll_by(self.page.get_untracked() as isize)
+    }
 }
 
 /// One line of text, with completions that Down and Up go through.
@@ -161,7 +196,7 @@ impl Options {
 
 impl Control {
     pub fn listing(lines: Vec<Text>) -> Self {
-        Self::Listing(Rc::new(lines), RwSignal::new(0))
+        Self::Listing(Listing::new(lines))
     }
 
     pub(super) fn set_active(&self, active: bool) {
@@ -186,15 +221,16 @@ impl Control {
             (Self::Options(options), Some(NamedKey::Space)) => {
                 options.press(options.cursor.get_untracked());
             }
-            (Self::Listing(_, first), Some(key)) => {
+            (Self::Listing(listing), Some(key)) => {
+                let page = listing.page.get_untracked() as isize;
                 let by = match key {
                     NamedKey::ArrowUp => -1,
                     NamedKey::ArrowDown => 1,
-                    NamedKey::PageUp => -8,
-                    NamedKey::PageDown => 8,
+                    NamedKey::PageUp => -page,
+                    NamedKey::PageDown => page,
                     _ => return false,
                 };
-                first.update(|first| *first = first.saturating_add_signed(by));
+                listing.scroll_by(by);
             }
             _ => return false,
         }

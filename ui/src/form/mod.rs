@@ -1,12 +1,13 @@
 //! A dialog of several fields. It stays open until its work is done, so a refusal loses nothing.
 
 mod field;
+mod listing;
 mod view;
 
 use std::rc::Rc;
 use std::time::Duration;
 
-pub use field::{Control, Field, Options, Typing};
+pub use field::{Control, Field, Listing, Options, Typing};
 use floem::action::exec_after;
 use floem::event::Event;
 use floem::keyboard::{Key, KeyEvent, NamedKey};

@@ -2,10 +2,8 @@
 
 use std::rc::Rc;
 
-use floem::event::{Event, EventListener};
-use floem::reactive::{
-    Memo, RwSignal, SignalGet, SignalUpdate, SignalWith, create_effect, create_memo,
-};
+use floem::event::EventListener;
+use floem::reactive::{Memo, SignalGet, SignalWith, create_effect, create_memo};
 use floem::style::{CursorStyle, FlexWrap, Style};
 use floem::views::{
     Decorators, dyn_container, empty, h_stack_from_iter, scroll, v_stack_from_iter,
@@ -13,7 +11,7 @@ use floem::views::{
 use floem::{AnyView, IntoView, View};
 
 use super::{Control, Field, Form, Options, Typing, cancel, current};
-use crate::app::set_if_changed;
+use crate::app::App;
 use crate::theme::{self, Theme};
 use crate::widgets::{
     ButtonKind, Icon, Text, Themed, Tone, button, column, explain, icon, label, overlay, paragraph,
@@ -23,12 +21,11 @@ use crate::widgets::{
 /// In ems.
 const WIDTH: f64 = 44.0;
 const LABEL_WIDTH: f64 = 6.0;
-const LISTING_HEIGHT: f64 = 20.0;
 const MOST_LINES: usize = 8;
 
-pub fn view() -> impl IntoView {
-    let content = dyn_container(current, |form| match form {
-        Some(form) => content(form),
+pub fn view(app: App) -> impl IntoView {
+    let content = dyn_container(current, move |form| match form {
+        Some(form) => content(app, form),
         None => empty().into_any(),
     })
     .style(|style| style.min_height(0));
@@ -36,12 +33,13 @@ pub fn view() -> impl IntoView {
     overlay(content, || current().is_some(), || WIDTH, || None, || {})
 }
 
-fn content(form: Rc<Form>) -> AnyView {
+fn content(app: App, form: Rc<Form>) -> AnyView {
     let (title, body) = (form.content.title.clone(), form.content.body.clone());
     let (problem, progress, focus) = (form.problem, form.progress, form.focus);
     let has_body = !body.is_empty();
     let kind = if form.content.dangerous { ButtonKind::Danger } else { ButtonKind::Primary };
-    let fields: Vec<_> = (0..form.content.fields.len()).map(|index| field(&form, index)).collect();
+    let fields: Vec<_> =
+        (0..form.content.fields.len()).map(|index| field(app, &form, index)).collect();
     let ids: Vec<_> = fields.iter().map(View::id).collect();
     let body =
         paragraph(move || Text::new(&body).muted()).style(move |style| shown_if(style, has_body));
@@ -96,7 +94,7 @@ fn content(form: Rc<Form>) -> AnyView {
     .into_any()
 }
 
-fn field(form: &Rc<Form>, index: usize) -> AnyView {
+fn field(app: App, form: &Rc<Form>, index: usize) -> AnyView {
     let Field { label: name, control, is_shown, note } = &form.content.fields[index];
     let (name, is_shown, note, focus) = (*name, is_shown.clone(), note.clone(), form.focus);
     let is_focused = create_memo(move |_| focus.get() == index);
@@ -106,7 +104,7 @@ fn field(form: &Rc<Form>, index: usize) -> AnyView {
         Control::Line(typing) if typing.field.has_lines() => lines(typing, is_focused).into_any(),
         Control::Line(typing) => line(typing, is_focused).into_any(),
         Control::Options(all) => options(all, is_focused).into_any(),
-        Control::Listing(lines, first) => listing(&lines, first).into_any(),
+        Control::Listing(listing) => super::listing::view(app, listing).into_any(),
     };
     let form = form.clone();
     row((
@@ -130,7 +128,7 @@ fn control_height(theme: &Theme) -> f64 {
     theme.row_height() + theme.spacing.tiny * 2.0
 }
 
-fn boxed(style: Style, theme: &Theme, is_focused: bool) -> Style {
+pub(super) fn boxed(style: Style, theme: &Theme, is_focused: bool) -> Style {
     style
         .min_height(control_height(theme))
         .padding_horiz(theme.spacing.small)
@@ -211,51 +209,4 @@ fn options(options: Options, is_focused: Memo<bool>) -> impl IntoView {
         },
     )
     .style(|style| style.width_full())
-}
-
-/// Lines are cut to the width here, so that only those in sight are laid out.
-fn listing(lines: &Rc<Vec<Text>>, first: RwSignal<usize>) -> impl IntoView + use<> {
-    let (width, lines) = (RwSignal::new(0.0), lines.clone());
-    let folded = create_memo(move |_| {
-        let columns = (width.get() / theme::current().mono_advance()) as usize;
-        Rc::new(lines.iter().flat_map(|line| line.fold(columns.max(20))).collect::<Vec<_>>())
-    });
-    let fitting = create_memo(move |_| {
-        let theme = theme::current();
-        (theme.ems(LISTING_HEIGHT) / theme.typography.line()) as usize
-    });
-    let last_first = move || folded.with(|all| all.len()).saturating_sub(fitting.get());
-    let top = create_memo(move |_| first.get().min(last_first()));
-    create_effect(move |_| {
-        let (_, top) = (first.get(), top.get());
-        floem::action::exec_after(std::time::Duration::ZERO, move |_| set_if_changed(first, top));
-    });
-    let slot = move |slot: usize| {
-        let text = move || folded.with(|all| all.get(top.get() + slot).cloned());
-        row((label(move || text().unwrap_or_default()),)).themed(move |style, theme| {
-            shown_if(style, text().is_some()).height(theme.typography.line())
-        })
-    };
-    let rows = v_stack_from_iter((0..fitting.get_untracked()).map(slot))
-        .on_resize(move |rect| set_if_changed(width, rect.width()))
-        .style(|style| style.width_full().min_width(0));
-    let more = label(move || {
-        let below = match last_first() - top.get().min(last_first()) {
-            0 => "The end".into(),
-            below => format!("{below} more below. Scroll, or press Down."),
-        };
-        Text::new(below).small().tone(Tone::Warning)
-    })
-    .style(move |style| shown_if(style, last_first() > 0));
-    column((rows, more))
-        .on_event_stop(EventListener::PointerWheel, move |event| {
-            if let Event::PointerWheel(wheel) = event {
-                first.set(
-                    top.get_untracked().saturating_add_signed(wheel.delta.y.signum() as isize * 2),
-                );
-            }
-        })
-        .themed(|style, theme| {
-            boxed(style, theme, false).padding(theme.spacing.small).gap(theme.spacing.tiny)
-        })
 }

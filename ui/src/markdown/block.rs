@@ -97,7 +97,7 @@ impl Typesetter<'_> {
         let mut edges = vec![0.0];
         for nest in &block.nests {
             let step = match *nest {
-                Nest::Quote => 1.1,
+                Nest::Quote | Nest::Alert(_) => 1.1,
                 Nest::List(digits) => 1.6 + 0.6 * f64::from(digits.saturating_sub(1)),
             };
             edges.push((edges[edges.len() - 1] + self.ems(step)).min((self.width / 2.0).round()));
@@ -135,7 +135,12 @@ impl Typesetter<'_> {
             Kind::Change(change) => self.add_change(&mut laid, block, area, change),
             Kind::Row { table, header } => self.add_row(&mut laid, block, area, table, *header),
         };
-        for (depth, _) in block.nests.iter().enumerate().filter(|(_, nest)| **nest == Nest::Quote) {
+        for (depth, nest) in block.nests.iter().enumerate() {
+            let color = match *nest {
+                Nest::Quote => colors.strong_border,
+                Nest::Alert(alert) => super::shaping::alert_color(alert, self.theme),
+                Nest::List(_) => continue,
+            };
             let continued = before
                 .is_some_and(|before| before.nests.get(..=depth) == block.nests.get(..=depth));
             let bar = Rect::new(
@@ -144,10 +149,10 @@ impl Typesetter<'_> {
                 edges[depth] + 3.0 * hairline,
                 laid.height,
             );
-            laid.behind.push(Fill { area: bar, color: colors.strong_border, radius: 0.0 });
+            laid.behind.push(Fill { area: bar, color, radius: 0.0 });
         }
         if let Some(marker) = block.marker {
-            let list = block.nests.iter().rposition(|nest| *nest != Nest::Quote);
+            let list = block.nests.iter().rposition(|nest| matches!(nest, Nest::List(_)));
             self.add_marker(
                 &mut laid,
                 block,
@@ -288,7 +293,7 @@ impl Typesetter<'_> {
     /// `at` is where the item's text starts.
     fn add_marker(&self, laid: &mut Laid, block: &Block, marker: Marker, at: Point) {
         let colors = &self.theme.colors;
-        let lists = block.nests.iter().filter(|nest| **nest != Nest::Quote).count();
+        let lists = block.nests.iter().filter(|nest| matches!(nest, Nest::List(_))).count();
         let (text, color) = match marker {
             Marker::Bullet => {
                 (BULLETS[lists.saturating_sub(1) % BULLETS.len()].to_owned(), colors.muted)

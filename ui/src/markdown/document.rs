@@ -103,6 +103,7 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Nest {
     Quote,
+    Alert(BlockQuoteKind),
     /// With the digits of its numbers, or 0 for bullets.
     List(u8),
 }

@@ -170,7 +170,7 @@ impl Builder {
         let bold = Format { bold: true, ..Format::default() };
         match tag {
             Tag::BlockQuote(alert) => {
-                self.nests.push(Nest::Quote);
+                self.nests.push(alert.map_or(Nest::Quote, Nest::Alert));
                 if let Some(alert) = alert {
                     self.push(&format!("{alert:?}"), &Format { alert: Some(alert), ..bold });
                     self.flush(Kind::Paragraph);

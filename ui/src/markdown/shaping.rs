@@ -118,7 +118,7 @@ fn spaces_around(text: &str, bytes: &Range<usize>) -> [Option<usize>; 2] {
         .map(|at| at.filter(|&at| text.as_bytes().get(at) == Some(&b' ')))
 }
 
-fn alert_color(alert: BlockQuoteKind, theme: &Theme) -> Color {
+pub(super) fn alert_color(alert: BlockQuoteKind, theme: &Theme) -> Color {
     match alert {
         BlockQuoteKind::Note | BlockQuoteKind::Important => theme.colors.accent,
         BlockQuoteKind::Tip => theme.colors.success,

@@ -112,9 +112,10 @@ pub fn files(app: App, only_markdown: bool) -> impl Iterator<Item = Entry> {
         Files::Found(paths) => paths.clone(),
         _ => Default::default(),
     });
-    (0..paths.len()).filter_map(move |index| {
-        (!only_markdown || is_markdown(&paths[index])).then(|| file(app, &paths[index], &here))
-    })
+    let wanted = paths.clone();
+    (0..paths.len())
+        .filter(move |&index| !only_markdown || is_markdown(&wanted[index]))
+        .map(move |index| file(app, &paths[index], &here))
 }
 
 /// A path that is typed out opens whether or not the search found it.

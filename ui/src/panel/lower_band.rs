@@ -13,8 +13,8 @@ use crate::widgets::{
 };
 
 /// Widths, in ems, from which the band has room for Remove, and for Restart's key.
-const WITH_REMOVE: f64 = 24.0;
-const WITH_KEY: f64 = 36.0;
+const WITH_REMOVE: f64 = 30.0;
+const WITH_KEY: f64 = 38.0;
 
 pub const NOT_STORED: &str = "Output is not stored: check the disk";
 

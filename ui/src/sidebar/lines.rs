@@ -3,6 +3,7 @@
 use floem::reactive::{SignalGet, SignalWith};
 use lumbridge_api::v1::workspace_notice::Kind as NoticeKind;
 use lumbridge_api::v1::{self, WorkspacePhase};
+use lumbridge_core::SessionId;
 use lumbridge_layout::Panel;
 
 use crate::actions::Action;
@@ -155,10 +156,14 @@ impl Lister {
         let app = self.app;
         let mut tasks = app.lists.work.get();
         tasks.retain(|task| task.record.project_id == project.id && !task.is_put_away());
-        let mut lines = Vec::new();
+        // Trust is the project's, so it is asked for once.
+        let untrusted = tasks.iter().find_map(|task| {
+            Some(Line { kind: Kind::Item, ..notice(task, task.notice(NoticeKind::Untrusted)?) })
+        });
+        let mut lines = Vec::from_iter(untrusted);
         for task in &tasks {
             lines.push(task_line(app, task));
-            lines.extend(notices(task));
+            lines.extend(notices(app, task));
             let mut own: Vec<_> = summaries.iter().filter(|one| one.is_in(task)).collect();
             own.retain(|summary| is_under_task(summary));
             // Not the layout's order, so that a click does not move the line that was clicked.
@@ -172,7 +177,8 @@ impl Lister {
         };
         for workspace in app.lists.workspaces.get().iter().filter(is_coming) {
             let line = remark(&workspace.id, Text::new(&workspace.name).muted());
-            lines.push(Line { mark: (Icon::Dashes, Tone::Muted), note: note("Creating"), ..line });
+            let (mark, description) = ((Icon::Dashes, Tone::Muted), "Creating".into());
+            lines.push(Line { mark, description, note: note("Creating"), ..line });
             lines.extend(progress(workspace));
         }
         let on = |action| Choice::OnProject(action, project.id.clone());
@@ -197,14 +203,16 @@ fn task_line(app: App, task: &Task) -> Line {
     let ((mark, word), changes) = (task.standing(&app.lists), task.changes());
     let counts = changes.map(|changes| changes.to_string()).unwrap_or_default();
     let on = |action| Choice::OnTask(action, task.record.id.clone());
+    // A stale task keeps its counts, and the line below gives their age.
+    let said = if word == task.staleness(&app.lists) { "" } else { &word };
     Line {
         key: task.record.id.clone(),
         kind: Kind::Item,
         mark,
         text: Text::new(&task.record.name),
-        changes: changes.filter(|_| word.is_empty()),
-        note: note(&word).tone(mark.1),
-        description: joined([word, task.branch(), counts], ", "),
+        changes: changes.filter(|_| said.is_empty()),
+        note: note(said).tone(mark.1),
+        description: joined([word.clone(), task.branch(), counts], ", "),
         click: on(TaskAction::Open),
         menu: on(TaskAction::Menu),
         ..Line::default()
@@ -216,42 +224,51 @@ fn progress(workspace: &v1::Workspace) -> Option<Line> {
     (!workspace.progress.is_empty()).then_some(line)
 }
 
-fn notices(task: &Task) -> Vec<Line> {
-    let on = |action| Choice::OnTask(action, task.record.id.clone());
-    let line = |text: &str, description: String, remedy: Option<(TaskAction, &str)>| Line {
+fn warning(
+    task: &Task,
+    text: &str,
+    description: String,
+    remedy: Option<(TaskAction, &str)>,
+) -> Line {
+    let choice = remedy.map(|remedy| Choice::OnTask(remedy.0, task.record.id.clone()));
+    Line {
         key: format!("{} {description}", task.record.id),
         kind: Kind::Part,
         mark: (Icon::Alert, Tone::Warning),
         text: note(text),
         note: note(remedy.map_or("", |remedy| remedy.1)).tone(Tone::Accent),
         description,
-        remedy: remedy.map(|remedy| on(remedy.0)).unwrap_or_default(),
+        click: choice.clone().unwrap_or_default(),
+        remedy: choice.unwrap_or_default(),
         ..Line::default()
+    }
+}
+
+fn notice(task: &Task, notice: &v1::WorkspaceNotice) -> Line {
+    let text = match notice.kind() {
+        NoticeKind::ScriptFailed => format!("{} failed", sentence(&notice.script)),
+        NoticeKind::Untrusted => "Untrusted scripts".into(),
+        _ => sentence(&notice.message),
     };
-    let mut lines = Vec::from_iter(progress(&task.workspace));
-    for notice in &task.workspace.notices {
-        let text = match notice.kind() {
-            NoticeKind::ScriptFailed => format!("{} failed", sentence(&notice.script)),
-            NoticeKind::Untrusted => "Untrusted scripts".into(),
-            _ => sentence(&notice.message),
-        };
-        let description = joined([sentence(&notice.message), sentence(&notice.hint)], ". ");
-        let line = line(&text, description, TaskAction::remedy(notice.kind()));
-        let click = match notice.kind() {
-            NoticeKind::Untrusted => line.remedy.clone(),
-            NoticeKind::ScriptFailed if !notice.session_id.is_empty() => {
-                Choice::Show(Panel::Terminal(lumbridge_core::SessionId::stored(&notice.session_id)))
-            }
-            kind => on(TaskAction::Explain(kind)),
-        };
-        lines.push(Line { click, ..line });
-    }
-    if task.is_stale() {
-        let cause = sentence(&task.workspace.stale);
-        let line = line(&cause, cause.clone(), Some((TaskAction::Refresh, "Refresh")));
-        lines.push(Line { click: line.remedy.clone(), ..line });
-    }
-    lines
+    let description = joined([sentence(&notice.message), sentence(&notice.hint)], ". ");
+    let line = warning(task, &text, description, TaskAction::remedy(notice.kind()));
+    let click = match notice.kind() {
+        NoticeKind::Untrusted => return line,
+        NoticeKind::ScriptFailed if !notice.session_id.is_empty() => {
+            Choice::Show(Panel::Terminal(SessionId::stored(&notice.session_id)))
+        }
+        kind => Choice::OnTask(TaskAction::Explain(kind), task.record.id.clone()),
+    };
+    Line { click, ..line }
+}
+
+fn notices(app: App, task: &Task) -> impl Iterator<Item = Line> {
+    let own = task.workspace.notices.iter().filter(|one| one.kind() != NoticeKind::Untrusted);
+    let stale = task.is_stale().then(|| {
+        let (age, cause) = (task.staleness(&app.lists), sentence(&task.workspace.stale));
+        warning(task, &age, cause, Some((TaskAction::Refresh, "Refresh")))
+    });
+    progress(&task.workspace).into_iter().chain(own.map(|one| notice(task, one))).chain(stale)
 }
 
 fn entry(app: App, summary: &Summary, kind: Kind) -> Line {

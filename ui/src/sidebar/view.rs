@@ -2,7 +2,9 @@
 
 use floem::IntoView;
 use floem::event::EventListener;
-use floem::reactive::{Memo, RwSignal, SignalGet, SignalUpdate, SignalWith, create_memo};
+use floem::reactive::{
+    Memo, RwSignal, SignalGet, SignalUpdate, SignalWith, create_effect, create_memo,
+};
 use floem::style::CursorStyle;
 use floem::views::Decorators;
 
@@ -21,7 +23,16 @@ const WIDTH: f64 = 18.0;
 pub fn view(app: App) -> impl IntoView {
     let lines = create_memo(move |_| lines(app));
     let selected = move || lines.with(|lines| lines.iter().position(|line| is_selected(app, line)));
-    let list = list(lines, selected, move |entry| line(app, entry))
+    // By its key, so that what the status bar says of it goes when it does.
+    let pointed_at = RwSignal::new(None::<String>);
+    create_effect(move |_| {
+        let key = pointed_at.get().filter(|_| !app.has_overlay());
+        let description = key.and_then(|key| {
+            lines.with(|all| Some(all.iter().find(|line| line.key == key)?.description.clone()))
+        });
+        set_if_changed(app.pointed_text, description.unwrap_or_default());
+    });
+    let list = list(lines, selected, move |entry| line(app, entry, pointed_at))
         .style(move |style| shown_if(style, app.loaded.get()).flex_grow(1.0).flex_basis(0));
     column((search(app), list)).themed(move |style, theme| {
         shown_if(style, app.sidebar.is_shown.get())
@@ -64,18 +75,20 @@ fn search(app: App) -> impl IntoView {
     })
 }
 
-fn line(app: App, entry: Memo<(usize, Line)>) -> impl IntoView {
+fn line(
+    app: App,
+    entry: Memo<(usize, Line)>,
+    pointed_at: RwSignal<Option<String>>,
+) -> impl IntoView {
     let line = create_memo(move |_| entry.get().1);
     let is_selected = create_memo(move |_| line.with(|line| is_selected(app, line)));
     let has = move |pick: fn(&Line) -> &Choice| line.with(|line| *pick(line) != Choice::Nothing);
     let take = move |pick: fn(Line) -> Choice| pick(line.get_untracked()).take(app);
-    let is_pointed_at = RwSignal::new(false);
-    let shows_menu = create_memo(move |_| is_pointed_at.get() && has(|line| &line.menu));
+    let is_pointed_at = move || line.with(|line| pointed_at.get().as_ref() == Some(&line.key));
+    let shows_menu = create_memo(move |_| is_pointed_at() && has(|line| &line.menu));
     let point = move |is_over: bool| {
-        is_pointed_at.set(is_over);
-        let description = line.with_untracked(|line| line.description.clone());
-        if is_over || app.pointed_text.get_untracked() == description {
-            set_if_changed(app.pointed_text, if is_over { description } else { String::new() });
+        if is_over || is_pointed_at() {
+            set_if_changed(pointed_at, is_over.then(|| line.get_untracked().key));
         }
     };
     let note = row((label(move || line.get().note),))
@@ -99,7 +112,7 @@ fn line(app: App, entry: Memo<(usize, Line)>) -> impl IntoView {
     ))
     .on_click_stop(move |_| take(|line| line.click))
     .on_secondary_click_stop(move |_| take(|line| line.menu))
-    .on_event_cont(EventListener::PointerEnter, move |_| point(true))
+    .on_event_cont(EventListener::PointerMove, move |_| point(true))
     .on_event_cont(EventListener::PointerLeave, move |_| point(false))
     .themed(move |style, theme| {
         let is_part = line.with(|line| line.kind == Kind::Part);

@@ -115,7 +115,7 @@ impl TaskAction {
 }
 
 impl Task {
-    fn notice(&self, kind: Kind) -> Option<&v1::WorkspaceNotice> {
+    pub fn notice(&self, kind: Kind) -> Option<&v1::WorkspaceNotice> {
         self.workspace.notices.iter().find(|notice| notice.kind() == kind)
     }
 }

@@ -94,6 +94,15 @@ impl Task {
         joined(parts, ", ")
     }
 
+    /// Such as "Stale 5m". Empty while its counts are live.
+    pub fn staleness(&self, lists: &Lists) -> String {
+        match (self.is_stale(), self.workspace.observed_at) {
+            (false, _) => String::new(),
+            (true, None) => "Not scanned".into(),
+            (true, Some(at)) => format!("Stale {}", lists.age(at)),
+        }
+    }
+
     /// Its mark, with a word unless it is simply there.
     pub fn standing(&self, lists: &Lists) -> ((Icon, Tone), String) {
         let workspace = &self.workspace;
@@ -108,8 +117,7 @@ impl Task {
             _ if workspace.missing => (Icon::Failure, Tone::Danger, "Missing"),
             WorkspacePhase::Preparing => (Icon::Dashes, Tone::Muted, "Preparing"),
             _ if self.is_stale() => {
-                let age = workspace.observed_at.map(|at| lists.age(at)).unwrap_or_default();
-                return ((Icon::Branch, Tone::Warning), format!("Stale {age}").trim().into());
+                return ((Icon::Branch, Tone::Warning), self.staleness(lists));
             }
             _ if conflicts > 0 => (Icon::Alert, Tone::Danger, "Conflicts"),
             _ => (Icon::Branch, Tone::Muted, ""),

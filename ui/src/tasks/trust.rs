@@ -5,7 +5,7 @@ use lumbridge_client::{git_env, request_id};
 
 use crate::app::{State, short_path};
 use crate::bridge::call;
-use crate::form::{self, Content, Control, Field};
+use crate::form::{self, Content, Control, Field, Listing};
 use crate::widgets::{Text, Tone};
 
 fn lines(versions: &[v1::project_settings::Scripts]) -> Vec<Text> {
@@ -34,9 +34,14 @@ impl State {
             }
             let name = self.lists.project(&project).map(|one| one.name).unwrap_or_default();
             form::open(|_| {
-                let fields = vec![Field::new("Scripts", Control::listing(lines(&versions)))];
+                let listing = Listing::new(lines(&versions));
+                let fields = vec![Field::new("Scripts", Control::Listing(listing.clone()))];
+                let unread = listing.clone();
                 let title = format!("Trust the scripts of “{name}”?");
                 let content = Content::new(&title, fields, "Trust and run", move |form| {
+                    if listing.turn_page() {
+                        return;
+                    }
                     let request = v1::TrustProjectRequest {
                         request_id: request_id(),
                         project: project.clone(),
@@ -47,7 +52,8 @@ impl State {
                     self.submit(form, "Starting…", call!(self, projects.trust, request), drop);
                 });
                 let body = "They run as you, in each of its tasks. Any change to them asks again.";
-                Content { body: body.into(), ..content }
+                let accept = move || if unread.has_more() { "Next page" } else { "Trust and run" };
+                Content { body: body.into(), accept: Box::new(accept), ..content }
             });
         });
     }
