@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs pinned copies of the real agents for the tests, and links their commands into DIR/bin.
-# Usage: install-agents.sh DIR [NAME...]    With no NAME, all of them. What is there already is kept.
+# Usage: install-agents.sh DIR [NAME...]    With no NAME, all four. Each comes with its ACP adapter.
+# What is there already is kept.
 set -euo pipefail
 
 package() {
@@ -19,7 +20,13 @@ package() {
 mkdir -p "${1:?usage: install-agents.sh DIR [NAME...]}/bin"
 root=$(cd "$1" && pwd)
 shift
-[ $# -gt 0 ] || set -- claude codex gemini opencode claude-agent-acp codex-acp
+[ $# -gt 0 ] || set -- claude codex gemini opencode
+for name; do
+    case $name in
+        claude) set -- "$@" claude-agent-acp ;;
+        codex) set -- "$@" codex-acp ;;
+    esac
+done
 export PATH=$root/bin:$PATH
 
 for name in node "$@"; do

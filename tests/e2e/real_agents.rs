@@ -161,7 +161,9 @@ impl Row {
     fn settings(&self) {
         let (file, before) = &self.settings;
         let text = String::from_utf8_lossy(before);
-        assert_eq!(std::fs::read_to_string(file).unwrap(), text);
+        // Codex adds a table of its own.
+        let after = std::fs::read_to_string(file).unwrap();
+        assert_eq!(after.split("\n[tui]").next().unwrap().trim_end(), text.trim_end());
         if text.contains("own-hook.log") && !self.chat {
             assert!(self.home.user.join("own-hook.log").exists());
         }

@@ -1,6 +1,7 @@
 //! What the follower of a terminal agent needs to know of its session.
 
 use bytes::Bytes;
+use lumbridge_screen::ModeFlags;
 
 use super::driver::Command;
 use super::session::Session;
@@ -22,6 +23,12 @@ impl Session {
     /// Nothing if the keeper has gone.
     pub async fn frames_handed(&self, writer: u64) -> Option<u64> {
         self.ask(|answer| Command::LastNumber(writer, answer)).await
+    }
+
+    /// Whether the program has asked for bracketed paste.
+    pub async fn takes_paste(&self) -> bool {
+        let modes = self.ask(Command::Modes).await.unwrap_or_default();
+        modes.flags.contains(ModeFlags::BRACKETED_PASTE)
     }
 
     /// The arguments of the process that has the terminal. Empty if the session has ended.

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use futures_util::StreamExt;
 use lumbridge_api::v1;
-use lumbridge_screen::ModeFlags;
 
 use super::TerminalAgents;
 use crate::conversations::{AgentSpec, Conversations};
@@ -12,23 +11,31 @@ use crate::conversations::{AgentSpec, Conversations};
 /// How far back an agent's evidence is looked for, if it was there before this runtime.
 const LOOK_BACK_BYTES: u64 = 256 * 1024;
 
-/// The foreground's arguments when they were last read, and the harness that they are.
-type Seen = HashMap<String, (Vec<String>, Option<String>)>;
+/// A session when it was last looked at.
+struct Seen {
+    foreground: Vec<String>,
+    sequence: u64,
+    /// No manifest knows that program.
+    is_other: bool,
+}
 
 impl TerminalAgents {
     /// Looks at a session when its output has settled, so a flood is looked at twice a second.
     pub async fn recognise(self, conversations: Conversations) {
         let mut changes = std::pin::pin!(self.sessions.watch().subscribe());
-        let mut seen = Seen::new();
+        let mut sessions: HashMap<String, Seen> = HashMap::new();
         while let Some(change) = changes.next().await {
-            let ended = change.changed.iter().filter(|session| !session.is_running());
-            for id in ended.map(|session| &session.id).chain(&change.removed_ids) {
-                seen.remove(id);
+            for id in &change.removed_ids {
+                sessions.remove(id);
                 self.before_agent().remove(id);
             }
-            for session in change.changed.iter().filter(|it| it.is_running() && it.owner.is_empty())
-            {
-                self.look_into(session, &conversations, &mut seen).await;
+            for listed in change.changed.iter().filter(|session| session.owner.is_empty()) {
+                let seen = sessions.entry(listed.id.clone()).or_insert(Seen {
+                    foreground: Vec::new(),
+                    sequence: listed.sequence.saturating_sub(LOOK_BACK_BYTES),
+                    is_other: false,
+                });
+                self.look_into(listed, seen, &conversations).await;
             }
         }
     }
@@ -36,35 +43,35 @@ impl TerminalAgents {
     async fn look_into(
         &self,
         listed: &v1::Session,
-        conversations: &Conversations,
         seen: &mut Seen,
+        conversations: &Conversations,
     ) {
         let Some(session) = self.sessions.get(&listed.id) else { return };
-        let arguments = session.foreground_arguments();
-        let (known, harness) = seen.entry(listed.id.clone()).or_default();
-        if *known != arguments {
-            let manifests = self.harnesses.all().await;
-            let matching = manifests.iter().filter(|manifest| manifest.recognises(&arguments));
-            // Of several for one program, the one that has its name.
-            let best = matching.min_by_key(|manifest| !manifest.command.ends_with(&manifest.name));
-            (*known, *harness) = (arguments, best.map(|manifest| manifest.name.clone()));
+        let foreground = session.foreground_arguments();
+        if seen.foreground != foreground {
+            self.before_agent().insert(listed.id.clone(), seen.sequence);
+            // A login shell's name begins with a dash.
+            seen.is_other = foreground.first().is_none_or(|name| name.starts_with('-'));
+            seen.foreground = foreground;
         }
-        let Some(harness) = harness.clone() else {
-            self.before_agent().insert(listed.id.clone(), listed.sequence);
-            return;
-        };
-        if conversations.live_in(&session.id).is_some() {
-            return;
-        }
-        let look_back = listed.sequence.saturating_sub(LOOK_BACK_BYTES);
-        self.before_agent().entry(listed.id.clone()).or_insert(look_back);
+        seen.sequence = listed.sequence;
         // Only its interface takes pastes: `claude --version` and `codex exec` are no conversations.
-        let screen = session.screen().await;
-        if screen.is_ok_and(|screen| screen.modes.flags.contains(ModeFlags::BRACKETED_PASTE)) {
-            let spec = AgentSpec { harness, cwd: listed.cwd.clone(), ..AgentSpec::default() };
-            if let Err(problem) = conversations.adopt(&session.id, spec).await {
-                tracing::warn!(session = %session.id, "cannot follow the agent in it: {problem}");
-            }
+        if seen.is_other
+            || conversations.live_in(&session.id).is_some()
+            || !session.takes_paste().await
+        {
+            return;
+        }
+        let manifests = self.harnesses.all().await;
+        let matching = manifests.iter().filter(|manifest| manifest.recognises(&seen.foreground));
+        // Of several for one program, the one that has its name.
+        let Some(manifest) = matching.min_by_key(|it| !it.command.ends_with(&it.name)) else {
+            return seen.is_other = true;
+        };
+        let (harness, cwd) = (manifest.name.clone(), listed.cwd.clone());
+        let spec = AgentSpec { harness, cwd, ..AgentSpec::default() };
+        if let Err(problem) = conversations.adopt(&session.id, spec).await {
+            tracing::warn!(session = %session.id, "cannot follow the agent in it: {problem}");
         }
     }
 }

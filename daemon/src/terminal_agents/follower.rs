@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use lumbridge_conversation::{AgentState, Continuity, Event};
+use lumbridge_conversation::{Continuity, Event};
 use lumbridge_core::{Problem, text};
 use lumbridge_harness::{Frame, Keystrokes, Manifest, Tracker};
 use lumbridge_keeper::protocol::Input;
@@ -212,8 +212,7 @@ impl Follower {
             (record.exit_code, record.signal)
         };
         let mut trouble = None;
-        let never_began =
-            memory.resuming || memory.state().is_none_or(|state| state == AgentState::Starting);
+        let never_began = memory.resuming || !memory.started;
         if never_began && signal.is_none() && exit_code.is_some() {
             let shown =
                 self.session.screen().await.map(|screen| screen.joined_text()).unwrap_or_default();

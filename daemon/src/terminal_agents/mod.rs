@@ -31,7 +31,7 @@ pub struct TerminalAgents {
     sessions: Sessions,
     harnesses: Harnesses,
     doorbell: Arc<inbox::Doorbell>,
-    /// For each shell, a sequence from before any agent that is now in its foreground.
+    /// For each shell, a sequence from before the program that is now in its foreground.
     before_agent: Arc<Mutex<HashMap<String, u64>>>,
 }
 
@@ -77,8 +77,14 @@ impl AgentDriver for TerminalAgents {
     fn run(&self, link: Link) -> BoxFuture<'static, Option<Problem>> {
         let agents = self.clone();
         Box::pin(async move {
-            let folder = agents.folder(&link.session);
+            let (folder, session) =
+                (agents.folder(&link.session), agents.sessions.get(link.session.as_str()));
+            let shell = session.filter(|_| link.by_hand);
             let trouble = follower::follow(&agents, link).await.unwrap_or_else(Some);
+            if let Some(shell) = shell {
+                // The same command may be run again before the shell is next looked at.
+                agents.before_agent().insert(shell.id.to_string(), *shell.sequence.borrow());
+            }
             if !agents.sessions.is_stopping() {
                 let _ = tokio::fs::remove_dir_all(folder).await;
             }

@@ -23,12 +23,14 @@ pub enum StatusState {
 pub struct Status {
     pub state: StatusState,
     pub message: String,
+    /// Set for a record about a part of the program.
+    pub part: Option<String>,
     /// Such as `state=blocked:kind=permission`.
     pub summary: String,
 }
 
 impl Status {
-    /// Nothing for a query, a state that is not known here, or a record about a part of the program.
+    /// Nothing for a query, or for a state that is not known here.
     pub fn parse(body: &str) -> Option<Self> {
         let field = |name| {
             let mut pairs = body.split(':').filter_map(|pair| pair.split_once('='));
@@ -36,7 +38,6 @@ impl Status {
         };
         let (word, kind) = (field("state")?, field("kind"));
         let state = match (word, kind) {
-            _ if field("id").is_some_and(|id| !id.is_empty()) => return None,
             ("idle", _) => StatusState::Idle,
             ("working", _) => StatusState::Working,
             ("blocked", Some("permission")) => StatusState::Blocked(DialogKind::Approval),
@@ -53,6 +54,7 @@ impl Status {
         Some(Self {
             state,
             message: one_line(&String::from_utf8_lossy(&message.unwrap_or_default())),
+            part: field("id").filter(|id| !id.is_empty()).map(str::to_owned),
             summary: format!("state={word}{kind}"),
         })
     }

@@ -91,6 +91,8 @@ pub struct Terminal {
     pub log: Option<Log>,
     /// What its hooks mean, if they are not the usual ones.
     pub hook_rules: Option<Vec<ReportRule>>,
+    /// Even an interrupted one, so the display need not be asked.
+    pub hooks_end_every_turn: bool,
     pub title: Vec<TitleRule>,
     pub screen: Vec<ScreenRule>,
 }
@@ -113,6 +115,10 @@ pub struct Input {
     pub paste: bool,
     /// Between the paste and each key.
     pub pause_ms: u16,
+    /// How long the empty input is watched before the first prompt, for a dialog that opens late.
+    pub first_pause_ms: u16,
+    /// The agent draws its input before it has loaded, and sends its first status once it has.
+    pub after_status: bool,
     pub submit: Vec<Key>,
     pub interrupt: Vec<Key>,
     /// Empties the input, for an agent that puts an interrupted prompt back there.
@@ -124,6 +130,8 @@ impl Default for Input {
         Self {
             paste: true,
             pause_ms: 150,
+            first_pause_ms: 1000,
+            after_status: false,
             submit: Key::named("enter"),
             interrupt: Key::named("escape"),
             clear: Vec::new(),

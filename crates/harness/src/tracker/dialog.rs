@@ -67,11 +67,14 @@ impl Tracker {
                 .collect()
         });
         let known = self.memory.dialog.as_ref().and_then(|dialog| dialog.words.as_ref());
-        if known.zip(words.as_ref()).is_some_and(|(known, words)| known != words) {
+        let differ = |(known, words): (&String, &String)| {
+            known != words && !known.is_empty() && !words.is_empty()
+        };
+        if known.zip(words.as_ref()).is_some_and(differ) {
             self.close_dialog();
         }
         let mut dialog = self.memory.dialog.take().unwrap_or_default();
-        dialog.words = words.or(dialog.words);
+        dialog.words = dialog.words.filter(|known| !known.is_empty() || words.is_none()).or(words);
         if dialog.answered
             && self.is_due(*dialog.answered_at.get_or_insert(self.now) + ANSWER_TAKES)
         {
@@ -93,7 +96,7 @@ impl Tracker {
     }
 
     fn dialog_kind(&self) -> DialogKind {
-        let stated = self.memory.status.as_ref().and_then(|status| match status.state {
+        let stated = self.stated().and_then(|status| match status.state {
             StatusState::Blocked(kind) => Some(kind),
             _ => None,
         });
@@ -118,7 +121,7 @@ impl Tracker {
     fn question(&self, kind: DialogKind, dialog: &Dialog) -> Question {
         // With several at once, there is no telling which of them is on the screen.
         let ask = self.memory.asks.first().filter(|_| self.memory.asks.len() == 1);
-        let status = self.memory.status.as_ref().map(|status| &status.message);
+        let status = self.stated().map(|status| &status.message);
         let first = |texts: [Option<&String>; 3]| {
             texts.into_iter().flatten().find(|text| !text.is_empty()).cloned()
         };

@@ -14,7 +14,7 @@ mod weighing;
 use std::sync::Arc;
 use std::time::Instant;
 
-use lumbridge_conversation::{AgentState, Continuity, Event, Evidence, Source};
+use lumbridge_conversation::{AgentState, Continuity, Event, Evidence, Outcome, Source};
 pub use orders::{Frame, Keystrokes};
 use serde::{Deserialize, Serialize};
 
@@ -56,6 +56,7 @@ pub struct Memory {
     provider_id_told: bool,
     mode: String,
     status: Option<Status>,
+    blocked_part: Option<Status>,
     hook: Option<Word>,
     title: Option<Word>,
     /// Hooks have announced a prompt, so they will announce every one.
@@ -72,6 +73,8 @@ pub struct Memory {
     /// The user has typed something, and not sent it.
     drafting: bool,
     state: Option<(AgentState, Evidence)>,
+    /// It has been idle or working, so it is no longer starting.
+    pub started: bool,
     logged_out: bool,
 }
 
@@ -91,7 +94,9 @@ pub struct Tracker {
     began: Instant,
     typed_at: Option<Instant>,
     orders: orders::Orders,
-    ready: bool,
+    /// The display is at rest, which is shown at once. The turn ends this way if it stays so.
+expected_outcome: Option<Outcome>,
+ready: bool,
     events: Vec<Event>,
     wake_at: Option<Instant>,
 }
@@ -116,7 +121,8 @@ impl Tracker {
             began: now,
             typed_at: None,
             orders: orders::Orders::default(),
-            ready: false,
+            expected_outcome: None,
+ready: false,
             events: Vec::new(),
             wake_at: None,
         }
@@ -133,9 +139,21 @@ impl Tracker {
     /// The body of an OSC 7501.
     pub fn on_status(&mut self, body: &str) {
         let Some(status) = Status::parse(body) else { return };
+        if status.part.is_some() {
+            // A part says nothing of the turn, but the user must hear of one that is blocked.
+            self.memory.blocked_part.take_if(|known| known.part == status.part);
+            if matches!(status.state, StatusState::Blocked(_)) {
+                self.memory.blocked_part = Some(status);
+            }
+            return;
+        }
+        self.memory.blocked_part.take_if(|_| status.state == StatusState::Clear);
         let before = self.memory.status.take();
         if before.as_ref() != Some(&status) {
-            if before.is_some_and(|before| matches!(before.state, StatusState::Blocked(_))) {
+            // A status that is withdrawn leaves the dialog to the screen.
+            let was_blocked =
+                before.is_some_and(|before| matches!(before.state, StatusState::Blocked(_)));
+            if was_blocked && status.state != StatusState::Clear {
                 self.close_dialog();
             }
             self.follow_status(&status);
@@ -183,10 +201,11 @@ impl Tracker {
     }
 
     pub fn step(&mut self, now: Instant) -> Step {
-        (self.now, self.wake_at) = (now, None);
+        (self.now, self.wake_at, self.expected_outcome) = (now, None, None);
         self.end_turn_if_at_rest();
         self.doubt_submission();
         let (state, evidence) = self.weigh();
+        self.memory.started |= !matches!(state, AgentState::Starting | AgentState::Blocked);
         self.keep_dialog(state == AgentState::Blocked);
         // A spinner in the title is no news.
         let known = self.memory.state.as_ref().map(|(state, evidence)| (*state, evidence.source));
@@ -196,11 +215,10 @@ impl Tracker {
         }
         let frame = self.next_frame();
         let ready = self.obstacle().is_none();
-        // An agent that refuses an unknown id has found this one, if it has come this far.
-        if ready
-            && self.terminal.resume_failure.is_some()
-            && std::mem::take(&mut self.memory.resuming)
-        {
+        // An agent that exits over an unknown id has found this one, if it stays ready.
+        let is_proof = ready && self.memory.resuming && self.terminal.resume_failure.is_some();
+        if is_proof && self.is_due(self.sight_since + self.first_pause()) {
+            self.memory.resuming = false;
             self.events.push(Event::Continuity(Continuity::Restored));
         }
         let ready = ready && !self.has_prompt_in_hand();
@@ -236,6 +254,10 @@ impl Tracker {
     /// What can be seen: the title, or failing that the screen.
     fn display(&self) -> Option<Word> {
         self.memory.title.clone().or_else(|| self.screen_word())
+    }
+
+    fn stated(&self) -> Option<&Status> {
+        self.memory.blocked_part.as_ref().or(self.memory.status.as_ref())
     }
 
     fn has_rule(&self, shows: Shows) -> bool {

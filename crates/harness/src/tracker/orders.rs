@@ -112,7 +112,7 @@ impl Tracker {
                 self.note_answered(&key);
                 return self.events.push(Event::Handed(order.number));
             }
-            Action::SetMode(_) | Action::SetModel(_) => {
+            Action::SetMode(_) | Action::SetModel(_) | Action::SetEffort(_) => {
                 return self.events.push(Event::Handed(order.number));
             }
         };
@@ -126,17 +126,16 @@ impl Tracker {
     }
 
     fn drop_held_prompt(&mut self) -> bool {
-        let held = self
-            .orders
-            .jobs
-            .iter()
-            .position(|job| matches!(job.purpose, Purpose::Prompt(..)) && job.sent == 0);
+        let held = self.orders.jobs.iter().position(|job| {
+            matches!(job.purpose, Purpose::Prompt(..))
+                && (job.sent == 0 || self.memory.dialog.is_some())
+        });
         let Some(Job { order, purpose: Purpose::Prompt(id, _), .. }) =
             held.and_then(|at| self.orders.jobs.remove(at))
         else {
             return false;
         };
-        let evidence = Evidence::new(Source::Process, "it had not been typed");
+        let evidence = Evidence::new(Source::Process, "it had not been sent");
         let ended = Event::TurnEnded { attempt: Some(id), outcome: Outcome::Cancelled, evidence };
         self.events.extend([Event::Handed(order), ended]);
         true
@@ -181,6 +180,10 @@ impl Tracker {
             dialog.answered = true;
             self.is_due(self.now + self.pause());
         }
+    }
+
+    pub(super) fn first_pause(&self) -> Duration {
+        INPUT_SETTLES.max(Duration::from_millis(self.terminal.input.first_pause_ms.into()))
     }
 
     fn pause(&self) -> Duration {
@@ -235,12 +238,14 @@ impl Tracker {
         match &job.purpose {
             Purpose::Prompt(_, text) if job.sent == 0 => {
                 let typed = self.typed_at.map_or(self.now, |at| at + AFTER_TYPING);
-                if self.obstacle().is_some()
-                    || !self.is_due(typed.max(self.sight_since + INPUT_SETTLES))
+                let settles =
+                    if self.orders.wrote_at.is_none() { self.first_pause() } else { INPUT_SETTLES };
+                if self.obstacle().is_some() || !self.is_due(typed.max(self.sight_since + settles))
                 {
                     return Next::Wait;
                 }
-                (self.orders.touched, self.memory.attempt) = (false, None);
+                (self.orders.touched, self.memory.drafting, self.memory.attempt) =
+                    (false, false, None);
                 Next::Write(Keystrokes::Paste(text.clone()), false)
             }
             Purpose::Prompt(id, text) => {
@@ -249,12 +254,17 @@ impl Tracker {
                     || self.sight.shows.and_then(Shows::dialog).is_some();
                 let is_drawn =
                     self.sight.shows == Some(Shows::Draft) || !self.has_rule(Shows::Draft);
-                if job.sent == 1 && (in_dialog || !is_drawn) {
-                    if !self.is_due(job.since + DRAWING) {
+                if in_dialog {
+                    job.since = self.now;
+                    return Next::Wait;
+                } else if job.sent == 1 && (!is_drawn || self.memory.drafting) {
+                    if !self.is_due(job.since.max(self.sight_since) + DRAWING) {
                         return Next::Wait;
                     }
                     self.note_sent(id, text);
-                    self.doubt("it was pasted and not sent, since it did not appear in the input");
+                    self.doubt(
+                        "it was pasted and not sent, since the input does not hold it alone",
+                    );
                     return Next::Finish;
                 } else if job.sent == 1 && !self.is_due(self.sight_since + self.pause()) {
                     return Next::Wait;

@@ -235,7 +235,9 @@ fn a_prompt_waits_out_a_dialog_a_draft_and_the_users_typing() {
 #[test]
 fn enter_is_not_pressed_in_a_dialog_that_covers_the_paste() {
     let mut rig = Rig::new("claude");
-    rig.status("idle").show("ready").prompt("go", 0).pass(200).show("trust").pass(60_000);
+    rig.status("idle").show("ready").prompt("go", 0).pass(1000).show("trust").pass(60_000);
+    assert_eq!(rig.typed, ["go"]);
+    rig.show("ready").pass(60_000);
     assert_eq!(
         (rig.outcomes(), rig.typed),
         (vec![(true, Outcome::Unknown)], vec!["go".to_owned()])
@@ -279,11 +281,18 @@ fn with_only_hooks_the_screen_shows_a_dismissed_dialog() {
 }
 
 #[test]
+fn the_screen_does_not_overrule_hooks_that_end_every_turn() {
+    let mut rig = Rig::new("opencode");
+    rig.prompt("go", 2).hook("UserPromptSubmit").show("working").show("ready").pass(60_000);
+    assert_eq!(rig.outcomes(), []);
+    assert_eq!(rig.hook("Interrupt").outcomes(), [(true, Outcome::Cancelled)]);
+}
+
+#[test]
 fn a_title_that_flickers_does_not_end_the_turn() {
     let mut rig = Rig::new("gemini");
-    for title in ["✦ Working", "◇ Ready", "✦ Working"] {
-        rig.tracker.on_title(title);
-        assert_eq!(rig.pass(200).state(), AgentState::Working);
+    let working = ("✦ Working", AgentState::Working);
+for (title, state) in [working, ("◇ Ready", AgentState::Done), working] { rig.tracker.on_title(title); assert_eq!(rig.pass(0).state(), state); rig.pass(200);
     }
     assert_eq!(rig.pass(60_000).outcomes(), []);
 }
@@ -296,6 +305,24 @@ fn an_answer_is_typed_only_into_the_dialog_that_it_is_for() {
     assert_eq!(rig.show("approval").pass(1000).typed, ["y"]);
     rig.show("run").answer("allow").show("approval").pass(60_000);
     assert_eq!(rig.typed, ["y"]);
+}
+
+#[test]
+fn an_answer_of_several_keys_goes_on_when_its_own_keys_change_the_screen() {
+    let mut rig = Rig::new("claude");
+    rig.status("blocked:kind=permission").show("trust").answer("allow").pass(500);
+    let moved = recorded("claude", "trust").replace("❯ No", "  No").replace("  Yes", "❯ Yes");
+    rig.tracker.on_screen(&draw(&moved), rig.now);
+    assert_eq!(rig.pass(1000).typed, ["down", "enter"]);
+}
+
+#[test]
+fn an_input_that_is_drawn_before_the_agent_has_loaded_gets_no_prompt() {
+    let mut rig = Rig::new("codex");
+    assert_eq!(rig.show("ready").prompt("go", 0).pass(5000).state(), AgentState::Starting);
+    assert_eq!(rig.status("blocked:kind=permission:id=startup/trust").state(), AgentState::Blocked);
+    assert!(rig.status("clear:id=startup/trust").pass(2000).typed.is_empty());
+    assert_eq!(rig.status("idle").typed, ["go"]);
 }
 
 #[test]

@@ -77,7 +77,9 @@ impl Tracker {
         self.close_dialog();
         self.memory.asks.clear();
         self.memory.finished = outcome == Outcome::Completed;
-        if let Some(hook) = &mut self.memory.hook {
+        if let Some(hook) =
+            self.memory.hook.as_mut().filter(|hook| hook.activity != Activity::Resting)
+        {
             *hook = Word { activity: Activity::Resting, evidence: evidence.clone() };
         }
         let attempt =
@@ -160,8 +162,10 @@ impl Tracker {
 
     /// Without a status, a display that has come to rest ends the turn. Silence never does.
     pub(super) fn end_turn_if_at_rest(&mut self) {
-        let display = self.display().filter(|_| self.memory.status.is_none());
         let awaits_hook = self.memory.hooks_begin_turns;
+        let is_told =
+            self.memory.status.is_some() || (awaits_hook && self.terminal.hooks_end_every_turn);
+        let display = self.display().filter(|_| !is_told);
         let Some(turn) = &mut self.memory.turn else { return };
         turn.display_busy |=
             display.as_ref().is_some_and(|word| word.activity != Activity::Resting);
@@ -194,18 +198,20 @@ impl Tracker {
         };
         if self.is_due(due) {
             self.end_turn(outcome, evidence);
-        }
-    }
+} else if patience == FLICKER {
+self.expected_outcome = Some(outcome);
+}
+}
 
-    pub(super) fn doubt_submission(&mut self) {
+pub(super) fn doubt_submission(&mut self) {
         let waiting = |attempt: &&mut Attempt| !attempt.submitted && !attempt.doubted;
         let Some(attempt) = self.memory.attempt.as_mut().filter(waiting) else { return };
         let (sent_at, id) = (*attempt.sent_at.get_or_insert(self.now), Some(attempt.id.clone()));
         // A command that was seen in the input, and has left it, was taken.
-        let has_left = self.has_rule(Shows::Draft) && self.sight.shows == Some(Shows::Ready);
+        let has_left = self.has_rule(Shows::Draft) && self.sight.shows != Some(Shows::Draft);
         let is_command = self.memory.attempt.as_ref().is_some_and(|attempt| attempt.is_command);
         if is_command && has_left && self.is_due(sent_at.max(self.sight_since) + LATE_EVIDENCE) {
-            let evidence = Evidence::new(Source::Screen, &self.sight.rule);
+            let evidence = Evidence::new(Source::Screen, "the command has left the input");
             self.confirm(&evidence);
             self.memory.attempt = None;
             self.events.push(Event::TurnEnded {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lumbridge_conversation::{AgentState, Evidence, Signal, Source};
+use lumbridge_conversation::{AgentState, Evidence, Outcome, Signal, Source};
 
 use super::{Activity, Tracker, Word};
 use crate::evidence::StatusState;
@@ -11,10 +11,12 @@ use crate::manifest::Shows;
 /// An agent that has given no evidence by now is no longer said to be starting.
 const START_UP: Duration = Duration::from_secs(30);
 const START_UP_WITHOUT_RULES: Duration = Duration::from_secs(2);
+/// An older release of an agent may send none.
+const FIRST_STATUS: Duration = Duration::from_secs(10);
 
 impl Tracker {
     fn status_word(&self) -> Option<Word> {
-        let status = self.memory.status.as_ref()?;
+        let status = self.stated()?;
         let activity = match status.state {
             StatusState::Working => Activity::Working,
             StatusState::Blocked(_) => Activity::Blocked,
@@ -27,7 +29,7 @@ impl Tracker {
         match word.activity {
             Activity::Working => AgentState::Working,
             Activity::Blocked => AgentState::Blocked,
-            Activity::Resting if self.memory.finished => AgentState::Done,
+            Activity::Resting if self.memory.finished || self.expected_outcome == Some(Outcome::Completed) => AgentState::Done,
             Activity::Resting => AgentState::Idle,
         }
     }
@@ -54,21 +56,26 @@ impl Tracker {
                         .filter(|hook| !in_turn || hook.activity != Activity::Resting)
                 })
                 .or_else(|| self.display())
-                // The turn's end is still in doubt.
+                // The display has yet to show a turn that a log has announced.
                 .map(|word| match word.activity {
-                    Activity::Resting if in_turn => Word { activity: Activity::Working, ..word },
+                    Activity::Resting if in_turn && self.expected_outcome.is_none() => Word { activity: Activity::Working, ..word },
                     _ => word,
                 }),
         };
-        if let Some(word) = word {
+        let is_early = self.terminal.input.after_status
+            && !self.memory.started
+            && word
+                .as_ref()
+                .is_some_and(|it| it.activity == Activity::Resting && it.evidence.is_inferred())
+            && !self.is_due(self.began + FIRST_STATUS);
+        if let Some(word) = word.filter(|_| !is_early) {
             return (self.state_of(&word), word.evidence);
         }
         let has_rules = !self.terminal.screen.is_empty()
             || !self.terminal.title.is_empty()
             || self.memory.hooked;
         let limit = self.began + if has_rules { START_UP } else { START_UP_WITHOUT_RULES };
-        let is_new = self.memory.state().is_none_or(|state| state == AgentState::Starting);
-        if is_new && !self.is_due(limit) {
+        if !self.memory.started && !self.is_due(limit) {
             return (AgentState::Starting, Evidence::new(Source::Process, "it has started"));
         }
         (
