@@ -58,6 +58,9 @@ pub fn failure(label: &str, said: &str, code: Option<i32>) -> Problem {
             .hint("run `git fetch` in a terminal, where ssh can ask about it")
     } else if has(&["Could not resolve host", "Failed to connect", "Connection refused"]) {
         refused("the remote cannot be reached").hint("check the network and the remote's address")
+    } else if has(&["not a git repository: "]) {
+        refused("its repository has forgotten this worktree, or has moved")
+            .hint("`lumbridge workspace activate` links a task's again; `lumbridge project add NEW-PATH` follows a move")
     } else if has(&["dubious ownership"]) {
         refused("the repository belongs to another user")
             .hint("if you trust it, add it to safe.directory in your git configuration")

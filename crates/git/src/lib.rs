@@ -5,6 +5,7 @@ mod base;
 pub mod explain;
 mod hooks;
 mod lfs;
+mod raw;
 pub mod refs;
 mod run;
 mod snapshot;

@@ -85,10 +85,16 @@ impl Git {
     /// What it writes survives a power cut. Git does not sync loose objects unless told to.
     #[must_use]
     pub fn durable(&self) -> Self {
+        self.configured("core.fsync", "committed,reference")
+    }
+
+    /// With a setting above those of the user's files.
+    #[must_use]
+    pub fn configured(&self, key: &str, value: impl AsRef<OsStr>) -> Self {
         let count = self.variables.get(OsStr::new("GIT_CONFIG_COUNT"));
         let count: u32 = count.and_then(|count| count.to_str()?.parse().ok()).unwrap_or(0);
-        (self.clone().with(&format!("GIT_CONFIG_KEY_{count}"), "core.fsync"))
-            .with(&format!("GIT_CONFIG_VALUE_{count}"), "committed,reference")
+        (self.clone().with(&format!("GIT_CONFIG_KEY_{count}"), key))
+            .with(&format!("GIT_CONFIG_VALUE_{count}"), value)
             .with("GIT_CONFIG_COUNT", count.saturating_add(1).to_string())
     }
 
@@ -122,6 +128,7 @@ impl Git {
             command,
             input: Vec::new(),
             input_file: None,
+            output_file: None,
             patience,
             umask,
             take: None,
@@ -135,6 +142,7 @@ pub struct Call {
     command: Command,
     input: Vec<u8>,
     input_file: Option<std::fs::File>,
+    output_file: Option<std::fs::File>,
     patience: Duration,
     umask: u32,
     take: Option<usize>,
@@ -202,6 +210,11 @@ impl Call {
         Self { input_file: Some(file), ..self }
     }
 
+    /// For output of any size.
+    pub fn stdout_file(self, file: std::fs::File) -> Self {
+        Self { output_file: Some(file), ..self }
+    }
+
     /// How long it may stay silent.
     pub fn patience(self, patience: Duration) -> Self {
         Self { patience, ..self }
@@ -243,7 +256,8 @@ impl Call {
         let label = self.label.take().unwrap_or_else(|| default_label(&self.command));
         let input = if self.input.is_empty() { Stdio::null() } else { Stdio::piped() };
         let input = self.input_file.take().map_or(input, Stdio::from);
-        self.command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let output = self.output_file.take().map_or(Stdio::piped(), Stdio::from);
+        self.command.stdin(input).stdout(output).stderr(Stdio::piped());
         let umask = rustix::fs::Mode::from_raw_mode(self.umask as _);
         // SAFETY: umask and setsid are async-signal-safe, and the closure does nothing else.
         unsafe {

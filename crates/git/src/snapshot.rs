@@ -48,8 +48,9 @@ impl Git {
         self.call(settings.into_iter().flat_map(|setting| ["-c", setting])).args(arguments)
     }
 
-    /// A commit of the tracked and untracked files as they are now, less the untracked ones for
-    /// which `leave_out` is true. Its parents are HEAD, a commit of the index, and `also`.
+    /// A commit of the tracked and untracked files as they are now, byte for byte, less the untracked ones for
+    /// which `leave_out` is true. Its parents are HEAD, a commit of the index, and `also`. An
+    /// empty commit stands in for a HEAD that has none.
     pub fn snapshot(
         &self,
         message: &str,
@@ -58,25 +59,18 @@ impl Git {
     ) -> Result<String, Problem> {
         let scratch = self.scratch_index()?;
         let git = &scratch.git;
-        let head = self.commit_of("HEAD")?.ok_or_else(crate::refs::no_commits)?;
+        let head = match self.commit_of("HEAD")? {
+            Some(head) => head,
+            None => self.commit_tree(&self.call(["mktree"]).text()?, "Start", &[])?,
+        };
         // An index with conflicts has no tree.
         let staged = git.quietly(["write-tree"]).text().unwrap_or(format!("{head}^{{tree}}"));
         let staged = self.commit_tree(&staged, "The index", std::slice::from_ref(&head))?;
         let status = git.status()?;
-        let is_repository = |path: &PathBuf| self.folder().join(path).join(".git").exists();
-        let untracked =
-            status.untracked.iter().filter(|path| !leave_out(path) && !is_repository(path));
-        let is_folder = |path: &&PathBuf| {
-            self.folder().join(path).symlink_metadata().is_ok_and(|found| found.is_dir())
-                && !is_repository(path)
-        };
-        let (replaced, changed): (Vec<_>, Vec<_>) = status.changed.iter().partition(is_folder);
-        git.quietly(["update-index", "--force-remove", "-z", "--stdin"])
-            .stdin(list(replaced))
-            .run()?;
-        let update =
-            git.quietly(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);
-        update.stdin(list(changed.into_iter().chain(untracked))).slow().run()?;
+        let untracked = status.untracked.iter().filter(|path| !leave_out(path));
+        let paths: Vec<&Path> =
+            status.changed.iter().chain(untracked).map(PathBuf::as_path).collect();
+        git.stage_raw(&paths, &"0".repeat(head.len()))?;
         let tree = git.quietly(["write-tree"]).text()?;
         let mut parents = vec![head, staged];
         parents.extend(
@@ -87,16 +81,27 @@ impl Git {
 
     /// Makes the files and the index those of a snapshot. HEAD must be at its first parent.
     pub fn apply_snapshot(&self, snapshot: &str) -> Result<(), Problem> {
-        self.quietly(["read-tree", "--reset", "-u", "--no-recurse-submodules", snapshot])
+        let staged = format!("{snapshot}^2");
+        self.quietly(["read-tree", "--reset", "-u", "--no-recurse-submodules", &staged])
             .slow()
             .run()?;
-        // Files outside a sparse checkout were passed over.
-        let differing =
-            ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", "--ignore-submodules"];
-        let paths = self.call(differing).args([&format!("{snapshot}^1"), snapshot]).run()?;
-        let write = ["checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin"];
-        self.quietly(write).stdin(paths).slow().run()?;
-        self.quietly(["read-tree", "--reset", &format!("{snapshot}^2")]).run().map(drop)
+        self.write_raw(&staged, snapshot)
+    }
+
+    /// A snapshot of a checkout whose files are gone, and whose index is all that is left.
+    pub fn snapshot_of_index(&self, message: &str, parents: &[String]) -> Result<String, Problem> {
+        let (tree, (head, rest)) =
+            (self.quietly(["write-tree"]).text()?, parents.split_at(1.min(parents.len())));
+        let staged = self.commit_tree(&tree, "The index", head)?;
+        self.commit_tree(&tree, message, &[head, &[staged], rest].concat())
+    }
+
+    /// In a scratch index, makes git compare these untracked files too. It stores nothing.
+    pub fn intend_to_add(&self, paths: &[&PathBuf]) -> Result<(), Problem> {
+        let empty = self.call(["hash-object", "/dev/null"]).text()?;
+        let lines: Vec<u8> =
+            paths.iter().flat_map(|path| crate::raw::index_line("100644", &empty, path)).collect();
+        self.quietly(["update-index", "-z", "--index-info"]).stdin(lines).run().map(drop)
     }
 
     /// A commit in Lumbridge's own name, which works where the user has set none.

@@ -69,6 +69,11 @@ pub fn lock_reason(git_dir: &Path) -> Option<String> {
     first_line(&git_dir.join("locked"))
 }
 
+/// False where refs are in a table, whose HEAD file says nothing.
+pub fn is_on(git_dir: &Path, branch: &str) -> bool {
+    first_line(&git_dir.join("HEAD")) == Some(format!("ref: {}{branch}", crate::refs::HEADS))
+}
+
 impl Git {
     /// Nothing if the folder is in no repository, or in a part that the repository ignores.
     pub fn locate(&self, folder: &Path) -> Result<Option<Location>, Problem> {

@@ -9,6 +9,8 @@ use lumbridge_git::Git;
 use lumbridge_git::status::{self, Status, entries};
 use serde::{Deserialize, Serialize};
 
+use crate::files;
+
 /// With more changed paths than this, it is quicker to compare the whole tree than to name them.
 const NAMED_PATHS: usize = 200;
 /// An untracked file that is larger counts as a file with no lines, as a binary one does.
@@ -26,6 +28,7 @@ pub struct Observation {
     /// Empty before the first commit.
     pub head: String,
     pub upstream: Option<Upstream>,
+    pub base_is_gone: bool,
     pub ahead_of_base: u32,
     pub behind_base: u32,
     pub changed_files: u32,
@@ -65,20 +68,39 @@ pub fn observe(
     if bare {
         return Ok((seen, status));
     }
-    let mut since = seen.head.clone();
+    let (mut since, found) = (seen.head.clone(), base.map(|base| git.base(base)).transpose()?);
+    seen.base_is_gone = matches!(found, Some(None));
     if seen.head.is_empty() {
         since = git.call(["hash-object", "-t", "tree", "/dev/null"]).text()?;
-    } else if let Some(base) = base.map(|base| git.base(base)).transpose()?.flatten()
+    } else if let Some(base) = found.flatten()
         && base.commits != [seen.head.clone()]
     {
         seen.ahead_of_base = git.count_beyond(&seen.head, &base.commits)?;
         seen.behind_base = git.count_beyond(&base.newest, &[&seen.head])?;
         since = git.fork_point(&seen.head, &base)?.unwrap_or(since);
     }
-    count_tracked(git, &since, &status, &mut seen)?;
+    // A file that has left the disk or the index may be among the untracked ones now.
+    let has_left = |path: &PathBuf| {
+        !files::exists(&git.folder().join(path)) || status.untracked.contains(path)
+    };
+    let pairs =
+        (1..=NAMED_PATHS).contains(&status.untracked.len()) && status.changed.iter().any(has_left);
+    let is_paired = |path: &&PathBuf| {
+        pairs
+            && git
+                .folder()
+                .join(path)
+                .symlink_metadata()
+                .is_ok_and(|found| found.is_file() && found.len() <= COUNTED_FILE_BYTES)
+    };
+    let (paired, untracked): (Vec<_>, Vec<_>) = status.untracked.iter().partition(is_paired);
+    let scratch = (!paired.is_empty()).then(|| git.scratch_index()).transpose()?;
+    scratch.iter().try_for_each(|scratch| scratch.git.intend_to_add(&paired))?;
+    let paths = status.changed.iter().chain(paired).cloned().collect();
+    count_tracked(scratch.as_ref().map_or(git, |scratch| &scratch.git), &since, paths, &mut seen)?;
     let mut budget = COUNTED_BYTES;
-    seen.changed_files += status.untracked.len() as u32;
-    for path in &status.untracked {
+    seen.changed_files += untracked.len() as u32;
+    for path in untracked {
         seen.added_lines += lines_of(&git.folder().join(path), &mut budget).unwrap_or(0);
     }
     Ok((seen, status))
@@ -104,10 +126,9 @@ fn upstream(git: &Git, seen: &Observation) -> Result<Option<Upstream>, Problem> 
 fn count_tracked(
     git: &Git,
     since: &str,
-    status: &Status,
+    mut paths: BTreeSet<PathBuf>,
     seen: &mut Observation,
 ) -> Result<(), Problem> {
-    let mut paths: BTreeSet<PathBuf> = status.changed.iter().cloned().collect();
     if since != seen.head && !seen.head.is_empty() {
         let committed =
             git.call(["diff-tree", "-r", "-z", "--name-only", since, &seen.head]).run()?;

@@ -1,17 +1,19 @@
 //! Ignored files that a new worktree needs, such as `.env`: which they are, copying them, and
 //! telling later whether they were edited.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 use lumbridge_core::Problem;
 use lumbridge_core::path::plain;
+use lumbridge_git::{Git, status};
 use walkdir::WalkDir;
 
 use crate::files;
 
 const MAX_FILES: usize = 10_000;
+const NAMED_EXPOSED: usize = 10;
 
 /// The digest that each file had when it was copied, by its path.
 pub type Copied = BTreeMap<String, String>;
@@ -140,6 +142,36 @@ pub fn copy(from: &Path, paths: &[PathBuf], to: &Path) -> Result<(Copied, Vec<Pr
         }
     }
     Ok((copied, left_out))
+}
+
+/// Warns of each copy that the new worktree does not ignore, and so could commit. With `remove`,
+/// takes those away again.
+pub fn check_ignored(
+    git: &Git,
+    copied: &mut Copied,
+    remove: bool,
+) -> Result<Vec<Problem>, Problem> {
+    if copied.is_empty() {
+        return Ok(Vec::new());
+    }
+    let ignored = git
+        .call(["check-ignore", "-z", "--stdin"])
+        .stdin(status::list(copied.keys()))
+        .answer()?
+        .unwrap_or_default();
+    let ignored: BTreeSet<&str> = ignored.split('\0').collect();
+    let exposed: Vec<String> =
+        copied.keys().filter(|path| !ignored.contains(path.as_str())).cloned().collect();
+    for path in exposed.iter().filter(|_| remove) {
+        files::remove(&git.folder().join(path))?;
+        copied.remove(path);
+    }
+    let outcome = if remove { "was not copied, as" } else { "could be committed, as" };
+    let warning = |path| {
+        Problem::refused(format!("{path} {outcome} this branch does not ignore it"))
+            .hint("add it to the branch's .gitignore")
+    };
+    Ok(exposed.iter().take(NAMED_EXPOSED).map(warning).collect())
 }
 
 /// A link to a file is copied as that file, so that an edit cannot reach the original. A relative

@@ -11,7 +11,7 @@ use lumbridge_git::Git;
 use lumbridge_git::refs::{Branches, HEADS};
 use serde::{Deserialize, Serialize};
 
-use crate::risk::{Doomed, Work};
+use crate::risk::{Doomed, Work, in_git_dir};
 use crate::start::Start;
 use crate::{files, submodules};
 
@@ -28,6 +28,8 @@ pub struct Saved {
     pub recovery_ref: String,
     /// The ref's commit is a snapshot of files, and not only a holder of commits.
     pub has_files: bool,
+    /// An unfinished rebase or merge had set changes aside, and they are in the stash.
+    pub stashed: bool,
     /// What is in the private folder, for display.
     pub paths: Vec<String>,
     /// Where the submodules' git folders were, if they are saved. Their own paths start from there.
@@ -75,11 +77,22 @@ pub fn save(doomed: &Doomed, work: &Work, place: &Place, name: &str) -> Result<S
         let tips: Vec<String> = work.head.iter().chain(&work.branch_tip).cloned().collect();
         let is_preserved = |path: &Path| work.preserved.iter().any(|preserved| preserved == path);
         let commit = match saved.has_files {
+            true if !doomed.present => {
+                in_git_dir(&git, doomed.git_dir.as_deref().unwrap_or(&doomed.path))
+                    .snapshot_of_index(&message, &tips)?
+            }
             true => git.at(&doomed.path).snapshot(&message, is_preserved, &tips)?,
             false => git.commit_tree(&format!("{}^{{tree}}", saved.head), &message, &tips)?,
         };
         git.quietly(["update-ref", &place.recovery_ref, &commit]).run()?;
         saved.recovery_ref.clone_from(&place.recovery_ref);
+        saved.head = git.commit_of(&format!("{commit}^1"))?.unwrap_or(saved.head);
+    }
+    for commit in &work.autostashes {
+        // Where `git rebase --quit` would have put it.
+        let message = format!("Autostash of {name}");
+        doomed.repository.durable().quietly(["stash", "store", "-m", &message, commit]).run()?;
+        saved.stashed = true;
     }
     // Submodules point at each other, so they are saved together.
     let modules = work.nested.iter().any(|nested| nested.is_submodule && nested.is_at_risk());

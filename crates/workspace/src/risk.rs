@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use lumbridge_core::Problem;
 use lumbridge_core::text::{count, one_line};
 use lumbridge_git::refs::HEADS;
-use lumbridge_git::{Git, worktrees};
+use lumbridge_git::{Git, status, worktrees};
 use walkdir::WalkDir;
 
 use crate::preserve::{self, Copied, Patterns};
@@ -23,6 +23,8 @@ pub struct Doomed {
     /// The branch that goes with it.
     pub branch: Option<String>,
     pub patterns: Patterns,
+    /// The settings file cannot be read, so any ignored file may be a preserved one.
+    pub patterns_unknown: bool,
     pub copied: Copied,
     /// Those that its submodules came with.
     pub submodule_commits: Vec<String>,
@@ -41,7 +43,11 @@ pub struct Work {
     pub edited_preserved: Vec<PathBuf>,
     /// That nothing else reaches, each as its short id and subject.
     pub commits: Vec<String>,
+    /// The changes that an unfinished rebase or merge has set aside.
+    pub autostashes: Vec<String>,
     pub nested: Vec<Nested>,
+    /// The size and time of each file at risk. They differ after any write.
+    pub stamps: Vec<Option<(u64, i64, i64)>>,
 }
 
 /// A submodule, or any other repository inside the worktree.
@@ -83,6 +89,7 @@ impl Work {
             risk(names(&self.uncommitted), "uncommitted file", ""),
             risk(names(&self.edited_preserved), "edited preserved file", ""),
             risk(self.commits.clone(), "commit", " that would become unreachable"),
+            risk(self.autostashes.clone(), "autostash", " of an unfinished rebase or merge"),
         ];
         for Nested { label, uncommitted, commits, .. } in &self.nested {
             risks.push(risk(names(uncommitted), "uncommitted file", &format!(" in {label}")));
@@ -100,6 +107,13 @@ pub fn inspect(doomed: &Doomed) -> Result<Work, Problem> {
     if let Some(git_dir) = &doomed.git_dir {
         let git = in_git_dir(&doomed.repository, git_dir);
         (work.head, work.head_ref) = (git.commit_of("HEAD")?, git.head_ref()?);
+        let of_rebase = |file| std::fs::read_to_string(git_dir.join(file)).ok();
+        let of_rebase =
+            ["rebase-merge/autostash", "rebase-apply/autostash"].into_iter().filter_map(of_rebase);
+        work.autostashes = of_rebase
+            .map(|text| text.trim().to_owned())
+            .chain(git.commit_of("MERGE_AUTOSTASH")?)
+            .collect();
     }
     let tips: Vec<&String> = work.head.iter().chain(&work.branch_tip).collect();
     if !tips.is_empty() {
@@ -108,10 +122,23 @@ pub fn inspect(doomed: &Doomed) -> Result<Work, Problem> {
         work.commits = commits(&doomed.repository, tips, others)?;
     }
     let mut modules = doomed.git_dir.as_deref().map(submodules::git_dirs).unwrap_or_default();
+    if let Some(git_dir) = doomed
+        .git_dir
+        .as_ref()
+        .filter(|dir| !doomed.present && work.head.is_some() && dir.join("index").exists())
+    {
+        let staged =
+            ["diff-index", "--cached", "--name-only", "--diff-filter=u", "-z", "HEAD", "--"];
+        let staged = in_git_dir(&doomed.repository, git_dir).call(staged).run()?;
+        work.uncommitted =
+            status::entries(&staged).map(|entry| status::path(entry).to_owned()).collect();
+    }
     if doomed.present {
         let status = doomed.repository.at(&doomed.path).scratch_index()?.git.status()?;
         let others = [&status.ignored[..], &status.untracked].concat();
         work.preserved = doomed.patterns.find(&doomed.path, &status.ignored);
+        let is_file = |path: &&PathBuf| doomed.patterns_unknown && doomed.path.join(path).is_file();
+        work.preserved.extend(status.ignored.iter().filter(is_file).cloned());
         // What was copied stays preserved, whatever the patterns and ignore rules say by now.
         let is_other = |path: &PathBuf| others.iter().any(|other| path.starts_with(other));
         let copied = doomed
@@ -136,10 +163,20 @@ pub fn inspect(doomed: &Doomed) -> Result<Work, Problem> {
                 ..nested(doomed, path, git_dir, is_submodule)
             });
         }
+        work.nested.extend(stray_files(doomed)?);
         let untracked =
             status.untracked.into_iter().filter(|path| work.preserved.binary_search(path).is_err());
         work.uncommitted = status.changed.into_iter().chain(untracked).collect();
     }
+    let stamp = |path: &PathBuf| {
+        doomed
+            .path
+            .join(path)
+            .symlink_metadata()
+            .ok()
+            .map(|found| (found.size(), found.ctime(), found.ctime_nsec()))
+    };
+    work.stamps = work.uncommitted.iter().chain(&work.edited_preserved).map(stamp).collect();
     for module in modules {
         let label = format!("submodule {}", module.file_name().unwrap_or_default().display());
         let commits = unpushed(doomed, &module)?;
@@ -167,6 +204,26 @@ fn nested(doomed: &Doomed, path: PathBuf, git_dir: Option<PathBuf>, is_submodule
             .map_or(Vec::new(), |git_dir| unpushed(doomed, &git_dir).unwrap_or_else(unknown));
     }
     Nested { path: Some(path), ..nested }
+}
+
+/// Git does not look in the folder of a submodule that is not checked out.
+fn stray_files(doomed: &Doomed) -> Result<Vec<Nested>, Problem> {
+    let listing = doomed.repository.at(&doomed.path).call(["ls-files", "--stage", "-z"]).run()?;
+    let links = status::entries(&listing).filter(|entry| entry.starts_with(b"160000 "));
+    let strays = |entry: &[u8]| {
+        let path = status::path(entry.splitn(2, |&byte| byte == b'\t').nth(1)?);
+        let folder =
+            Some(doomed.path.join(path)).filter(|folder| !files::exists(&folder.join(".git")))?;
+        let found =
+            WalkDir::new(&folder).follow_root_links(false).min_depth(1).into_iter().flatten();
+        let found = found.filter(|entry| !entry.file_type().is_dir());
+        let uncommitted = found
+            .filter_map(|entry| Some(entry.path().strip_prefix(&folder).ok()?.to_owned()))
+            .collect();
+        let label = format!("submodule {}", one_line(&path.to_string_lossy()));
+        Some(Nested { path: Some(path.to_owned()), label, uncommitted, ..Nested::default() })
+    };
+    Ok(links.filter_map(strays).collect())
 }
 
 fn unpushed(doomed: &Doomed, git_dir: &Path) -> Result<Vec<String>, Problem> {

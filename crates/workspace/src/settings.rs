@@ -122,6 +122,8 @@ pub struct Settings {
     pub patterns: Patterns,
     /// What is wrong with the file. It is then left out, in part or whole.
     pub faults: Vec<Problem>,
+    /// None of the file could be read.
+    pub unreadable: bool,
 }
 
 impl Settings {
@@ -130,7 +132,8 @@ impl Settings {
             Ok(file) => (file.unwrap_or_default(), None),
             Err(problem) => (SettingsFile::default(), Some(problem)),
         };
-        let mut settings = Self { emdash: file.is_emdash(), ..Self::default() };
+        let mut settings =
+            Self { emdash: file.is_emdash(), unreadable: fault.is_some(), ..Self::default() };
         settings
             .values
             .insert(Key::Preserve, (DEFAULT_PRESERVE.map(Into::into).into(), Source::Default));

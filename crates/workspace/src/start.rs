@@ -129,9 +129,20 @@ fn fetch(git: &Git, remote: &str, from: &str, to: &str) -> Result<(), Problem> {
 impl Planner<'_> {
     fn at_base(&self, mut base: String) -> Result<Start, Problem> {
         let branch = self.new_branch(&self.wish.suggested_branch)?;
-        if let Some((remote, from, tracking)) =
-            source_of(&self.branches, &base).filter(|_| self.wish.fetch)
-        {
+        if self.wish.fetch {
+            let never_fetched =
+                self.git.remotes()?.into_iter().next().zip(base.strip_prefix(HEADS));
+            let never_fetched = never_fetched.map(|(remote, name)| {
+                (remote.clone(), base.clone(), format!("{REMOTES}{remote}/{name}"))
+            });
+            let (remote, from, tracking) =
+                source_of(&self.branches, &base).or(never_fetched).ok_or_else(|| {
+                    Problem::refused(format!(
+                        "{} has no remote to be fetched from",
+                        short_name(&base)
+                    ))
+                    .hint("leave out --fetch")
+                })?;
             fetch(self.git, &remote, &from, &tracking)?;
             if self.git.divergence(&base, &tracking)?.1 > 0 {
                 base = tracking;
@@ -229,6 +240,7 @@ impl Planner<'_> {
             let above = |other: &str| name.len() > other.len();
             self.branches.in_the_way_of(name).is_some_and(|other| !above(other))
                 || self.wish.reserved.iter().any(|reserved| reserved == name)
+                || matches!(self.git.commit_of(&format!("refs/tags/{name}")), Ok(Some(_)))
                 || !(from_request || self.branches.on_remotes(name).is_empty())
         };
         let name = self.wish.branch.clone().unwrap_or_else(|| text::free_name(suggested, is_taken));

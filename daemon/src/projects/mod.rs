@@ -88,7 +88,9 @@ impl Projects {
     }
 
     pub fn list(&self) -> Vec<v1::Project> {
-        self.records().iter().filter_map(|record| self.describe(record)).collect()
+        // Tasks read these under a workspace's lock, so that is not taken under this one.
+        let records = self.records().clone();
+        records.iter().filter_map(|record| self.describe(record)).collect()
     }
 
     pub fn watch(&self) -> &Watch<v1::Project> {

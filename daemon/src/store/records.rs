@@ -30,6 +30,12 @@ impl Store {
         Ok(rows.into_iter().filter_map(read).collect())
     }
 
+    /// Whether or not it can be read.
+    pub async fn has<T: Stored>(&self, id: &str) -> Result<bool, Problem> {
+        let sql = AssertSqlSafe(format!("SELECT count(*) FROM {} WHERE id = ?", T::TABLE));
+        sqlx::query_scalar(sql).bind(id).fetch_one(&self.pool).await.map_err(problem)
+    }
+
     pub async fn put<T: Stored>(
         &self,
         record: &T,

@@ -81,7 +81,9 @@ impl Tasks {
             list: Watch::default(),
         };
         for record in hollow {
-            let _ = tasks.store.delete::<Record>(&record.id, NO_RECEIPT).await;
+            if !tasks.store.has::<workspaces::Record>(&record.workspace_id).await? {
+                let _ = tasks.store.delete::<Record>(&record.id, NO_RECEIPT).await;
+            }
         }
         for entry in tasks.workspaces.all() {
             let _ = tasks.name_workspace(&entry).await;

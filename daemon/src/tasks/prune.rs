@@ -3,7 +3,7 @@
 use lumbridge_api::v1::{self, list_prunable_tasks_response::Candidate};
 use lumbridge_core::Problem;
 use lumbridge_git::Git;
-use lumbridge_git::refs::short_name;
+use lumbridge_git::refs::{HEADS, short_name};
 use tokio::task::block_in_place;
 
 use super::Tasks;
@@ -26,7 +26,11 @@ impl Tasks {
             let shared = tasks
                 .iter()
                 .any(|other| other.workspace_id == task.workspace_id && other.id != task.id);
-            if shared || workspace.origin.is_none() || workspace.is_in_flux() {
+            if shared
+                || workspace.origin.is_none()
+                || workspace.is_in_flux()
+                || self.workspaces.is_busy(&entry)
+            {
                 continue;
             }
             // A task that cannot be read is simply not offered.
@@ -58,8 +62,8 @@ fn reason(git: &Git, task: &v1::Task, workspace: &Record) -> Result<Option<Strin
     };
     // A task that has made no commit is in its base, and has only just begun.
     let start = workspace.origin.as_ref().map(|origin| &origin.start);
-    if start
-        .is_some_and(|start| start.commit == head && start.new_branch && start.upstream.is_none())
+    if start.is_some_and(|start| start.new_branch && start.upstream.is_none())
+        && !has_committed(git, &task.branch)?
     {
         return Ok(archived);
     }
@@ -69,6 +73,14 @@ fn reason(git: &Git, task: &v1::Task, workspace: &Record) -> Result<Option<Strin
         }
     }
     Ok(archived)
+}
+
+/// Only the reflog tells a branch that was merged from one that has caught up with its base.
+fn has_committed(git: &Git, branch: &str) -> Result<bool, Problem> {
+    let log = git.call(["log", "--walk-reflogs", "--format=%gs", "--ignore-missing", "HEAD"]);
+    let log = log.args([&format!("{HEADS}{branch}"), "--"]).text()?;
+    let makes_commits = ["commit", "cherry-pick", "revert", "am:"];
+    Ok(log.lines().any(|line| makes_commits.iter().any(|verb| line.starts_with(verb))))
 }
 
 /// As after a squash or a rebase: merging it would change no file.

@@ -5,7 +5,7 @@ use lumbridge_core::{Problem, ProblemKind, lookup};
 
 use super::Tasks;
 use crate::sessions::CallerEnv;
-use crate::store::{NO_RECEIPT, Receipt};
+use crate::store::Receipt;
 use crate::workspaces::{Deletion, Kind};
 
 impl Tasks {
@@ -57,7 +57,9 @@ impl Tasks {
             Some(id) => id,
             None => {
                 let task = self.find(&query)?;
-                let workspace = self.workspaces.find(&task.workspace_id)?.record();
+                let entry = self.workspaces.find(&task.workspace_id)?;
+                self.workspaces.find_folder(&entry).await;
+                let workspace = entry.record();
                 let own = workspace.origin.is_some() || workspace.tombstone.is_some();
                 if self.has_company(&task, |_| true)
                     || !(own || (untrack && workspace.kind != Kind::Repository))
@@ -156,10 +158,12 @@ impl Tasks {
         query: &str,
         receipt: &Receipt,
     ) -> Result<v1::PurgeTaskResponse, Problem> {
-        let task = self.find_deleted(query)?;
-        // The receipt goes first: a repeat must never reach the next task of this name.
-        let response = self.store.record_after(receipt, v1::PurgeTaskResponse {}).await;
-        self.workspaces.purge(&task.workspace_id, &CallerEnv::new()).await?;
-        self.forget(&task.id, NO_RECEIPT).await.map(|()| response)
+        // With a name that several have, a repeat could reach the next of them.
+        let deleted = self.deleted();
+        let task = lookup::find(deleted.iter(), self.find_deleted(query).map(|_| query)?)?;
+        let discards = format!("refs/lumbridge/discarded/{}/", task.id);
+        self.workspaces.purge(&task.workspace_id, &discards).await?;
+        let response = v1::PurgeTaskResponse {};
+        self.forget(&task.id, Some((receipt, &response))).await.map(|()| response)
     }
 }

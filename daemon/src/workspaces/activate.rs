@@ -71,6 +71,12 @@ impl Workspaces {
         let branch = format!("{}{}", lumbridge_git::refs::HEADS, record.branch());
         block_in_place(|| {
             git.relink(&record.path, Some(&*branch).filter(|_| !record.branch().is_empty()), commit)
+        })
+        .map_err(|problem| {
+            Problem::refused(format!(
+                "its repository has forgotten it, and it cannot be linked again: {problem}"
+            ))
+            .hint("`lumbridge task rm --untrack` forgets it, and leaves its files")
         })?;
         self.commit(entry, |record| {
             record.git_dir = worktrees::git_dir_of(&record.path).unwrap_or_default();
@@ -172,6 +178,19 @@ impl Workspaces {
         })
         .await?;
         Ok(warnings)
+    }
+
+    /// Whether anything runs in it but its scripts and shells at their prompts.
+    pub fn is_busy(&self, entry: &Entry) -> bool {
+        self.sessions.list(&Principal::OWNER).iter().any(|session| {
+            let is_idle_shell = session.command.len() == 1
+                && session.program.ends_with("sh")
+                && session.command[0].ends_with(&session.program);
+            session.workspace_id == entry.id
+                && session.is_running()
+                && !session.owner.starts_with(scripts::OWNER_PREFIX)
+                && !is_idle_shell
+        })
     }
 
     /// With what their ended ones left in the background. Returns whether any was running.

@@ -76,7 +76,10 @@ impl Workspaces {
         wish.default_base = root.choices.base();
         let git = self.git(caller).await?.at(&root.path);
 
-        let listing = repository.repository.lock().await;
+        let planning = repository.planning.lock().await;
+        // Lists and deletions must not wait for a remote.
+        let is_local = !(wish.fetch || matches!(wish.from, From::PullRequest(_)));
+        let listing = if is_local { Some(repository.repository.lock().await) } else { None };
         let unfinished = self
             .worktrees_of(repository)
             .into_iter()
@@ -101,7 +104,7 @@ impl Workspaces {
             ..self.new_record(Kind::Worktree, &path)
         };
         let (entry, turn) = self.insert(record, FIRST_STEP).await?;
-        drop((registering, listing));
+        drop((registering, listing, planning));
 
         let asked = matches!(wish.from, From::Base(_)) && !wish.fetch;
         let wait = std::time::Duration::from_millis(tasks.remote_wait_ms.into());
@@ -213,33 +216,39 @@ impl Workspaces {
             tokio::task::spawn_blocking(
                 move || if bare { Ok(Vec::new()) } else { source.ignored() },
             );
-        block_in_place(|| worktree::check_out(&git, &git_dir))?;
+        // A relative core.hooksPath would find the hooks of whatever branch this is, a stranger's too.
+        let hooked = git.configured("core.hooksPath", block_in_place(|| main.git_path("hooks"))?);
+        block_in_place(|| worktree::check_out(&hooked, &git_dir))?;
 
         say("Copying preserved files");
         let (ignored, patterns) =
             (ignored.await.map_err(Problem::internal)??, self.settings(entry).await?.patterns);
-        let (copied, mut remarks) = block_in_place(|| {
+        let (mut copied, mut remarks) = block_in_place(|| {
             preserve::copy(&root.path, &patterns.find(&root.path, &ignored), &record.path)
         })?;
+        let is_strangers = origin.start.pull_request.is_some();
+        remarks
+            .extend(block_in_place(|| preserve::check_ignored(&git, &mut copied, is_strangers))?);
         origin.copied.extend(copied);
 
         let place = self.recovery_place(&entry.id);
-        if let Some(saved) = &origin.restoring {
+        if let Some(saved) = origin.restoring.as_ref().filter(|_| !origin.restored) {
             say("Restoring the saved work");
             block_in_place(|| recovery::restore(&git, &git_dir, saved, &place))?;
+            origin.restored = true;
+            self.commit(entry, |record| record.origin = Some(origin.clone())).await?;
         }
         if origin.restoring.as_ref().is_none_or(|saved| saved.git_dir.is_none())
             && record.path.join(".gitmodules").exists()
         {
             say("Initialising submodules");
-            // They share the repository's configuration file, and git does not wait for its lock.
-            let _listing = repository.repository.lock().await;
+            let _one_at_a_time = repository.submodules.lock().await;
             let done = block_in_place(|| worktree::initialise_submodules(&git, &root.common_dir));
             origin.submodule_commits.extend(done.commits);
             remarks.extend(done.failures);
         }
         say("Running the post-checkout hook");
-        match block_in_place(|| worktree::run_hook(&git, &origin.start.commit)) {
+        match block_in_place(|| worktree::run_hook(&hooked, &origin.start.commit)) {
             // No hook stands between the user and their work.
             Err(problem) if origin.restoring.is_some() => remarks.push(problem),
             ran => ran?,

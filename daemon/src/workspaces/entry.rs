@@ -40,6 +40,10 @@ pub struct Entry {
     pub(super) verb: Arc<Mutex<()>>,
     /// A repository's: held while its worktrees or branches are added, removed or listed.
     pub(super) repository: Mutex<()>,
+    /// A repository's: held from choosing a branch's name to recording it, with any fetch between.
+    pub(super) planning: Mutex<()>,
+    /// A repository's. Submodules share its configuration file, and git does not wait for that lock.
+    pub(super) submodules: Mutex<()>,
     pub(super) scripts: Mutex<()>,
     pub(super) scanning: Mutex<()>,
     pub(super) files: Arc<Follower>,
@@ -57,6 +61,8 @@ impl Entry {
             state: watch::Sender::new(State { record, live: Live::default() }),
             verb: Arc::default(),
             repository: Mutex::default(),
+            planning: Mutex::default(),
+            submodules: Mutex::default(),
             scripts: Mutex::default(),
             scanning: Mutex::default(),
             files: Arc::default(),

@@ -1,7 +1,7 @@
 //! Workspaces: the host's registry of folders, the scans that keep it true, and the verbs.
 //!
-//! Locks are taken in this order: a workspace's verb lock, its repository's lock, its scripts' lock,
-//! and the registry's commit lock.
+//! Locks are taken in this order: a workspace's verb lock, its repository's planning lock and then
+//! its repository lock, the registry's lock on paths, the workspace's lock on scripts, and the commit lock.
 
 mod activate;
 mod clean;
@@ -17,6 +17,7 @@ mod scan;
 mod scripts;
 mod service;
 mod survey;
+mod unsaved;
 mod variables;
 mod view;
 mod watcher;

@@ -76,6 +76,8 @@ pub struct Origin {
     pub finished: bool,
     /// The work that is being put back.
     pub restoring: Option<Saved>,
+    /// That work is back, and the user may have changed it since.
+    pub restored: bool,
     pub copied: Copied,
     pub submodule_commits: Vec<String>,
 }
@@ -202,7 +204,7 @@ impl Record {
     pub fn require_usable(&self) -> Result<(), Problem> {
         if self.tombstone.is_some() {
             Err(Problem::refused(format!("{} is being deleted", self.label()))
-                .hint("`lumbridge task restore` brings a deleted task back"))
+                .hint("wait for that, or finish it with `rm`; `restore` then brings it back"))
         } else if self.missing {
             let message =
                 format!("the folder of {} is missing: {}", self.label(), self.path.display());

@@ -14,7 +14,7 @@ use tokio::sync::{OwnedMutexGuard, Semaphore};
 use tokio::task::block_in_place;
 
 use super::entry::Entry;
-use super::record::{Kind, Purpose, Record};
+use super::record::{Kind, Link, Purpose, Record};
 use super::view;
 use super::watcher::Watcher;
 use crate::clock;
@@ -202,7 +202,26 @@ impl Workspaces {
     pub async fn lock(&self, id: &str) -> Result<OwnedMutexGuard<()>, Problem> {
         let entry = self.find(id)?;
         let guard = self.take_turn(&entry).await?;
-        entry.read(Record::require_usable).map(|()| guard)
+        self.relink(&entry, &CallerEnv::new()).await?;
+        let record = entry.record();
+        record.require_usable()?;
+        if record.is_unfinished()
+            || (record.kind == Kind::Worktree
+                && !matches!(block_in_place(|| record.link()), Link::Whole(_)))
+        {
+            return Err(Problem::refused(format!("{} is not a whole worktree", record.label()))
+                .hint(format!("`lumbridge workspace activate {id}` finishes or links it")));
+        }
+        Ok(guard)
+    }
+
+    /// Links it to its repository again, if that has forgotten it.
+    pub async fn mend(&self, id: &str) -> Result<(), Problem> {
+        let record = self.find(id)?.record();
+        match record.kind == Kind::Worktree && block_in_place(|| record.link()) == Link::Forgotten {
+            true => self.lock(id).await.map(drop),
+            false => Ok(()),
+        }
     }
 
     pub(super) async fn take_turn(&self, entry: &Entry) -> Result<OwnedMutexGuard<()>, Problem> {

@@ -112,16 +112,25 @@ impl Workspaces {
         Ok(self.insert(record, "").await?.0)
     }
 
-    /// Destroys the work that was saved from a deleted workspace.
-    pub async fn purge(&self, id: &str, caller: &CallerEnv) -> Result<(), Problem> {
-        let git = self.git(caller).await?;
+    /// Destroys the work that was saved from a deleted workspace, and the refs under `more_refs`.
+    pub async fn purge(&self, id: &str, more_refs: &str) -> Result<(), Problem> {
+        let git = self.git(&CallerEnv::new()).await?;
         let _registering = self.registering.lock().await;
         let Some(record) = self.deleted().get(id).cloned() else { return Ok(()) };
         let root = self
             .get(&record.repository_id)
             .map_or(record.common_dir, |repository| repository.record().path);
         if record.kind == Kind::Worktree {
-            block_in_place(|| self.recovery_place(id).clear(&git.at(&root)))?;
+            let git = git.at(&root);
+            block_in_place(|| {
+                if root.is_dir() {
+                    let commands = git
+                        .call(["for-each-ref", "--format=delete %(refname)", more_refs])
+                        .run()?;
+                    git.quietly(["update-ref", "--stdin"]).stdin(commands).run()?;
+                }
+                self.recovery_place(id).clear(&git)
+            })?;
         }
         self.store.essential(|| self.store.delete::<Record>(id, NO_RECEIPT)).await?;
         self.deleted().remove(id);

@@ -23,8 +23,8 @@ use crate::sessions::CallerEnv;
 
 /// One save, or one git command, is many events.
 const SETTLE: Duration = Duration::from_millis(80);
-/// A list does not wait longer for a file system that has hung.
-const PRESENCE_PATIENCE: Duration = Duration::from_millis(500);
+/// A list does not wait longer for a file system, or a repository's lock.
+const PRESENCE_PATIENCE: Duration = Duration::from_secs(2);
 
 impl Workspaces {
     /// Starts the tasks that keep its record true until it leaves the registry.
@@ -95,9 +95,8 @@ impl Workspaces {
             path.is_dir() == missing
         };
         let look = blocking(move || entries.into_iter().filter(differs).collect());
-        if let Ok(Ok(entries)) = tokio::time::timeout(PRESENCE_PATIENCE, look).await {
-            self.refresh_each(entries).await;
-        }
+        let settled = async { self.refresh_each(look.await.unwrap_or_default()).await };
+        let _ = tokio::time::timeout(PRESENCE_PATIENCE, settled).await;
     }
 
     async fn scan(&self, entry: &Arc<Entry>, asked: bool) {
@@ -154,7 +153,7 @@ impl Workspaces {
     }
 
     /// Marks it missing or present. A worktree may have moved instead.
-    async fn find_folder(&self, entry: &Arc<Entry>) {
+    pub async fn find_folder(&self, entry: &Arc<Entry>) {
         let record = entry.record();
         let present = block_in_place(|| record.path.is_dir());
         if record.kind == Kind::Worktree {

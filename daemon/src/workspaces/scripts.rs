@@ -19,6 +19,11 @@ use crate::store::Receipt;
 
 pub(super) const OWNER_PREFIX: &str = "script:";
 
+/// One shell, so that the script has the prelude's functions too. The prelude may fail, since it may
+/// need what the script is about to make.
+const AFTER_PRELUDE: &str =
+    "prelude() { command eval \"$1\"; }; prelude \"$1\"; eval \"set --\n$2\"";
+
 /// Nothing if the script is not set, or not trusted.
 pub(super) fn new_run(settings: &Settings, script: Script) -> Option<Run> {
     let (text, prelude) =
@@ -129,10 +134,13 @@ impl Workspaces {
             if record.activation.closing && script != Script::Teardown {
                 return Ok(None);
             }
-            // One shell, so that the script has the prelude's functions too.
-            let text = if prelude.is_empty() { text } else { format!("{prelude}\n{text}") };
+            let words = if prelude.is_empty() {
+                vec![&*text]
+            } else {
+                vec![AFTER_PRELUDE, "sh", &prelude, &text]
+            };
             let spec = LaunchSpec {
-                command: vec!["/bin/sh".into(), "-c".into(), "--".into(), text],
+                command: ["/bin/sh", "-c", "--"].into_iter().chain(words).map(Into::into).collect(),
                 cwd: record.path_text(),
                 env: variables::variables(&record, &self.root_of(entry).record(), emdash),
                 workspace_id: record.id.clone(),

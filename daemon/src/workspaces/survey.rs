@@ -86,7 +86,13 @@ impl Workspaces {
                 self.commit(&entry, |record| {
                     record.missing = missing;
                     if let Some(Linked { git_dir, path }) = found {
-                        record.stamp = worktrees::stamp(&git_dir).unwrap_or_default();
+                        let stamp = worktrees::stamp(&git_dir).unwrap_or_default();
+                        // One that the user has made in its place is not Lumbridge's to delete.
+                        record.origin.take_if(|origin| {
+                            stamp != record.stamp
+                                && !worktrees::is_on(&git_dir, &origin.start.branch)
+                        });
+                        record.stamp = stamp;
                         (record.path, record.git_dir, record.common_dir) =
                             (path, git_dir, root.common_dir.clone());
                     }

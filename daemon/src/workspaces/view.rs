@@ -146,6 +146,21 @@ fn notices(record: &Record, live: &Live) -> Vec<v1::WorkspaceNotice> {
             ..notice
         });
     }
+    if let Some(base) = record
+        .base
+        .as_ref()
+        .filter(|_| record.observation.as_ref().is_some_and(|seen| seen.base_is_gone))
+    {
+        let message = format!(
+            "its base {} is gone, so only uncommitted changes are counted",
+            lumbridge_git::refs::short_name(base)
+        );
+        notices.push(notice(
+            NoticeKind::Other,
+            Problem::refused(message).hint("make that branch again"),
+            record.created_at,
+        ));
+    }
     if record.activation.active {
         let untrusted = live.untrusted.iter().map(|file| untrusted(file));
         notices.extend(
@@ -170,6 +185,9 @@ pub fn untrusted(file: &str) -> Problem {
 pub fn deletion(record: &Record) -> v1::WorkspaceDeletion {
     let tombstone = record.tombstone.clone().unwrap_or_default();
     let saved = tombstone.saved.unwrap_or_default();
+    let stashed = saved
+        .stashed
+        .then(|| "the changes that its rebase or merge had set aside are in `git stash`".into());
     v1::WorkspaceDeletion {
         workspace_id: record.id.clone(),
         path: record.path_text(),
@@ -178,6 +196,6 @@ pub fn deletion(record: &Record) -> v1::WorkspaceDeletion {
         branch_deleted: tombstone.branch_deleted,
         recovery_ref: saved.recovery_ref,
         saved_paths: saved.paths,
-        warnings: tombstone.warnings,
+        warnings: tombstone.warnings.into_iter().chain(stashed).collect(),
     }
 }

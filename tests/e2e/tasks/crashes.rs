@@ -91,6 +91,10 @@ fn with_nobody_to_retry_it_is_recorded_as_interrupted() {
         assert_eq!(trapped(&home, "after worktree add", &["task", "new", "a"]).status, -1);
         let [task] = &home.rows(&["task", "ls"])[..] else { panic!() };
         assert_eq!(task["state"], "interrupted");
+        assert!(
+            home.refused(&["task", "commit", "a", "-m", "Nothing"])
+                .contains("not a whole worktree")
+        );
         home.in_shop(retry).ok();
         if retry[1] != "rm" {
             assert_eq!(home.sh(&home.task_path("a"), READY), "a\nKEY=1\nLib");
@@ -131,6 +135,13 @@ fn a_deletion_that_is_cut_short_anywhere_finishes_by_itself_and_can_be_restored(
         trapped(&home, stage, &["task", "restore", "a"]).ok();
         assert_eq!(home.sh(&path, state), before, "{stage}");
     }
+    home.ok(&["task", "rm", "a", "--discard"]);
+    home.write("client", "");
+    trapped(&home, "before hook run", &["task", "restore", "a"]);
+    home.sh(&path, "echo later > notes");
+    assert!(home.refused(&["task", "rm", "a"]).contains("(notes)"));
+    home.ok(&["workspace", "activate", "a"]);
+    assert_eq!(home.sh(&path, "cat notes"), "later");
 }
 
 #[test]

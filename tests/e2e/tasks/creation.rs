@@ -117,6 +117,20 @@ fn it_starts_from_the_default_branch_a_base_a_branch_or_a_pull_request() {
 }
 
 #[test]
+fn a_pull_request_runs_no_hook_of_its_own_and_is_handed_no_secret_to_commit() {
+    let home = TestHome::with_shop(
+        "SHOP; echo .env > .gitignore; git add .; git commit -qm Ignore; git clone -q . ../origin; git remote add origin ~/origin
+         hook() { mkdir hooks; printf '#!/bin/sh\\necho %s >> ~/ran' $1 > hooks/post-checkout; chmod +x hooks/*; }
+         hook ours; git config core.hooksPath hooks; echo KEY=1 > .env
+         cd ../origin; hook theirs; git rm -q .gitignore; git add .; git commit -qm Theirs; git update-ref refs/pull/1/head HEAD",
+    );
+    assert!(
+        home.in_shop(&["task", "new", "a", "--pr", "1"]).stderr.contains(".env was not copied")
+    );
+    assert_eq!(home.sh(&home.task_path("a"), "cat ~/ran; git status --porcelain"), "ours");
+}
+
+#[test]
 fn it_says_when_the_base_is_behind_its_remote() {
     let home = TestHome::with_shop(&format!(
         "{CLONE}; cd origin; git commit -qm Two --allow-empty; cd ../shop; git fetch -q"

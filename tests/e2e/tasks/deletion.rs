@@ -76,6 +76,66 @@ fn commits_on_a_detached_head_are_not_lost_even_with_the_folder_gone() {
 }
 
 #[test]
+fn work_that_git_status_does_not_show_is_kept_too() {
+    let home = TestHome::with_shop(&format!(
+        "{WITH_ENV}; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib; git commit -qm Link"
+    ));
+    let cases = [
+        ("git switch -q --orphan fresh; echo kept > file", "1 uncommitted file (file)", "cat file"),
+        (
+            "git config filter.strip.clean 'sed d'; echo '*.nb filter=strip' > .gitattributes; echo kept > a.nb",
+            "a.nb",
+            "cat a.nb",
+        ),
+        (
+            "mkdir d; echo kept > d/x; git add d; git commit -qm D; mv d e; ln -s e d",
+            "d/x",
+            "test -L d; cat d/x",
+        ),
+        (
+            "echo kept > file; git add file; rm -r $PWD",
+            "1 uncommitted file (file)",
+            "git show :file",
+        ),
+        ("echo kept > lib/file", "1 uncommitted file in submodule lib (file)", "cat lib/file"),
+        (
+            "echo kept > a.log; echo oops > .lumbridge.toml; git add .; git commit -qm Typo",
+            "(a.log)",
+            "cat a.log",
+        ),
+        (
+            "git commit -qm More --allow-empty; echo kept > other; git rebase -q --autostash -x false HEAD~ 2>/dev/null || true",
+            "1 autostash",
+            "git show stash:other",
+        ),
+    ];
+    for (script, named, check) in cases {
+        home.sh(&home.new_task(&["a"]), script);
+        let refusal = home.refused(&["task", "rm", "a"]);
+        assert!(refusal.contains(named), "{refusal}");
+        home.ok(&["task", "rm", "a", "--discard"]);
+        home.ok(&["task", "restore", "a"]);
+        assert_eq!(home.sh(&home.task_path("a"), check), "kept");
+        home.ok(&["task", "rm", "a", "--discard"]);
+    }
+}
+
+#[test]
+fn a_write_while_the_work_is_being_saved_stops_the_deletion() {
+    let home = TestHome::with_shop("SHOP");
+    let path = home.new_task(&["a"]);
+    home.sh(&path, "echo first > notes");
+    let late = format!(
+        "#!/bin/sh\ncase \"$*\" in *update-ref*) echo late >> {}/notes; esac\nexec /usr/bin/git \"$@\"",
+        path.display()
+    );
+    let bin = home.write_program("bin/git", &late).with_file_name(":/usr/bin:/bin");
+    let ran = home.ran_with(&[("PATH", bin.to_str().unwrap())], &["task", "rm", "a", "--discard"]);
+    assert!(ran.refused().contains("something is still writing"));
+    assert_eq!(home.sh(&path, "cat notes"), "first\nlate");
+}
+
+#[test]
 fn a_worktree_that_git_has_forgotten_is_still_checked() {
     let home = TestHome::with_shop("SHOP");
     let path = home.new_task(&["a"]);
@@ -129,6 +189,14 @@ fn another_folder_at_its_path_is_left_alone() {
     );
     assert!(home.ran(&["task", "rm", "a", "--discard"]).stderr.contains("no longer this worktree"));
     assert!(path.join("kept").exists() && home.rows(&["task", "ls"]).is_empty());
+
+    let path = home.new_task(&["b"]);
+    home.sh(
+        &home.shop(),
+        &format!("git worktree remove {0}; git worktree add -qb mine {0}", path.display()),
+    );
+    home.ok(&["task", "rm", "b"]);
+    assert!(path.join("list.txt").exists());
 }
 
 #[test]
@@ -145,6 +213,10 @@ fn prune_offers_what_is_merged_or_archived_and_clean() {
     home.ok(&["task", "archive", "shelved"]);
     home.sh(&home.task_path("dirty"), "touch more");
     home.sh(&home.shop(), "git merge -q merged; git merge -q --no-edit dirty; git merge -q --squash squashed; git commit -qm Squash");
+    home.sh(&home.task_path("fresh"), "git merge -q main");
+    let busy = home.ok(&["run", "--workspace", "merged", "--", "cat"]);
+    assert_eq!(home.rows(&["task", "prune"]).len(), 2);
+    home.ok(&["kill", busy.trim()]);
     let names = |arguments: &[&str]| {
         home.rows(arguments)
             .iter()

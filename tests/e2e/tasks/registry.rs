@@ -62,6 +62,12 @@ fn file_events_drive_a_scan_that_changes_nothing() {
     home.until_workspace("a", seen(|seen| seen.added_lines == 4));
     home.sh(&path, "seq 5 > src/deep/new");
     home.until_workspace("a", seen(|seen| seen.added_lines == 5));
+    home.sh(&path, "mv list.txt moved.txt; echo 61 >> moved.txt");
+    home.until_workspace(
+        "a",
+        seen(|seen| (seen.changed_files, seen.added_lines, seen.removed_lines) == (3, 6, 0)),
+    );
+    home.sh(&path, "rm moved.txt; seq 60 > list.txt");
     assert_eq!(home.sh(&path, index), before);
     let watched = format!(
         "cat /proc/{}/fdinfo/* 2>/dev/null | grep -c \"ino:$(printf %x $(stat -c %i FOLDER)) \" || true",

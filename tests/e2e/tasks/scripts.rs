@@ -6,7 +6,7 @@ use lumbridge_api::v1::{Workspace, WorkspacePhase};
 use crate::support::{TestHome, finish, processes};
 
 /// Each script notes itself in `~/log`. `prepare` and `setup` then wait for a line, and exit with it.
-const SCRIPTS: &str = r#"shell_setup = "export TOOL=ready"
+const SCRIPTS: &str = r#"shell_setup = "export TOOL=ready; . ./not-made-yet 2>/dev/null"
 [scripts]
 prepare = 'echo prepare >> ~/log; read status; exit $status'
 setup = 'echo setup $TOOL >> ~/log; read status; exit $status'

@@ -59,7 +59,10 @@ pub fn parse_toml<T: serde::de::DeserializeOwned>(
     let mut warnings = Vec::new();
     let parsed = toml::Deserializer::parse(text).and_then(|deserializer| {
         serde_ignored::deserialize(deserializer, |key| {
-            warnings.push(format!("{path}: unknown key `{}`", one_line(&key.to_string())));
+            warnings.push(format!(
+                "{path}: unknown key `{}`",
+                one_line(&key.to_string().replace(".?", ""))
+            ));
         })
     });
     let value = parsed.map_err(|error| {
