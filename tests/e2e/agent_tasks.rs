@@ -67,7 +67,7 @@ fn deleting_a_task_ends_its_agent_and_restoring_it_brings_back_the_queue() {
     home.ok(&["task", "restore", "a"]);
     home.waiting_for("outcome_unknown");
     home.ok(&["restart", "a"]);
-    home.ok(&["answer", "a", "--option", "abandon"]);
+    home.answer_waiting("outcome_unknown", &["--option", "abandon"]);
     assert_eq!(home.wait_for_outcome("a", &queued), "completed");
 }
 

@@ -63,7 +63,10 @@ fn a_conversation_outlives_its_sessions_and_stands_for_them() {
     assert_eq!(lines_of(&home, "a.log", 3).len(), 3, "a prompt was replayed");
 
     home.ok(&["kill", "a"]);
-    home.ok(&["agent", "rm", "a"]);
+    home.wait_for_state("a", "ended");
+    home.send_prompt("a", "later");
+    assert!(home.refused(&["agent", "rm", "a"]).contains("1 queued prompt"));
+    home.ok(&["agent", "rm", "a", "--force"]);
     assert_eq!(home.json(&["ls"]), json!([]));
     assert_eq!((home.json(&["agent", "ls"]), home.json(&["waiting"])), (json!([]), json!([])));
 }
@@ -100,6 +103,7 @@ fn of_two_answers_one_counts_and_the_other_is_told_that_it_came_late() {
     home.crash_runtime();
     assert_eq!(home.json(&["waiting"]), json!([item]));
     let item = item["id"].as_str().unwrap();
+    home.refused(&["answer", "a", "--allow"]);
     assert!(home.refused(&["answer", item, "--option", "maybe"]).contains("yes, always, no"));
     let answers = ["--allow", "--deny"].map(|flag| home.command(&["answer", item, flag]).spawn());
     let [allow, deny] = answers.map(|child| finish(child.unwrap()));
@@ -111,7 +115,7 @@ fn of_two_answers_one_counts_and_the_other_is_told_that_it_came_late() {
     assert_eq!(home.user.join("out.txt").exists(), allowed);
 
     assert_eq!(home.ok(&["waiting", "--count"]), "1\n");
-    home.ok(&["answer", "a", "--option", "dismiss"]);
+    home.answer_waiting("finished", &["--option", "dismiss"]);
     assert_eq!(home.ok(&["waiting", "--count"]), "0\n");
     following.kill().unwrap();
     following.wait().unwrap();
@@ -140,10 +144,9 @@ fn each_item_is_announced_once_and_not_while_it_is_in_focus() {
         let _looking = api.waiting().look(view.clone()).await.unwrap();
         let reported = api.waiting().get_in_view(v1::GetInViewRequest {}).await.unwrap();
         assert_eq!(reported.into_inner(), view);
-        home.ok(&["answer", "a", "--deny"]);
+        home.answer_waiting("approval", &["--deny"]);
         let attempt = home.send_prompt("a", "write seen x");
-        home.waiting_for("approval");
-        home.ok(&["answer", "a", "--deny"]);
+        home.answer_waiting("approval", &["--deny"]);
         home.wait_for_outcome("a", &attempt);
         assert_eq!(home.json(&["waiting"]), json!([]));
     });

@@ -17,6 +17,8 @@ pub type Millis = i64;
 
 /// Requests are refused while the driver has this many orders that it has not handed over.
 const MAX_ORDERS: usize = 64;
+/// With more, the oldest leaves the waiting list. The transcript has them all.
+const MAX_UNSEEN: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
@@ -65,6 +67,8 @@ pub struct Finished {
     pub title: String,
     pub detail: String,
     pub at: Millis,
+    /// A failure stays until the user has seen it, whatever the agent does next.
+    pub stays: bool,
 }
 
 /// The message that chunks are added to.
@@ -103,7 +107,8 @@ pub struct Conversation {
     /// Orders that the driver has not handed over. A prompt is the index of its entry.
     pub outbox: Vec<Order<u64>>,
     pub questions: Vec<OpenQuestion>,
-    pub unseen: Option<Finished>,
+    /// Oldest first.
+    pub unseen: Vec<Finished>,
     /// How many of those there have been.
     stops: u64,
 
@@ -122,6 +127,7 @@ pub struct Conversation {
     pub stepping: bool,
     pub plan: Vec<PlanItem>,
     pub modes: Selector,
+    pub wanted_mode: Option<String>,
     pub models: Selector,
     pub efforts: Selector,
     pub commands: Vec<Offer>,
@@ -138,7 +144,7 @@ impl Conversation {
         self.end(Evidence::new(Source::Process, "it was started again"), None, effects);
         (self.generation, self.live) = (self.generation + 1, true);
         (self.continuity, self.trouble) = (Some(continuity), None);
-        self.mark_seen("its agent was started again", effects);
+        self.outdate("its agent was started again", effects);
         self.set_state(AgentState::Starting, Evidence::new(Source::Process, "started"), effects);
     }
 
@@ -159,7 +165,7 @@ impl Conversation {
             let evidence = Evidence::new(Source::Process, reason);
             self.end_turn(Some(id), Outcome::Unknown, evidence, effects);
         } else if let Some(trouble) = self.trouble.clone() {
-            self.finish("Stopped", trouble.message, effects);
+            self.finish("Stopped", trouble.message, false, effects);
         }
         self.set_state(AgentState::Ended, evidence, effects);
     }
@@ -186,17 +192,35 @@ impl Conversation {
     }
 
     /// Puts the conversation on the waiting list.
-    pub(crate) fn finish(&mut self, title: &str, detail: String, effects: &mut Effects) {
-        self.mark_seen("a later turn has ended", effects);
+    pub(crate) fn finish(
+        &mut self,
+        title: &str,
+        detail: String,
+        stays: bool,
+        effects: &mut Effects,
+    ) {
+        self.outdate("a later turn has ended", effects);
+        if self.unseen.len() == MAX_UNSEEN {
+            self.mark_seen(&self.unseen[0].id.clone(), "there were too many", effects);
+        }
         self.stops += 1;
         // Apart from the keys of questions, which count up from 1.
         let id = self.item_id(!self.stops);
-        self.unseen = Some(Finished { id, title: title.to_owned(), detail, at: effects.now });
+        self.unseen.push(Finished { id, title: title.to_owned(), detail, at: effects.now, stays });
     }
 
-    pub fn mark_seen(&mut self, outcome: &str, effects: &mut Effects) {
-        if let Some(finished) = self.unseen.take() {
-            effects.push(Effect::Closed { item: finished.id, outcome: outcome.to_owned() });
+    /// Returns false if nothing unseen has this id.
+    pub fn mark_seen(&mut self, id: &str, outcome: &str, effects: &mut Effects) -> bool {
+        let Some(index) = self.unseen.iter().position(|it| it.id == id) else { return false };
+        let item = self.unseen.remove(index).id;
+        effects.push(Effect::Closed { item, outcome: outcome.to_owned() });
+        true
+    }
+
+    /// Drops what later events have made old news.
+    pub(crate) fn outdate(&mut self, outcome: &str, effects: &mut Effects) {
+        for Finished { id, .. } in self.unseen.extract_if(.., |it| !it.stays) {
+            effects.push(Effect::Closed { item: id, outcome: outcome.to_owned() });
         }
     }
 

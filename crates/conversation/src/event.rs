@@ -129,6 +129,8 @@ pub enum Event {
     Efforts(Selector),
     /// Changes only the mode in use.
     Mode(String),
+    /// A mode that the agent is yet to confirm, which a resume must ask for again.
+    WantedMode(Option<String>),
     /// Changes only the model in use.
     Model(String),
     Commands(Vec<Offer>),

@@ -3,6 +3,7 @@
 use lumbridge_core::AttemptId;
 
 use crate::conversation::OpenMessage;
+use crate::guard::Guard;
 use crate::transcript::MESSAGE_BYTES;
 use crate::{
     Action, AgentState, AttemptState, Change, Conversation, Effect, Effects, Entry, Event,
@@ -19,16 +20,17 @@ const NOTICE_BYTES: usize = 4096;
 impl Conversation {
     /// Returns false, and changes nothing, unless the events are from the live generation.
     pub fn observe(&mut self, generation: u64, events: Vec<Event>, effects: &mut Effects) -> bool {
-        let is_current = self.live && generation == self.generation;
+        let is_current =
+            self.live && (generation == self.generation || Guard::Generation.is_removed());
         if is_current {
             let before = self.trouble.clone();
             events.into_iter().for_each(|event| self.apply(event, effects));
             match self.trouble.clone() {
                 same if same == before => {}
-                None => self.mark_seen("the agent can work again", effects),
+                None => self.outdate("the agent can work again", effects),
                 // A question has put it on the waiting list already.
                 Some(_) if !self.questions.is_empty() => {}
-                Some(trouble) => self.finish("Cannot work", trouble.message, effects),
+                Some(trouble) => self.finish("Cannot work", trouble.message, false, effects),
             }
         }
         is_current
@@ -39,7 +41,7 @@ impl Conversation {
             Event::State(AgentState::Ended, _) => {}
             Event::State(state, evidence) => {
                 if state == AgentState::Working && self.state != state {
-                    self.mark_seen("the next turn has begun", effects);
+                    self.outdate("the next turn has begun", effects);
                 }
                 self.stepping &= !matches!(state, AgentState::Idle | AgentState::Done);
                 self.set_state(state, evidence, effects);
@@ -85,6 +87,7 @@ impl Conversation {
             }
             Event::Modes(modes) => self.modes = modes.cleaned(),
             Event::Efforts(efforts) => self.efforts = efforts.cleaned(),
+            Event::WantedMode(mode) => self.wanted_mode = mode,
             Event::Models(models) => self.models = models.cleaned(),
             Event::Mode(mode) => self.modes.current = clean::summary(&mode),
             Event::Model(model) => self.models.current = clean::summary(&model),
@@ -101,7 +104,8 @@ impl Conversation {
         }
     }
 
-    /// Evidence about any attempt but the current one is stale, or a repeat.
+    /// Evidence about any attempt but the current one is stale, or a repeat. Questions stay
+    /// open until their driver settles them, since they may be another turn's.
     pub(crate) fn end_turn(
         &mut self,
         attempt: Option<AttemptId>,
@@ -111,7 +115,9 @@ impl Conversation {
     ) {
         let evidence = evidence.cleaned();
         if let Some(id) = attempt {
-            let is_news = |it: &&mut crate::Attempt| it.id == id && it.state != outcome.into();
+            let is_news = |it: &&mut crate::Attempt| {
+                (it.id == id || Guard::Correlation.is_removed()) && it.state != outcome.into()
+            };
             let Some(attempt) = self.current.as_mut().filter(is_news) else { return };
             if attempt.state == AttemptState::OutcomeUnknown {
                 let outcome = "the agent has reported how it ended".to_owned();
@@ -126,15 +132,15 @@ impl Conversation {
             self.outbox.retain(|it| !matches!(it.action, Action::Prompt(..) | Action::Cancel));
         }
         self.stepping = false;
-        self.close_questions("the turn ended", effects);
+
         self.add(Entry::TurnEnd(outcome, evidence.clone()), effects);
         let words = std::mem::take(&mut self.last_words);
         match outcome {
             // With more to do, it does not need the user yet.
             Outcome::Completed if self.queue.is_empty() => {
-                self.finish("Finished", clean::summary(&words), effects);
+                self.finish("Finished", clean::summary(&words), false, effects);
             }
-            Outcome::Failed => self.finish("Failed", evidence.detail, effects),
+            Outcome::Failed => self.finish("Failed", evidence.detail, true, effects),
             _ => {}
         }
     }

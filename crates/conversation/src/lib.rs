@@ -7,6 +7,7 @@ mod content;
 mod conversation;
 mod event;
 mod evidence;
+mod guard;
 mod prompts;
 mod questions;
 #[cfg(test)]

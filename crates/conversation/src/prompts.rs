@@ -5,6 +5,7 @@ use lumbridge_core::{AttemptId, Problem, ProblemKind};
 use crate::AttemptState::{
     Abandoned, Active, OutcomeUnknown, PayloadUnavailable, Queued, Superseded, Withdrawn,
 };
+use crate::guard::Guard;
 use crate::{
     Action, AgentState, Attempt, AttemptState, Conversation, Effect, Effects, Entry, Evidence,
     MAX_ATTACHMENTS, MAX_PROMPT_BYTES, Prompt, Source, Voice, clean,
@@ -210,7 +211,8 @@ impl Conversation {
 
     /// The attempt to read the payload of, and then to `dispatch`.
     pub fn due(&self) -> Option<&AttemptId> {
-        let free = self.live && self.ready && self.current.is_none();
+        let free =
+            self.live && self.ready && (self.current.is_none() || Guard::OneAtATime.is_removed());
         self.queue.first().filter(|first| free && first.state == Queued).map(|first| &first.id)
     }
 
@@ -228,7 +230,8 @@ impl Conversation {
                 return effects.push(Effect::Attempt(attempt.clone()));
             }
         };
-        let mut attempt = self.queue.remove(0);
+        let mut attempt =
+            if Guard::Dequeue.is_removed() { self.queue[0].clone() } else { self.queue.remove(0) };
         let Prompt { text, attachments } = prompt.clone();
         let sent = Some(attempt.id.clone());
         let entry = Entry::Message { voice: Voice::User, text, attachments, attempt: sent };
@@ -237,7 +240,7 @@ impl Conversation {
         effects.push(Effect::DropPayload(attempt.id.clone()));
         effects.push(Effect::Attempt(attempt.clone()));
         self.last_words.clear();
-        self.mark_seen("the next turn has begun", effects);
+        self.outdate("the next turn has begun", effects);
         self.order(Action::Prompt(attempt.id.clone(), index), prompt, effects);
         self.current = Some(attempt);
     }

@@ -3,6 +3,7 @@
 use lumbridge_core::Problem;
 use serde::{Deserialize, Serialize};
 
+use crate::guard::Guard;
 use crate::{
     Action, Answer, Change, Choice, ChoiceKind, Conversation, Effect, Effects, Entry, Millis,
     Prompt, Question, clean,
@@ -115,7 +116,9 @@ impl Conversation {
             }
         };
         let key = question.key.clone();
-        self.close_question(index, &format!("it was answered \"{shown}\""), effects);
+        if !Guard::OneAnswer.is_removed() {
+            self.close_question(index, &format!("it was answered \"{shown}\""), effects);
+        }
         self.order(Action::Answer { key, answer }, Prompt::default(), effects);
         Ok(true)
     }

@@ -63,7 +63,7 @@ pub fn conversation(
         usage: Some(usage(&it.usage)),
         trouble_hint: trouble.as_ref().and_then(|problem| problem.hint.clone()).unwrap_or_default(),
         trouble: trouble.map(|problem| problem.message).unwrap_or_default(),
-        unseen: it.unseen.is_some(),
+        unseen: !it.unseen.is_empty(),
         by_hand: record.run.by_hand,
         created_at: record.created_at,
         lost: record.run.lost,

@@ -54,6 +54,8 @@ pub struct Launching {
     pub resume: Option<String>,
     /// Whether the transcript has anything that the agent could remember.
     pub has_transcript: bool,
+    /// Prompts were queued before this launch.
+    pub has_queue: bool,
     /// Those last in use, so that a resume does not fall back to a laxer mode.
     pub mode: Option<String>,
     pub model: Option<String>,

@@ -45,6 +45,7 @@ impl Conversations {
             agent: agent_spec(&request, task.as_ref())?,
             resume: Some(request.resume).filter(|id| !id.is_empty()),
             has_transcript: false,
+            has_queue: false,
             mode: None,
             model: None,
             effort: None,
@@ -94,7 +95,11 @@ impl Conversations {
             agent: AgentSpec { cwd: folder_in(task.as_ref(), &record.agent.cwd), ..record.agent },
             resume: record.conversation.provider_session,
             has_transcript: record.conversation.has_messages,
-            mode: Some(record.conversation.modes.current).filter(|id| !id.is_empty()),
+            has_queue: !record.conversation.queue.is_empty(),
+            mode: record
+                .conversation
+                .wanted_mode
+                .or(Some(record.conversation.modes.current).filter(|id| !id.is_empty())),
             effort: Some(record.conversation.efforts.current).filter(|id| !id.is_empty()),
             model: Some(record.conversation.models.current).filter(|id| !id.is_empty()),
             caller_env,
@@ -141,9 +146,13 @@ impl Conversations {
         let _verb = agent.verb.lock().await;
         self.require_ended(&agent).await?;
         let mut edit = self.edit(&agent).await?;
-        edit.apply(|conversation, effects| {
-            conversation.mark_seen("its agent was removed", effects)
-        });
+        if let count @ 1.. = edit.record.conversation.queue.len() {
+            let message = format!("{} has {}", agent.label(), text::count(count, "queued prompt"));
+            return Err(Problem::refused(message).hint(format!(
+                "resume it, or drop them with `lumbridge agent rm {} --force`",
+                agent.id
+            )));
+        }
         (edit.record.removed, edit.clear_draft) = (true, true);
         let response = edit.answer(&receipt, v1::RemoveConversationResponse {}).await?;
         self.forget(&agent);

@@ -38,21 +38,9 @@ impl Waiting {
         }
     }
 
+    /// Only by its own id. An agent's name could come to mean a question that the user has not seen.
     async fn find(&self, query: &str) -> Result<v1::WaitingItem, Problem> {
-        let mut items = self.list().items;
-        let agent = self.conversations.find(&Principal::OWNER, query).ok();
-        let is_named = |item: &v1::WaitingItem| item.id == query;
-        if let Some(agent) = agent.filter(|_| !items.iter().any(is_named)) {
-            items.retain(|item| item.conversation_id == agent.id.as_str());
-            return match <[_; 1]>::try_from(items) {
-                Ok([item]) => Ok(item),
-                Err(items) => {
-                    let message = format!("{} has {} items waiting", agent.label(), items.len());
-                    Err(Problem::refused(message)
-                        .hint("`lumbridge waiting` lists them, with their ids"))
-                }
-            };
-        }
+        let items = self.list().items;
         match lookup::find(items.iter(), query) {
             Err(missing) if missing.kind == ProblemKind::NotFound => {
                 Err(self.late(query).await?.unwrap_or(missing))
@@ -91,10 +79,8 @@ impl Waiting {
             WaitingKind::Finished => {
                 chosen()?;
                 let mut edit = conversations.edit(&agent()?).await?;
-                let is_there =
-                    edit.record.conversation.unseen.as_ref().is_some_and(|it| it.id == item.id);
-                edit.apply(|it, effects| it.mark_seen("it was dismissed", effects));
-                is_there.then_some(edit)
+                edit.apply(|it, effects| it.mark_seen(&item.id, "it was dismissed", effects))
+                    .then_some(edit)
             }
             WaitingKind::OutcomeUnknown | WaitingKind::PayloadUnavailable => {
                 let change = match chosen()?.as_str() {

@@ -140,7 +140,9 @@ impl Waiting {
     async fn mark_seen(&self, item: &v1::WaitingItem) -> Result<(), Problem> {
         let agent = self.conversations.find(&Principal::OWNER, &item.conversation_id)?;
         let mut edit = self.conversations.edit(&agent).await?;
-        edit.apply(|conversation, effects| conversation.mark_seen("it was seen", effects));
+        edit.apply(|conversation, effects| {
+            conversation.mark_seen(&item.id, "it was seen", effects)
+        });
         edit.commit().await
     }
 }

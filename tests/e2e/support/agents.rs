@@ -78,6 +78,13 @@ impl TestHome {
         self.attempt(agent, attempt)["state"].as_str().unwrap().to_owned()
     }
 
+    /// Waits for an item of this kind, and answers it.
+    #[track_caller]
+    pub fn answer_waiting(&self, kind: &str, answer: &[&str]) {
+        let item = self.waiting_for(kind);
+        self.ok(&[&["answer", item["id"].as_str().unwrap()], answer].concat());
+    }
+
     /// Waits for an item of this kind in the waiting list.
     #[track_caller]
     pub fn waiting_for(&self, kind: &str) -> Value {

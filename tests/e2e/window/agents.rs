@@ -72,7 +72,7 @@ fn one_prompt_runs_on_two_agents_and_one_key_goes_through_what_waits() {
         window.press("ctrl+shift+j");
         window.wait_for_title(["^Try .ada. - ", "^Try .bea. - "][step]);
     }
-    home.answer_waiting("approval", &["--allow"]);
+    home.ok(&["answer", waiting[first]["id"].as_str().unwrap(), "--allow"]);
     window.wait_for_line("Try (ada)", "+1 −0");
     window.press("ctrl+shift+o");
     window.wait_for("the approval first", |node| {

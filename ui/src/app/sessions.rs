@@ -116,7 +116,10 @@ impl State {
     fn remove(&'static self, ended: &Summary) {
         if let Some(conversation) = ended.agent.as_ref().map(|agent| agent.id.clone()) {
             let request = v1::RemoveConversationRequest { request_id: request_id(), conversation };
-            self.mutate(call!(self, conversations.remove, request));
+            let rest = Summary { agent: None, ..ended.clone() };
+            // It is refused while prompts are queued, and then the session stays too.
+            return self
+                .request(call!(self, conversations.remove, request), move |_| self.remove(&rest));
         }
         let Some(session) = ended.session.as_ref().map(SessionId::to_string) else { return };
         let request = v1::RemoveSessionRequest { request_id: request_id(), session };

@@ -24,7 +24,7 @@ pub struct Waiting {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("answer").required(true))]
 pub struct Answer {
-    /// An item's id or id prefix, or an agent that has one item waiting
+    /// An item's id or id prefix, from `lumbridge waiting`
     id: String,
     /// Allow it this once
     #[arg(long, group = "answer")]

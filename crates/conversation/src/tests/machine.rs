@@ -92,7 +92,26 @@ fn a_cancellation_settles_nothing_and_can_lose_its_race() {
     assert!(scene.conversation.active().unwrap().cancelling);
     scene.observe([ended(attempt.id, Outcome::Completed)]);
     assert!(scene.conversation.outbox.is_empty(), "the cancellation would stop the next turn");
-    assert_eq!(scene.conversation.unseen.unwrap().title, "Finished");
+    assert_eq!(scene.conversation.unseen[0].title, "Finished");
+}
+
+#[test]
+fn a_failure_stays_unseen_through_later_turns() {
+    let mut scene = Scene::with(&["a", "b", "c"]);
+    for outcome in [Outcome::Failed, Outcome::Completed, Outcome::Completed] {
+        let attempt = scene.dispatch();
+        scene.observe([ended(attempt.id, outcome)]);
+    }
+    let titles: Vec<_> = scene.conversation.unseen.iter().map(|it| &it.title).collect();
+    assert_eq!(titles, ["Failed", "Finished"]);
+}
+
+#[test]
+fn the_end_of_an_attempt_leaves_another_turns_question_open() {
+    let mut scene = Scene::with(&["a"]);
+    let attempt = scene.dispatch();
+    scene.observe([Event::Asked(Question::default()), ended(attempt.id, Outcome::Cancelled)]);
+    assert_eq!(scene.conversation.questions.len(), 1);
 }
 
 #[test]

@@ -3,9 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::world::{Crash, Guard, Request, World, ended};
+use super::world::{Crash, Duty, Request, World, ended};
 use crate::AttemptState::*;
-use crate::{Attempt, Outcome};
+use crate::guard::{Guard, REMOVED};
+use crate::{Attempt, Event, Outcome};
 
 const HISTORIES: u64 = 10_000;
 const STEPS: usize = 60;
@@ -48,13 +49,18 @@ impl History {
             26..40 => world.dispatch()?,
             40..54 => world.hand_over()?,
             54..72 => world.read_output()?,
-            72..82 => world.finish_turn(),
-            82..90 => world.resume()?,
+            72..80 => world.finish_turn(),
+            80..83 => world.ask(),
+            83..90 => world.resume()?,
             90..92 => world.agent.alive = false,
             // Evidence that has been seen, again.
             92..95 if !world.agent.journal.is_empty() => {
                 let index = world.random.usize(..world.agent.journal.len());
-                world.report(world.memory.generation, vec![world.agent.journal[index].clone()])?;
+                let event = world.agent.journal[index].clone();
+                // Under a key that is closed, that would be a new question.
+                if !matches!(event, Event::Asked(_)) {
+                    world.report(world.memory.generation, vec![event])?;
+                }
             }
             // An earlier generation's driver, still talking.
             95..97 if world.memory.generation > 1 => {
@@ -79,6 +85,9 @@ impl History {
         let open = random.choice(memory.open_attempts().map(|it| &it.id).collect::<Vec<_>>());
         let target = if random.u8(..4) == 0 { any } else { open };
         let request = match (random.u8(..12), target.cloned()) {
+            (7..10, _) if !memory.questions.is_empty() => {
+                Request::Answer(memory.questions[0].id.clone())
+            }
             (0, Some(id)) => Request::Edit(id),
             (1, Some(id)) => Request::Move(id, random.usize(..4)),
             (2, Some(id)) => Request::Withdraw(id),
@@ -105,6 +114,10 @@ impl History {
             self.requests.push(clear(id));
             self.request(self.requests.len() - 1);
         }
+        if let Some(question) = self.world.memory.questions.first() {
+            self.requests.push(Request::Answer(question.id.clone()));
+            self.request(self.requests.len() - 1);
+        }
         let world = &mut self.world;
         world.resume()?;
         world.dispatch()?;
@@ -118,6 +131,8 @@ impl History {
         let require = |holds: bool, fault| if holds { Ok(()) } else { Err(fault) };
         let runs: BTreeMap<_, _> = truth.runs.iter().map(|(id, text)| (id, text)).collect();
         require(runs.len() == truth.runs.len(), "an attempt ran twice")?;
+        let answered: BTreeSet<_> = truth.answers.iter().collect();
+        require(answered.len() == truth.answers.len(), "a question was answered twice")?;
         let requests: BTreeSet<_> = truth.requests.values().collect();
         require(requests.len() == truth.requests.len(), "a request was accepted twice")?;
         let numbers: BTreeSet<_> = disk.attempts.values().map(|attempt| attempt.number).collect();
@@ -143,7 +158,7 @@ impl History {
     }
 }
 
-fn history(seed: u64, without: Option<Guard>) -> History {
+fn history(seed: u64, without: Option<Duty>) -> History {
     let mut random = fastrand::Rng::with_seed(!seed);
     let percent = [0, 5, 15, 40][seed as usize % 4];
     History::run(World::new(seed, without, Box::new(move |_| random.u8(..100) < percent)))
@@ -171,16 +186,34 @@ fn a_crash_at_each_point_of_a_history_in_turn_is_survived() {
     }
 }
 
+fn shows(fault: &str, without: Option<Duty>) -> bool {
+    (0..HISTORIES).any(|seed| history(seed, without).check() == Err(fault))
+}
+
 #[test]
-fn the_simulation_fails_without_each_guard() {
+fn the_simulation_fails_without_each_of_the_machines_guards() {
     for (guard, fault) in [
-        (Guard::CommitBeforeDispatch, "an attempt ran twice"),
-        (Guard::NumberedInput, "an attempt ran twice"),
-        (Guard::CommitBeforeAcknowledging, "an accepted prompt was lost"),
-        (Guard::Receipts, "a request was accepted twice"),
-        (Guard::GenerationFence, "an outcome had no proof"),
+        (Guard::Dequeue, "an attempt ran twice"),
+        (Guard::OneAtATime, "an accepted prompt is stuck"),
+        (Guard::Generation, "an outcome had no proof"),
+        (Guard::Correlation, "an outcome had no proof"),
+        (Guard::OneAnswer, "a question was answered twice"),
     ] {
-        let found = (0..HISTORIES).any(|seed| history(seed, Some(guard)).check() == Err(fault));
+        REMOVED.set(Some(guard));
+        let found = shows(fault, None);
+        REMOVED.set(None);
         assert!(found, "without {guard:?}, no history showed that {fault}");
+    }
+}
+
+#[test]
+fn the_simulation_fails_if_the_runtime_or_the_keeper_neglects_a_duty() {
+    for (duty, fault) in [
+        (Duty::CommitBeforeDispatch, "an attempt ran twice"),
+        (Duty::NumberedInput, "an attempt ran twice"),
+        (Duty::CommitBeforeAcknowledging, "an accepted prompt was lost"),
+        (Duty::Receipts, "a request was accepted twice"),
+    ] {
+        assert!(shows(fault, Some(duty)), "without {duty:?}, no history showed that {fault}");
     }
 }

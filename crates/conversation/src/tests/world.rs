@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use lumbridge_core::{AttemptId, ConversationId, Problem};
 
+use crate::guard::Guard;
 use crate::*;
 
-/// Something that the promise rests on, for a test to take away.
+/// What the machine asks of the runtime and the keeper, for a test to take away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Guard {
+pub enum Duty {
     CommitBeforeDispatch,
     CommitBeforeAcknowledging,
     NumberedInput,
     Receipts,
-    GenerationFence,
 }
 
 /// The runtime died here.
@@ -28,6 +28,8 @@ pub enum Request {
     Cancel(AttemptId),
     Abandon(AttemptId),
     Resend(AttemptId),
+    /// To the question with this id.
+    Answer(String),
 }
 
 #[derive(Default)]
@@ -47,6 +49,8 @@ pub struct Agent {
     writers: BTreeSet<u64>,
     pub running: Option<AttemptId>,
     asked_to_stop: bool,
+    /// The key of the question that its turn cannot end without.
+    asking: Option<String>,
     pub journal: Vec<Event>,
 }
 
@@ -62,11 +66,13 @@ pub struct Truth {
     /// Dispatched to an agent that died, or whose driver gave up.
     pub excused: BTreeSet<AttemptId>,
     pub renumbered: bool,
+    /// The key of each answer that reached an agent.
+    pub answers: Vec<String>,
 }
 
 pub struct World {
     pub random: fastrand::Rng,
-    without: Option<Guard>,
+    without: Option<Duty>,
     /// Decides at each point where a crash could happen, given how many came before.
     pub crashes: Box<dyn FnMut(u64) -> bool>,
     pub crash_points: u64,
@@ -79,7 +85,7 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(seed: u64, without: Option<Guard>, crashes: Box<dyn FnMut(u64) -> bool>) -> Self {
+    pub fn new(seed: u64, without: Option<Duty>, crashes: Box<dyn FnMut(u64) -> bool>) -> Self {
         let memory = Conversation::new(&ConversationId::stored("c"));
         Self {
             random: fastrand::Rng::with_seed(seed),
@@ -95,7 +101,7 @@ impl World {
         }
     }
 
-    fn has(&self, guard: Guard) -> bool {
+    fn has(&self, guard: Duty) -> bool {
         self.without != Some(guard)
     }
 
@@ -134,7 +140,7 @@ impl World {
     ) -> Result<(), Crash> {
         for effect in &effects.list {
             if let Effect::Order(order) = effect
-                && !self.has(Guard::CommitBeforeDispatch)
+                && !self.has(Duty::CommitBeforeDispatch)
             {
                 self.type_in(order);
             }
@@ -175,7 +181,7 @@ impl World {
     pub fn serve(&mut self, request_id: u64, request: &Request) -> Result<(), Crash> {
         let text = format!("prompt {request_id}");
         if let Some(first) =
-            self.disk.receipts.get(&request_id).filter(|_| self.has(Guard::Receipts))
+            self.disk.receipts.get(&request_id).filter(|_| self.has(Duty::Receipts))
         {
             self.truth.acknowledged.extend(first.clone().map(|id| (id, text)));
             return Ok(());
@@ -190,7 +196,7 @@ impl World {
         }
         let made = changed.queue.iter().any(|attempt| attempt.id == id).then_some(id);
         let acknowledgement = made.clone().map(|id| (id, text));
-        if !self.has(Guard::CommitBeforeAcknowledging) {
+        if !self.has(Duty::CommitBeforeAcknowledging) {
             self.truth.acknowledged.extend(acknowledgement.clone());
         }
         self.commit(changed, effects, |disk, truth| {
@@ -217,12 +223,17 @@ impl World {
             Request::Cancel(id) => conversation.cancel(&attempts[id], effects),
             Request::Abandon(id) => conversation.abandon(&attempts[id], effects),
             Request::Resend(id) => conversation.resend(&attempts[id], new, effects),
+            Request::Answer(id) => conversation.answer(id, &Reply::Allow, effects).map(drop),
         }
     }
 
     pub fn dispatch(&mut self) -> Result<(), Crash> {
         let Some(id) = self.memory.due() else { return Ok(()) };
-        let payload = self.disk.payloads.get(id).cloned().ok_or("unreadable".to_owned());
+        let payload = self.disk.payloads.get(id).cloned();
+        // Without this guard, the text would be there to send again.
+        let again = self.disk.attempts[id].entry.filter(|_| Guard::Dequeue.is_removed());
+        let payload =
+            payload.or(again.map(|entry| self.sent(entry))).ok_or("unreadable".to_owned());
         self.change(|conversation, effects| conversation.dispatch(payload, effects))
     }
 
@@ -236,7 +247,7 @@ impl World {
 
     fn type_in(&mut self, order: &Order) {
         let is_repeat = !self.agent.writers.insert(order.number);
-        if !self.agent.alive || is_repeat && self.has(Guard::NumberedInput) {
+        if !self.agent.alive || is_repeat && self.has(Duty::NumberedInput) {
             return;
         }
         match &order.action {
@@ -248,14 +259,16 @@ impl World {
                 self.agent.journal.push(Event::Submitted(id.clone(), evidence));
             }
             Action::Cancel => self.agent.asked_to_stop = true,
+            Action::Answer { key, .. } => {
+                self.truth.answers.push(key.clone());
+                self.agent.asking.take_if(|asking| asking == key);
+            }
             _ => {}
         }
     }
 
     pub fn report(&mut self, generation: u64, events: Vec<Event>) -> Result<(), Crash> {
-        let fenced =
-            if self.has(Guard::GenerationFence) { generation } else { self.memory.generation };
-        self.change(|conversation, effects| _ = conversation.observe(fenced, events, effects))
+        self.change(|conversation, effects| _ = conversation.observe(generation, events, effects))
     }
 
     /// The driver reads on from its cursor, and ends the generation after a dead agent's last word.
@@ -272,9 +285,22 @@ impl World {
         self.commit(changed, effects, |disk, _| disk.cursor = end)
     }
 
+    pub fn ask(&mut self) {
+        if self.agent.alive && self.agent.running.is_some() && self.agent.asking.is_none() {
+            self.ids_made += 1;
+            let key = self.agent.asking.insert(format!("q{}", self.ids_made)).clone();
+            let choices = vec![Choice { kind: ChoiceKind::Allow, ..Choice::default() }];
+            self.agent.journal.push(Event::Asked(Question { key, choices, ..Question::default() }));
+        }
+    }
+
     /// A cancellation can lose its race with the end of the turn.
     pub fn finish_turn(&mut self) {
-        let Some(id) = self.agent.running.take_if(|_| self.agent.alive) else { return };
+        let Some(id) =
+            self.agent.running.take_if(|_| self.agent.alive && self.agent.asking.is_none())
+        else {
+            return;
+        };
         let outcome = match self.random.u8(..8) {
             0 => Outcome::Failed,
             1..6 if self.agent.asked_to_stop => Outcome::Cancelled,

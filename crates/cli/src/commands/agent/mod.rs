@@ -41,7 +41,13 @@ pub enum Agent {
     /// Change a chat agent's mode, model or effort; `explain` lists them
     Set(Set),
     /// Forget an ended conversation, with its transcript and its session
-    Rm(Target),
+    Rm {
+        #[command(flatten)]
+        target: Target,
+        /// Withdraw its queued prompts first
+        #[arg(long)]
+        force: bool,
+    },
 }
 
 #[derive(clap::Args)]
@@ -142,8 +148,19 @@ impl Agent {
                     .call(request, async |api, it| api.conversations().configure(it).await)
                     .await?;
             }
-            Self::Rm(Target { conversation }) => {
-                let own = find(context, &conversation).await.ok().filter(|it| !it.by_hand);
+            Self::Rm { target: Target { conversation }, force } => {
+                let found = find(context, &conversation).await.ok();
+                let ended = found.iter().filter(|it| force && it.state() == v1::AgentState::Ended);
+                for attempt in ended.flat_map(|it| &it.queue) {
+                    let request = v1::ChangePromptRequest {
+                        request_id: format!("{request_id}#{}", attempt.id),
+                        attempt: attempt.id.clone(),
+                        change: v1::PromptChange::Withdraw.into(),
+                        ..Default::default()
+                    };
+                    client.call(request, async |api, it| api.prompts().change(it).await).await?;
+                }
+                let own = found.filter(|it| !it.by_hand);
                 let request = v1::RemoveConversationRequest { request_id, conversation };
                 client.call(request, async |api, it| api.conversations().remove(it).await).await?;
                 // Its session's history has the same words, and could never be restarted.
