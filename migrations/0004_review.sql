@@ -6,7 +6,16 @@ CREATE TABLE review_marks (
     PRIMARY KEY (task_id, path)
 ) STRICT;
 
--- Where a comment's line is now is worked out from `content` on each read.
+-- Files as they were when comments were made on them. One is read only once its file has changed.
+CREATE TABLE review_texts (
+    task_id TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    -- SHA-256.
+    hash BLOB NOT NULL,
+    content BLOB NOT NULL,
+    PRIMARY KEY (task_id, hash)
+) STRICT;
+
+-- Where a comment's line is now is worked out on each read.
 CREATE TABLE review_comments (
     id TEXT PRIMARY KEY,
     task_id TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
@@ -15,8 +24,9 @@ CREATE TABLE review_comments (
     former_path BLOB NOT NULL,
     on_old_side INTEGER NOT NULL,
     line INTEGER NOT NULL,
-    -- The whole file when the comment was made.
-    content BLOB NOT NULL,
+    -- In review_texts.
+    hash BLOB NOT NULL,
+    quote TEXT NOT NULL,
     text TEXT NOT NULL,
     created_at INTEGER NOT NULL DEFAULT (unixepoch()),
     -- Of the request that is sending it, so that a repeat sends the same comments.

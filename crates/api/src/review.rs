@@ -6,6 +6,35 @@ use lumbridge_diff::Hunk;
 
 use crate::v1::{self, ReviewChange, ReviewCommentPlace, ReviewContent, ReviewProgress};
 
+impl v1::Review {
+    fn file_at(&self, path: &[u8]) -> Option<&v1::ReviewFile> {
+        let at = self.files.binary_search_by(|file| file.path[..].cmp(path));
+        at.ok().map(|at| &self.files[at])
+    }
+
+    /// What a watcher that has `before` needs to be sent.
+    pub fn since(mut self, before: &Self) -> Self {
+        let gone = before.files.iter().filter(|file| self.file_at(&file.path).is_none());
+        let removed_paths = gone.map(|file| file.path.clone()).collect();
+        self.files.retain(|file| before.file_at(&file.path) != Some(file));
+        Self { partial: true, removed_paths, ..self }
+    }
+
+    /// The whole review, from a watch's message and the whole one before it.
+    pub fn after(mut self, before: &Self) -> Self {
+        if self.partial {
+            let stays = |file: &&v1::ReviewFile| {
+                self.file_at(&file.path).is_none()
+                    && self.removed_paths.binary_search(&file.path).is_err()
+            };
+            let kept: Vec<_> = before.files.iter().filter(stays).cloned().collect();
+            self.files.extend(kept);
+            self.files.sort_by(|one, other| one.path.cmp(&other.path));
+        }
+        Self { partial: false, removed_paths: Vec::new(), ..self }
+    }
+}
+
 impl v1::ReviewHunk {
     pub fn parsed(&self) -> Hunk<'_> {
         let (old_start, new_start) = (self.old_start, self.new_start);
@@ -147,5 +176,27 @@ impl Named for v1::ReviewDiscard {
 
     fn name(&self) -> &str {
         &self.id
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_watcher_is_sent_only_the_files_that_changed() {
+        let review = |files: &[(&'static str, u32)]| {
+            let file = |&(path, added): &(&'static str, u32)| v1::ReviewFile {
+                path: path.into(),
+                added,
+                ..Default::default()
+            };
+            v1::Review { files: files.iter().map(file).collect(), ..Default::default() }
+        };
+        let (before, now) =
+            (review(&[("b", 1), ("c", 1), ("d", 1)]), review(&[("a", 1), ("b", 1), ("d", 2)]));
+        let sent = now.clone().since(&before);
+        assert_eq!(sent.files, review(&[("a", 1), ("d", 2)]).files);
+        assert_eq!(sent.after(&before), now);
     }
 }

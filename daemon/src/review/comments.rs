@@ -21,9 +21,10 @@ pub struct Stored {
     pub path: Vec<u8>,
     pub former_path: Vec<u8>,
     pub on_old_side: bool,
-    /// From 1, in `content`.
+    /// From 1, in the text that has this hash.
     pub line: u32,
-    pub content: Vec<u8>,
+    pub hash: Vec<u8>,
+    pub quote: String,
     pub text: String,
     pub created_at: i64,
     sending: Option<Vec<u8>>,
@@ -31,9 +32,30 @@ pub struct Stored {
 }
 
 pub async fn load(pool: &SqlitePool, task: &str) -> Result<Vec<Stored>, Problem> {
-    let query =
-        sqlx::query_as("SELECT * FROM review_comments WHERE task_id = ? ORDER BY path, rowid");
+    let query = sqlx::query_as(
+        "SELECT * FROM review_comments WHERE task_id = ? ORDER BY path, hash, rowid",
+    );
     query.bind(task).fetch_all(pool).await.map_err(problem)
+}
+
+/// A task's files as they were when they were commented on.
+pub struct Texts {
+    pool: SqlitePool,
+    task: String,
+}
+
+impl Texts {
+    pub fn of(pool: &SqlitePool, task: &str) -> Self {
+        Self { pool: pool.clone(), task: task.to_owned() }
+    }
+
+    /// Blocks. `None` if its last comment has just been removed.
+    pub fn read(&self, hash: &[u8]) -> Result<Option<Vec<u8>>, Problem> {
+        let query =
+            sqlx::query_scalar("SELECT content FROM review_texts WHERE task_id = ? AND hash = ?");
+        let read = query.bind(&self.task).bind(hash).fetch_optional(&self.pool);
+        tokio::runtime::Handle::current().block_on(read).map_err(problem)
+    }
 }
 
 fn checked_text(text: &str) -> Result<String, Problem> {
@@ -46,11 +68,11 @@ fn checked_text(text: &str) -> Result<String, Problem> {
     Ok(text)
 }
 
-/// Reads the file, and finds the line that is meant.
+/// Finds the line that is meant, and gives the file too.
 fn anchor(
     checkout: &Checkout,
     request: &v1::AddReviewCommentRequest,
-) -> Result<(Stored, v1::ReviewComment), Problem> {
+) -> Result<(Stored, Vec<u8>), Problem> {
     let text = checked_text(&request.text)?;
     let changes = checkout.changes(request.scope(), std::slice::from_ref(&request.path))?;
     let file = changes.file(&request.path).filter(|_| !request.path.is_empty());
@@ -80,14 +102,14 @@ fn anchor(
         former_path: file.map_or(&path[..], |file| file.former_path()).to_vec(),
         on_old_side: request.on_old_side,
         line,
-        content,
+        hash: following::hash(&content),
+        quote: following::quote(lines[line as usize - 1]),
         text,
         created_at: crate::clock::now(),
         sending: None,
         sent_at: None,
     };
-    let placed = following::place(&changes, vec![stored.clone()], &[]).pop().unwrap_or_default();
-    Ok((stored, placed))
+    Ok((stored, content))
 }
 
 fn prompt(comments: &[v1::ReviewComment]) -> String {
@@ -113,16 +135,22 @@ impl Reviews {
         receipt: Receipt,
     ) -> Result<v1::ReviewComment, Problem> {
         self.store.require_space()?;
-        let (stored, comment) = checkout.run(move |checkout| anchor(checkout, &request)).await?;
+        let (stored, content) = checkout.run(move |checkout| anchor(checkout, &request)).await?;
+        let comment = following::unmoved(&stored);
         let mut transaction = self.store.pool().begin().await.map_err(problem)?;
+        let keep = sqlx::query(
+            "INSERT OR IGNORE INTO review_texts (task_id, hash, content) VALUES (?, ?, ?)",
+        );
+        let keep = keep.bind(&checkout.task.id).bind(&stored.hash).bind(content);
+        keep.execute(&mut *transaction).await.map_err(problem)?;
         let added = sqlx::query(
-            "INSERT INTO review_comments (id, task_id, path, former_path, on_old_side, line, content, text)
-             SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8
-             WHERE (SELECT count(*) FROM review_comments WHERE task_id = ?2) < ?9",
+            "INSERT INTO review_comments (id, task_id, path, former_path, on_old_side, line, hash, quote, text)
+             SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9
+             WHERE (SELECT count(*) FROM review_comments WHERE task_id = ?2) < ?10",
         );
         let added = added.bind(stored.id).bind(&checkout.task.id).bind(stored.path);
         let added = added.bind(stored.former_path).bind(stored.on_old_side).bind(stored.line);
-        let added = added.bind(stored.content).bind(stored.text).bind(MAX_COMMENTS);
+        let added = added.bind(stored.hash).bind(stored.quote).bind(stored.text).bind(MAX_COMMENTS);
         if added.execute(&mut *transaction).await.map_err(problem)?.rows_affected() == 0 {
             let message = format!("a task holds at most {MAX_COMMENTS} comments");
             return Err(
@@ -161,6 +189,11 @@ impl Reviews {
         };
         let id = &lookup::find(all.iter(), &request.comment)?.id;
         query.bind(id).execute(&mut *transaction).await.map_err(problem)?;
+        let unused = sqlx::query(
+            "DELETE FROM review_texts WHERE task_id = ?1
+             AND hash NOT IN (SELECT hash FROM review_comments WHERE task_id = ?1)",
+        );
+        unused.bind(&task.id).execute(&mut *transaction).await.map_err(problem)?;
         receipt.record(&mut transaction, &()).await?;
         transaction.commit().await.map_err(problem)?;
         self.announce(&task);
@@ -199,8 +232,9 @@ impl Reviews {
             return Err(Problem::refused("there are no comments that have not been sent")
                 .hint("add one with `lumbridge task comment add TASK FILE:LINE TEXT`"));
         }
-        let placed = checkout.run(|checkout| {
-            Ok(following::place(&checkout.changes(ReviewScope::All, &[])?, claimed, &[]))
+        let texts = Texts::of(pool, &task.id);
+        let placed = checkout.run(move |checkout| {
+            following::place(&checkout.changes(ReviewScope::All, &[])?, &claimed, &[], &texts)
         });
         let placed = placed.await?;
         let content = Some(v1::PromptContent { text: prompt(&placed), ..Default::default() });

@@ -10,6 +10,7 @@ use lumbridge_diff::quote_path;
 use lumbridge_git::Git;
 
 use super::objects::Scratch;
+use super::reviews::require_head;
 use super::sides::Uncommitted;
 use super::stage::require_free_index;
 
@@ -31,10 +32,10 @@ pub fn some_of<'a>(paths: impl IntoIterator<Item = &'a [u8]>) -> String {
 /// `token` is the same for a repeat of the request, and for no other.
 pub fn commit(
     git: &Git,
-    message: &str,
-    all: bool,
+    request: &v1::CommitChangesRequest,
     token: &str,
 ) -> Result<v1::CommitChangesResponse, Problem> {
+    let v1::CommitChangesRequest { message, all, expected_head, .. } = request;
     if message.trim().is_empty() || message.len() > MAX_MESSAGE_BYTES || message.contains('\0') {
         return Err(Problem::invalid("a commit needs a message, of at most 64 KiB of text")
             .hint("say what the change does"));
@@ -44,7 +45,7 @@ pub fn commit(
     let file = message_file(git, message)?;
     let made = match made_by(git, &action)? {
         Some(commit) => Ok(commit),
-        None => run(git, &file, all, &action),
+        None => require_head(git, expected_head).and_then(|()| run(git, &file, *all, &action)),
     };
     // Something that a hook left running may still have the file open.
     let _ = file.unlock();

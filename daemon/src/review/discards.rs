@@ -73,15 +73,13 @@ impl Reviews {
         self.store.require_space()?;
         let id = DiscardId::generate().to_string();
         let name = recovery_ref(&checkout.task.id, &id);
+        let checkout = &checkout.durable();
         let saved = checkout.run(move |checkout| {
             stage::require_free_index(&checkout.git)?;
             let changes = checkout.changes_in(request.scope(), &request.changes)?;
             let (commit, summary) = discard::save(&changes, &request.changes)?;
             recovery::check(&checkout.git, &commit, false)?;
-            checkout
-                .git
-                .quietly(["-c", "core.fsync=reference", "update-ref", &name, &commit])
-                .run()?;
+            checkout.git.quietly(["update-ref", &name, &commit]).run()?;
             Ok(summary)
         });
         let summary = saved.await?;

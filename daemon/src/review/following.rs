@@ -5,11 +5,12 @@ use std::os::unix::fs::OpenOptionsExt;
 
 use bytes::Bytes;
 use lumbridge_api::v1::{self, ReviewChange, ReviewCommentPlace};
-use lumbridge_diff::{Fate, Follower, split_lines, without_ending};
+use lumbridge_core::Problem;
+use lumbridge_diff::{Fate, Follower, without_ending};
 use lumbridge_git::status::path;
 
 use super::changes::Changes;
-use super::comments::Stored;
+use super::comments::{Stored, Texts};
 use super::objects::{MAX_FILE_BYTES, read_blob};
 use super::recovery::obstacle;
 use super::sides::is_within;
@@ -34,7 +35,7 @@ pub fn content(changes: &Changes, name: &[u8], on_old_side: bool) -> Option<Vec<
 }
 
 /// The file that has taken the place of a comment's, if its own is gone.
-fn path_now(changes: &Changes, comment: &Stored, line: &[u8]) -> Bytes {
+fn path_now(changes: &Changes, comment: &Stored) -> Bytes {
     let own = Bytes::from(comment.path.clone());
     if changes.scratch.git.folder().join(path(&own)).symlink_metadata().is_ok() {
         return own;
@@ -46,31 +47,48 @@ fn path_now(changes: &Changes, comment: &Stored, line: &[u8]) -> Bytes {
     // Git cannot see the rename of a file that the base never had.
     let mut holders = changes.files.iter().filter(|file| {
         let mut lines = file.hunks.iter().flat_map(|hunk| hunk.parsed().lines());
-        file.change() == ReviewChange::Added && lines.any(|one| without_ending(one.text) == line)
+        file.change() == ReviewChange::Added && lines.any(|one| quote(one.text) == comment.quote)
     });
-    let is_telling = !comment.on_old_side && line.iter().any(u8::is_ascii_alphanumeric);
+    let is_telling = !comment.on_old_side && comment.quote.contains(char::is_alphanumeric);
     let holder = || holders.next().filter(|_| is_telling && holders.next().is_none());
     renamed.or_else(holder).map_or(own, |file| file.path.clone())
 }
 
+pub fn hash(content: &[u8]) -> Vec<u8> {
+    ring::digest::digest(&ring::digest::SHA256, content).as_ref().to_vec()
+}
+
+pub fn quote(line: &[u8]) -> String {
+    String::from_utf8_lossy(without_ending(line)).chars().take(MAX_QUOTE_CHARS).collect()
+}
+
+/// The comment where it was made.
+pub fn unmoved(comment: &Stored) -> v1::ReviewComment {
+    let Stored { id, path, line, on_old_side, quote, text, created_at, sent_at, .. } =
+        comment.clone();
+    let (path, place) = (path.into(), ReviewCommentPlace::Same.into());
+    v1::ReviewComment { id, path, line, on_old_side, place, quote, text, created_at, sent_at }
+}
+
 /// By path and line. Only those within `wanted`, unless that is empty.
-pub fn place(changes: &Changes, stored: Vec<Stored>, wanted: &[Bytes]) -> Vec<v1::ReviewComment> {
+pub fn place(
+    changes: &Changes,
+    stored: &[Stored],
+    wanted: &[Bytes],
+    texts: &Texts,
+) -> Result<Vec<v1::ReviewComment>, Problem> {
     let mut placed = Vec::new();
     let is_alike = |one: &Stored, other: &Stored| {
-        (&one.path, one.on_old_side, &one.content)
-            == (&other.path, other.on_old_side, &other.content)
+        (&one.path, one.on_old_side, &one.hash) == (&other.path, other.on_old_side, &other.hash)
     };
     for alike in stored.chunk_by(is_alike) {
-        let (first, lines) = (&alike[0], split_lines(&alike[0].content));
-        let line = |comment: &Stored| {
-            without_ending(lines.get(comment.line as usize - 1).unwrap_or(&&[][..]))
-        };
-        let path = path_now(changes, first, line(first));
+        let (first, path) = (&alike[0], path_now(changes, &alike[0]));
         if !wanted.is_empty() && !wanted.iter().any(|folder| is_within(&path, folder)) {
             continue;
         }
         let now = content(changes, &path, first.on_old_side).unwrap_or_default();
-        let follower = (now != first.content).then(|| Follower::new(&first.content, &now));
+        let then = if hash(&now) == first.hash { None } else { texts.read(&first.hash)? };
+        let follower = then.as_ref().map(|then| Follower::new(then, &now));
         for comment in alike {
             let was = comment.line as usize - 1;
             let (place, at) = match follower.as_ref().map_or(Fate::Same(was), |it| it.follow(was)) {
@@ -78,22 +96,10 @@ pub fn place(changes: &Changes, stored: Vec<Stored>, wanted: &[Bytes]) -> Vec<v1
                 Fate::Edited(at) => (ReviewCommentPlace::Edited, at),
                 Fate::Gone(at) => (ReviewCommentPlace::Gone, at),
             };
-            placed.push(v1::ReviewComment {
-                id: comment.id.clone(),
-                path: path.clone(),
-                line: at as u32 + 1,
-                on_old_side: comment.on_old_side,
-                place: place.into(),
-                quote: String::from_utf8_lossy(line(comment))
-                    .chars()
-                    .take(MAX_QUOTE_CHARS)
-                    .collect(),
-                text: comment.text.clone(),
-                created_at: comment.created_at,
-                sent_at: comment.sent_at,
-            });
+            let (path, line, place) = (path.clone(), at as u32 + 1, place.into());
+            placed.push(v1::ReviewComment { path, line, place, ..unmoved(comment) });
         }
     }
     placed.sort_by(|one, other| (&one.path, one.line).cmp(&(&other.path, other.line)));
-    placed
+    Ok(placed)
 }

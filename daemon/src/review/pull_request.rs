@@ -3,11 +3,11 @@
 use lumbridge_api::v1;
 use lumbridge_core::Problem;
 use lumbridge_core::text::one_line;
-use lumbridge_git::refs::HEADS;
 use lumbridge_git::{Call, Git, Output};
 use serde_json::Value;
 
 use super::remote;
+use super::reviews::{Checkout, require_head};
 
 const FIELDS: &str = "number,url,title,state,isDraft,reviewDecision,statusCheckRollup,headRefOid";
 const MAX_CHECKS: usize = 200;
@@ -32,10 +32,10 @@ fn checked(output: Output) -> Result<Output, Problem> {
 }
 
 /// The task's pull request, and the commit at its head.
-pub fn find(git: &Git, task: &v1::Task) -> Result<Option<(v1::PullRequest, String)>, Problem> {
+pub fn find(checkout: &Checkout) -> Result<Option<(v1::PullRequest, String)>, Problem> {
     // With no argument gh takes the current branch, even one whose name is a number.
-    let number = task.pull_request.map(|number| number.to_string());
-    let output = gh(git, "view")?.args(number).args(["--json", FIELDS]).output()?;
+    let number = checkout.pull_request()?.map(|number| number.to_string());
+    let output = gh(&checkout.git, "view")?.args(number).args(["--json", FIELDS]).output()?;
     if !output.succeeded() && output.stderr.contains("no pull requests found") {
         return Ok(None);
     }
@@ -77,25 +77,26 @@ pub fn find(git: &Git, task: &v1::Task) -> Result<Option<(v1::PullRequest, Strin
 
 /// It looks before it makes one, so a repeat after a crash makes no second.
 pub fn open(
-    git: &Git,
-    task: &v1::Task,
+    checkout: &Checkout,
     request: &v1::OpenPullRequestRequest,
 ) -> Result<v1::PullRequest, Problem> {
-    let head = git.commit_of("HEAD")?.unwrap_or_default();
+    require_head(&checkout.git, &request.expected_head)?;
+    let head = checkout.git.commit_of("HEAD")?.unwrap_or_default();
     let is_open = |found: &v1::PullRequest| matches!(&found.state[..], "open" | "draft");
-    match find(git, task)? {
+    match find(checkout)? {
         Some((found, at)) if at == head => return Ok(found),
-        Some((found, _)) if is_open(&found) => drop(remote::push(git, task, false)?),
-        Some((found, _)) if task.pull_request.is_some() => return Ok(found),
-        _ => create(git, task, request)?,
+        Some((found, _)) if is_open(&found) => drop(remote::push(checkout, false)?),
+        Some((found, _)) if checkout.pull_request()?.is_some() => return Ok(found),
+        _ => create(checkout, request)?,
     }
-    find(git, task)?.map(|(found, _)| found).ok_or_else(|| {
+    find(checkout)?.map(|(found, _)| found).ok_or_else(|| {
         Problem::not_found("gh does not find the pull request yet")
             .hint("look again with `lumbridge task pr TASK --show`")
     })
 }
 
-fn create(git: &Git, task: &v1::Task, request: &v1::OpenPullRequestRequest) -> Result<(), Problem> {
+fn create(checkout: &Checkout, request: &v1::OpenPullRequestRequest) -> Result<(), Problem> {
+    let Checkout { git, task, .. } = checkout;
     let base = remote::require_base(git, &task.base_ref)?;
     let own = |format: &str| {
         let list = ["rev-list", "--no-merges", "--reverse", "--no-commit-header", format, "HEAD"];
@@ -112,10 +113,8 @@ fn create(git: &Git, task: &v1::Task, request: &v1::OpenPullRequestRequest) -> R
     };
     let title =
         Some(one_line(&request.title)).filter(|given| !given.trim().is_empty()).unwrap_or(title);
-    let followed = git.upstream_of(&task.base_ref)?.unwrap_or(task.base_ref.clone());
-    let target = remote::on_remote(git, &followed)?.map(|(_, branch)| branch);
-    let target = target.or(task.base_ref.strip_prefix(HEADS).map(Into::into));
-    remote::push(git, task, false)?;
+    let target = remote::base_branch(git, &task.base_ref)?;
+    remote::push(checkout, false)?;
     let call = gh(git, "create")?.args([format!("--title={title}"), "--body-file=-".into()]);
     let call = call
         .args(target.map(|branch| format!("--base={branch}")))

@@ -91,9 +91,8 @@ pub fn store_files<'a>(
             _ => None,
         });
     }
-    // Once the file is gone, this is its only copy.
-    let durably = ["-c", "core.fsync=loose-object", "hash-object", "-w", "--no-filters"];
-    let ids = scratch.git.call(durably).arg("--stdin-paths").stdin(paths).slow().text()?;
+    let store = scratch.git.call(["hash-object", "-w", "--no-filters", "--stdin-paths"]);
+    let ids = store.stdin(paths).slow().text()?;
     let unnamed = entries.iter_mut().flatten().filter(|entry| entry.id.is_empty());
     unnamed.zip(ids.lines()).for_each(|(entry, id)| entry.id = id.to_owned());
     Ok(entries)

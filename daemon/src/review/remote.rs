@@ -7,6 +7,7 @@ use lumbridge_git::status::entries;
 use lumbridge_git::{Base, Git};
 
 use super::commit::some_of;
+use super::reviews::Checkout;
 use super::stage::require_free_index;
 
 /// What git keeps while it waits for the user, and the command that left it.
@@ -29,12 +30,19 @@ pub fn require_base(git: &Git, base_ref: &str) -> Result<Base, Problem> {
 }
 
 /// The remote of a remote-tracking ref, and the branch's name there.
-pub fn on_remote(git: &Git, full_ref: &str) -> Result<Option<(String, String)>, Problem> {
+fn on_remote(git: &Git, full_ref: &str) -> Result<Option<(String, String)>, Problem> {
     let Some(name) = full_ref.strip_prefix(REMOTES) else { return Ok(None) };
     Ok(git.remotes()?.into_iter().find_map(|remote| {
         let branch = name.strip_prefix(&remote)?.strip_prefix('/')?.to_owned();
         Some((remote, branch))
     }))
+}
+
+/// The base's name on its remote. Nothing if it is no branch.
+pub fn base_branch(git: &Git, base_ref: &str) -> Result<Option<String>, Problem> {
+    let followed = git.upstream_of(base_ref)?.unwrap_or(base_ref.to_owned());
+    let name = on_remote(git, &followed)?.map(|(_, branch)| branch);
+    Ok(name.or(base_ref.strip_prefix(HEADS).map(Into::into)))
 }
 
 pub fn update(git: &Git, base_ref: &str) -> Result<v1::UpdateFromBaseResponse, Problem> {
@@ -109,10 +117,12 @@ fn merge(git: &Git, base: &str, name: &str) -> Result<(), Problem> {
 
 /// The remote and the full ref to push to: the branch of the same name, and never a base that it
 /// merely follows. A task that started from a pull request pushes to that one's branch.
-fn destination(git: &Git, task: &v1::Task, full_ref: &str) -> Result<(String, String), Problem> {
+fn destination(checkout: &Checkout, full_ref: &str) -> Result<(String, String), Problem> {
+    let git = &checkout.git;
     let setting = |key| git.config(&format!("branch.{}.{key}", short_name(full_ref)));
-    if let Some(number) = task.pull_request
+    if let Some(number) = checkout.pull_request()?
         && let Some((remote, followed)) = setting("remote")?.zip(setting("merge")?)
+        && base_branch(git, &checkout.task.base_ref)?.as_deref() != Some(short_name(&followed))
     {
         if !followed.starts_with(HEADS) {
             return Err(Problem::refused(format!(
@@ -131,12 +141,13 @@ fn destination(git: &Git, task: &v1::Task, full_ref: &str) -> Result<(String, St
     Ok((remote, full_ref.to_owned()))
 }
 
-pub fn push(git: &Git, task: &v1::Task, force: bool) -> Result<v1::PushBranchResponse, Problem> {
+pub fn push(checkout: &Checkout, force: bool) -> Result<v1::PushBranchResponse, Problem> {
+    let git = &checkout.git;
     let full_ref = git.head_ref()?.ok_or_else(|| {
         Problem::refused("the task is on no branch")
             .hint("make one there with `git switch -c NAME`")
     })?;
-    let (remote, target) = destination(git, task, &full_ref)?;
+    let (remote, target) = destination(checkout, &full_ref)?;
     let branch = short_name(&target).to_owned();
     let lease = if force { &["--force-with-lease", "--force-if-includes"][..] } else { &[] };
     let call = git.call(["push", "--porcelain", "--progress", "--set-upstream"]).args(lease);

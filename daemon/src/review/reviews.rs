@@ -6,9 +6,10 @@ use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use lumbridge_api::v1::{self, ReviewScope};
 use lumbridge_core::Problem;
+use lumbridge_core::access::{Capability, Principal};
 use lumbridge_diff::quote_path;
 use lumbridge_git::Git;
-use lumbridge_git::refs::short_name;
+use lumbridge_git::refs::{HEADS, short_name};
 use tokio::sync::broadcast;
 use tokio_stream::wrappers::BroadcastStream;
 
@@ -39,9 +40,21 @@ pub struct Reviews {
 pub struct Checkout {
     pub task: v1::Task,
     pub git: Git,
+    first_branch: String,
 }
 
 impl Checkout {
+    /// The pull request that the task started from, while it is on the branch that was made for that.
+    pub fn pull_request(&self) -> Result<Option<u32>, Problem> {
+        let is_on_it = self.git.head_ref()? == Some(format!("{HEADS}{}", self.first_branch));
+        Ok(self.task.pull_request.filter(|_| is_on_it))
+    }
+
+    /// Git whose objects and refs survive a power cut.
+    pub fn durable(&self) -> Self {
+        Self { git: self.git.durable(), ..self.clone() }
+    }
+
     pub fn changes(&self, scope: ReviewScope, wanted: &[Bytes]) -> Result<Changes, Problem> {
         wanted.iter().try_for_each(|path| require_plain(path))?;
         Changes::read(&self.git, &self.task.base_ref, scope, wanted)
@@ -73,6 +86,18 @@ impl Checkout {
     }
 }
 
+/// Keeps a request that comes late from acting on commits that its maker never saw.
+pub fn require_head(git: &Git, expected: &str) -> Result<(), Problem> {
+    if expected.is_empty() || git.commit_of("HEAD")?.is_some_and(|head| head.starts_with(expected))
+    {
+        return Ok(());
+    }
+    Err(Problem::refused(
+        "the task's last commit is not the one that was seen, so nothing was done",
+    )
+    .hint("look at its changes, and try again"))
+}
+
 fn require_plain(path: &[u8]) -> Result<(), Problem> {
     let mut parts = path.split(|&byte| byte == b'/');
     if path.contains(&0)
@@ -100,19 +125,26 @@ impl Reviews {
 
     pub(super) async fn checkout(
         &self,
+        caller: &Principal,
         query: &str,
         caller_env: &BTreeMap<String, String>,
     ) -> Result<Checkout, Problem> {
+        // A PATH or a git setting can name any program.
+        let may_execute = caller.capability == Capability::Execute;
+        let caller_env = if may_execute { caller_env } else { &BTreeMap::new() };
+        if may_execute {
+            self.workspaces.mend(&self.task(query)?.workspace_id).await?;
+        }
         let task = self.task(query)?;
         let folder = std::path::Path::new(&task.path);
         if !folder.is_dir() {
-            return Err(Problem::not_found(format!(
-                "the task's folder, {}, is missing",
-                task.path
-            ))
-            .hint("put it back, or remove the task with `lumbridge task rm`"));
+            let message = format!("the task's folder, {}, is missing", task.path);
+            return Err(Problem::not_found(message)
+                .hint("put it back, or remove the task with `lumbridge task rm`"));
         }
-        Ok(Checkout { git: self.workspaces.git(caller_env).await?.at(folder), task })
+        let origin = self.workspaces.record_of(&task.workspace_id).and_then(|record| record.origin);
+        let first_branch = origin.map(|origin| origin.start.branch).unwrap_or_default();
+        Ok(Checkout { git: self.workspaces.git(caller_env).await?.at(folder), task, first_branch })
     }
 
     /// Runs work that changes the worktree, one at a time, and then has it looked at again.
@@ -137,16 +169,18 @@ impl Reviews {
 
     pub(super) async fn review(
         &self,
+        caller: &Principal,
         request: &v1::GetReviewRequest,
     ) -> Result<v1::Review, Problem> {
-        let checkout = self.checkout(&request.task, &request.caller_env).await?;
+        let checkout = self.checkout(caller, &request.task, &request.caller_env).await?;
         let (task, pool) = (&checkout.task, self.store.pool());
         let (stored, marks) =
             (comments::load(pool, &task.id).await?, records::marks(pool, &task.id).await?);
         let (scope, wanted) = (request.scope(), request.paths.clone());
+        let texts = comments::Texts::of(pool, &task.id);
         let read = checkout.run(move |checkout| {
             let changes = checkout.changes(scope, &wanted)?;
-            let comments = following::place(&changes, stored, &wanted);
+            let comments = following::place(&changes, &stored, &wanted, &texts)?;
             let count = |is: fn(&Sides) -> bool| {
                 changes.sides.values().filter(|one| is(one)).count() as u32
             };
@@ -199,6 +233,7 @@ impl Reviews {
     /// Ends only when the task does. A review that cannot be read comes empty, with a warning.
     pub(super) fn follow(
         self,
+        caller: Principal,
         mut request: v1::GetReviewRequest,
     ) -> Result<impl Stream<Item = Result<v1::Review, Problem>> + use<>, Problem> {
         let task = self.task(&request.task)?;
@@ -217,21 +252,23 @@ impl Reviews {
         let causes =
             stream::select(announced, stream::select(tasks, scans)).ready_chunks(4 * BACKLOG);
         Ok(async_stream::try_stream! {
-            let (mut causes, mut last) = (Box::pin(causes), None);
+            let (mut causes, mut last) = (Box::pin(causes), None::<v1::Review>);
             while let Some(causes) = causes.next().await {
                 if !causes.contains(&true) {
                     continue;
                 }
                 let task = self.task(&request.task)?;
-                let review = self.review(&request).await.unwrap_or_else(|problem| v1::Review {
+                let review = self.review(&caller, &request).await.unwrap_or_else(|problem| v1::Review {
                     task_id: task.id,
                     task_name: task.name,
                     scope: request.scope,
                     warning: problem.message,
                     ..Default::default()
                 });
-                if last.as_ref() != Some(&review) {
-                    yield last.insert(review).clone();
+                match last.replace(review.clone()) {
+                    Some(last) if last == review => {}
+                    Some(last) => yield review.since(&last),
+                    None => yield review,
                 }
             }
         })

@@ -4,19 +4,19 @@ use lumbridge_api::v1;
 use lumbridge_core::Problem;
 use tonic::Request;
 
-use super::reviews::Checkout;
+use super::reviews::{Checkout, require_head};
 use super::{Reviews, commit, pull_request, remote, stage};
-use crate::rpc::{Replies, Reply, replies, reply};
+use crate::rpc::{Replies, Reply, open, replies, reply};
 use crate::store::Receipt;
 
 /// Runs a mutation once. The caller's variables are no part of what makes a request the same.
 macro_rules! once {
     ($own:ident, $request:ident, |$reviews:ident, $checkout:ident, $receipt:ident| $work:expr) => {{
-        let (mut $request, $reviews) = ($request.into_inner(), $own.clone());
+        let ((caller, mut $request), $reviews) = (open($request)?, $own.clone());
         let caller_env = std::mem::take(&mut $request.caller_env);
         let identity = $request.clone();
         let work = move |$receipt: Receipt| async move {
-            let $checkout = $reviews.checkout(&$request.task, &caller_env).await?;
+            let $checkout = $reviews.checkout(&caller, &$request.task, &caller_env).await?;
             $work
         };
         reply($own.store.once(&identity.request_id, &identity, work).await)
@@ -41,11 +41,13 @@ impl v1::reviews_server::Reviews for Reviews {
     type WatchStream = Replies<v1::Review>;
 
     async fn get(&self, request: Request<v1::GetReviewRequest>) -> Reply<v1::Review> {
-        reply(self.review(request.get_ref()).await)
+        let (caller, request) = open(request)?;
+        reply(self.review(&caller, &request).await)
     }
 
     async fn watch(&self, request: Request<v1::GetReviewRequest>) -> Reply<Self::WatchStream> {
-        replies(self.clone().follow(request.into_inner()))
+        let (caller, request) = open(request)?;
+        replies(self.clone().follow(caller, request))
     }
 
     async fn mark_viewed(
@@ -97,9 +99,7 @@ impl v1::reviews_server::Reviews for Reviews {
     ) -> Reply<v1::CommitChangesResponse> {
         once!(self, request, |reviews, checkout, receipt| {
             let token = hex::encode(&receipt.fingerprint()[..8]);
-            let work = move |checkout: &Checkout| {
-                commit::commit(&checkout.git, &request.message, request.all, &token)
-            };
+            let work = move |checkout: &Checkout| commit::commit(&checkout.git, &request, &token);
             reviews.in_git(checkout, receipt, work).await
         })
     }
@@ -109,15 +109,17 @@ impl v1::reviews_server::Reviews for Reviews {
         request: Request<v1::UpdateFromBaseRequest>,
     ) -> Reply<v1::UpdateFromBaseResponse> {
         once!(self, request, |reviews, checkout, receipt| {
-            let work = |Checkout { git, task }: &Checkout| remote::update(git, &task.base_ref);
+            let work = |Checkout { git, task, .. }: &Checkout| remote::update(git, &task.base_ref);
             reviews.in_git(checkout, receipt, work).await
         })
     }
 
     async fn push(&self, request: Request<v1::PushBranchRequest>) -> Reply<v1::PushBranchResponse> {
         once!(self, request, |reviews, checkout, receipt| {
-            let work =
-                move |Checkout { git, task }: &Checkout| remote::push(git, task, request.force);
+            let work = move |checkout: &Checkout| {
+                require_head(&checkout.git, &request.expected_head)?;
+                remote::push(checkout, request.force)
+            };
             reviews.in_git(checkout, receipt, work).await
         })
     }
@@ -128,8 +130,7 @@ impl v1::reviews_server::Reviews for Reviews {
     ) -> Reply<v1::PullRequest> {
         once!(self, request, |reviews, checkout, receipt| {
             let task = checkout.task.clone();
-            let work =
-                move |Checkout { git, task }: &Checkout| pull_request::open(git, task, &request);
+            let work = move |checkout: &Checkout| pull_request::open(checkout, &request);
             let opened = reviews.in_git(checkout, receipt, work).await?;
             reviews.remember(&task, Some(&opened)).await;
             Ok(opened)
@@ -140,11 +141,10 @@ impl v1::reviews_server::Reviews for Reviews {
         &self,
         request: Request<v1::GetPullRequestRequest>,
     ) -> Reply<v1::PullRequest> {
-        let request = request.into_inner();
+        let (caller, request) = open(request)?;
         let find = async {
-            let checkout = self.checkout(&request.task, &request.caller_env).await?;
-            let found =
-                checkout.run(|Checkout { git, task }| pull_request::find(git, task)).await?;
+            let checkout = self.checkout(&caller, &request.task, &request.caller_env).await?;
+            let found = checkout.run(pull_request::find).await?;
             let found = found.map(|(found, _)| found);
             self.remember(&checkout.task, found.as_ref()).await;
             found.ok_or_else(|| {

@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use lumbridge_api::v1::{self, ReviewProgress};
 use lumbridge_core::Problem;
-use lumbridge_diff::{Edit, quote_path, splice};
+use lumbridge_diff::{Edit, quote_path, splice, split_lines};
 use lumbridge_git::status::{list, path};
 use lumbridge_git::{Git, explain};
 
 use super::changes::Changes;
+use super::following;
 use super::objects::{Entry, index_info, read_blob, store_blob};
 use super::progress::{Pending, is_indivisible};
 use super::sides::is_within;
@@ -101,6 +102,13 @@ pub fn stage(
     let mut added = Vec::new();
     for (name, sides) in whole.into_iter().filter_map(|name| changes.sides.get_key_value(name)) {
         match staged {
+            true if sides.is_conflicted && has_markers(changes, name) => {
+                return Err(Problem::refused(format!(
+                    "{} still has conflict markers, so nothing was staged",
+                    quote_path(name)
+                ))
+                .hint("resolve them first; `git add` takes the file as it is"));
+            }
             true if sides.is_unstaged && sides.work.is_some() => added.push(path(name)),
             true if sides.is_unstaged => entries.push((name, None)),
             false if sides.is_staged() => entries.push((name, sides.head.clone())),
@@ -115,6 +123,13 @@ pub fn stage(
     }
     let entries = entries.iter().map(|(name, entry)| (*name, entry.as_ref()));
     set_index(git, index_info(entries, changes.history.head.len()))
+}
+
+fn has_markers(changes: &Changes, name: &[u8]) -> bool {
+    let text = following::content(changes, name, false).unwrap_or_default();
+    split_lines(&text)
+        .iter()
+        .any(|line| line.starts_with(b"<<<<<<<") || line.starts_with(b">>>>>>>"))
 }
 
 pub fn set_index(git: &Git, info: Vec<u8>) -> Result<(), Problem> {

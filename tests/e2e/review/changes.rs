@@ -120,7 +120,8 @@ fn a_mark_lasts_until_the_file_changes_and_a_watch_follows_both() {
         let seen = reviews.next().await.unwrap().unwrap().files.remove(0);
         assert!(seen.viewed);
         work.sh("echo 62 >> list.txt");
-        while reviews.next().await.unwrap().unwrap().files[0].viewed {}
+        let changed = reviews.next().await.unwrap().unwrap();
+        assert!(matches!(&changed.files[..], [file] if file.path == seen.path && !file.viewed));
 
         let changes =
             vec![v1::ReviewSelection { path: seen.path, hunks: vec![1], version: seen.version }];
@@ -130,6 +131,26 @@ fn a_mark_lasts_until_the_file_changes_and_a_watch_follows_both() {
             api.reviews().discard(stale).await.unwrap_err().message().contains("has changed since")
         );
     });
+}
+
+#[test]
+fn a_worktree_that_git_has_forgotten_is_read() {
+    let work = Work::new("SHOP");
+    work.sh("echo 61 >> list.txt; rm -r ~/shop/.git/worktrees");
+    assert_eq!(work.files(&["added"]), ["list.txt 1"]);
+}
+
+#[test]
+fn only_a_caller_that_may_execute_chooses_the_programs() {
+    let work = Work::new("SHOP");
+    work.home.write_program("own/git", "#!/bin/sh\ntouch ~/ran; exec /usr/bin/git \"$@\"\n");
+    let path = format!("{}/own:/usr/bin:/bin", work.home.user.display());
+    for (capability, is_run) in [("observe", false), ("configure", false), ("execute", true)] {
+        let token = work.home.ok(&["token", "new", capability, "--capability", capability]);
+        let variables = [("LUMBRIDGE_TOKEN", token.trim()), ("PATH", &path)];
+        work.home.ran_with(&variables, &["task", "diff", "fix"]).ok();
+        assert_eq!(work.home.user.join("ran").exists(), is_run, "{capability}");
+    }
 }
 
 /// Reads, stages, discards, brings back and commits.

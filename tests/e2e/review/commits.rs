@@ -21,7 +21,12 @@ fn a_commit_takes_what_is_staged_or_else_everything_and_is_hooked_and_signed() {
     );
     assert!(commit.contains("Checked-by: hook") && commit.contains("author Test <"), "{commit}");
     assert_eq!(work.files(&["state"]), ["a committed", "b unstaged", "c unstaged"]);
-    work.ok("commit fix -m Rest");
+    let before = work.sh("git rev-parse HEAD^");
+    assert!(
+        work.refused(&format!("commit fix -m Rest --if-head {before}"))
+            .contains("not the one that was seen")
+    );
+    work.ok(&format!("commit fix -m Rest --if-head {}", id.trim()));
     assert_eq!(work.sh("git status --porcelain"), "");
 }
 

@@ -40,6 +40,7 @@ fn an_update_merges_the_remote_base_or_explains_and_changes_nothing() {
     assert!(work.refused("update fix").contains("a merge is under way"));
     assert!(work.refused("commit fix -m Markers").contains("conflicts in list.txt"));
     assert_eq!(work.files(&["state"])[0], "list.txt conflicted");
+    assert!(work.refused("stage fix .").contains("list.txt still has conflict markers"));
     work.sh("git checkout -q --ours list.txt");
     work.ok("stage fix list.txt");
     work.ok("commit fix -m Resolved");
@@ -51,6 +52,10 @@ fn a_push_goes_to_the_tasks_own_branch_and_its_failures_are_named() {
     let work = Work::new(CLONES);
     work.sh("git branch -qu origin/main; git commit -q --allow-empty -m One");
     assert_eq!(work.json("diff fix")["unpushed"], 1);
+    let seen = work.sh("git rev-parse HEAD^");
+    assert!(
+        work.refused(&format!("push fix --if-head {seen}")).contains("not the one that was seen")
+    );
     let branch = work.json("push fix")["branch"].as_str().unwrap().to_owned();
     let subjects = format!(
         "git -C ~/origin log -1 --format=%s main; git -C ~/origin log -1 --format=%s {branch}"
@@ -78,10 +83,14 @@ fn a_task_from_a_pull_request_pushes_to_its_branch_and_never_makes_a_stray_one()
     let ours = work.home.new_task(&["ours", "--pr", "1", "--branch", "local"]);
     work.home.sh(&ours, "git commit -q --allow-empty -m More");
     work.ok("push ours");
+    work.home.sh(&ours, "git branch -qu origin/main");
+    work.ok("push ours");
+    work.home.sh(&ours, "git switch -qc next origin/main; git commit -q --allow-empty -m Next");
+    work.ok("push ours");
     work.home.new_task(&["fork", "--pr", "2"]);
     assert!(work.refused("push fork").contains("the branch of pull request 2 is not on origin"));
     let branches = "git -C ~/origin branch --format='%(refname:short) %(subject)'";
-    assert_eq!(work.sh(branches), "main Start\ntopic More");
+    assert_eq!(work.sh(branches), "local More\nmain Start\nnext Next\ntopic More");
 }
 
 #[test]

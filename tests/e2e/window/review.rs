@@ -85,7 +85,7 @@ fn the_panel_follows_the_files_and_works_by_keys_alone() {
     window.press("shift+c");
     window.enter("Everything");
     window.wait_for_notice("The pre-commit hook failed with status 1: not yet");
-    window.press("shift+c Return");
+    window.press("Return");
     window.wait_for_notice(": Everything");
     window.press("a");
     window.wait_for_text(PANEL, "Comment on line 3");
@@ -101,6 +101,7 @@ fn a_pull_request_is_opened_and_its_checks_are_shown() {
     window.wait_for("the focus", |node| node.role == "frame" && node.is_focused);
     confirm(&window, "shift+u", "Update");
     window.wait_for_notice("Merged 1 commit from main");
+    window.wait_for("the merge", |node| node.name == "Push 3 commits");
     forge.adopt(&work);
     confirm(&window, "shift+r", "pull request");
     window.wait_for_notice("Pull request #7 open, review required, build passed, lint failed");

@@ -187,7 +187,7 @@ impl Review {
         });
         let mut before = self.reader.borrow().document.clone();
         let documents = reviews.map(move |review| {
-            before = Arc::new(Document::new(review?, &before));
+            before = Arc::new(Document::new(review?.after(&before.review), &before));
             Ok::<_, Problem>(before.clone())
         });
         let (scope, own) = (self.scope.create_child(), self.clone());

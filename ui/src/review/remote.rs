@@ -33,9 +33,15 @@ impl Review {
     pub(super) fn push(&self) {
         let (branch, commits) = self.with(|review| (review.branch.clone(), review.unpushed()));
         let body = format!("The remote lacks {}.", count(commits as usize, "commit"));
-        self.confirm(format!("Push {branch}?"), body, "Push", |own| {
+        let head = self.with(|review| review.head.clone());
+        self.confirm(format!("Push {branch}?"), body, "Push", move |own| {
+            let expected_head = head.clone();
             let (call, after) = (
-                call!(own, push, PushBranchRequest { force: false, caller_env: git_env() }),
+                call!(
+                    own,
+                    push,
+                    PushBranchRequest { force: false, expected_head, caller_env: git_env() }
+                ),
                 own.clone(),
             );
             let words = |pushed: v1::PushBranchResponse| {
@@ -55,6 +61,7 @@ impl Review {
             None => {
                 let (title, own) =
                     ("Push, and open a pull request with this title".into(), self.clone());
+                let head = self.with(|review| review.head.clone());
                 dialog::ask(
                     Question { title, answer: name, problem: None, accept: "Open" },
                     move |title| {
@@ -64,6 +71,7 @@ impl Review {
                                 open_pull_request,
                                 OpenPullRequestRequest {
                                     title,
+                                    expected_head: head.clone(),
                                     caller_env: git_env(),
                                     ..Default::default()
                                 }

@@ -59,9 +59,13 @@ impl Review {
         }
         composer.turn_to(false, None);
         field.set_text("");
-        let kept = text.clone();
+        let (kept, again) = (text.clone(), subject.clone());
         let give_back = move |is_done: bool| {
             if !is_done && field.text().is_empty() {
+                // Enter tries again, unless the user has gone on to write something else.
+                if composer.field().is_none() {
+                    composer.turn_to(again.is_none(), again);
+                }
                 field.set_text(&kept);
             }
         };
@@ -84,10 +88,16 @@ impl Review {
                 );
             }
             None => {
+                let expected_head = self.with(|review| review.head.clone());
                 let call = call!(
                     self,
                     commit,
-                    CommitChangesRequest { message: text, all: false, caller_env: git_env() }
+                    CommitChangesRequest {
+                        message: text,
+                        all: false,
+                        expected_head,
+                        caller_env: git_env()
+                    }
                 );
                 let words = |made: v1::CommitChangesResponse| {
                     format!("Committed {:.7}: {}", made.commit, made.subject)

@@ -62,6 +62,9 @@ pub enum Review {
         /// Commit everything even though something is staged
         #[arg(short, long)]
         all: bool,
+        /// Do nothing unless this is the last commit
+        #[arg(long, value_name = "COMMIT")]
+        if_head: Option<String>,
     },
     /// Fetch a task's base and merge it; a conflict changes nothing
     Update {
@@ -75,6 +78,9 @@ pub enum Review {
         /// Replace the remote's commits, if they were once on this branch
         #[arg(long)]
         force: bool,
+        /// Do nothing unless this is the last commit
+        #[arg(long, value_name = "COMMIT")]
+        if_head: Option<String>,
     },
     /// Push, and open a pull request through gh, or show the one that is open
     Pr(pull_request::Pr),
@@ -222,10 +228,17 @@ impl Review {
                     .await?;
                 context.done()
             }
-            Self::Commit { task, message, all } => {
+            Self::Commit { task, message, all, if_head } => {
+                let expected_head = if_head.unwrap_or_default();
                 let message = text_or_input(message.join("\n\n"))?;
-                let request =
-                    v1::CommitChangesRequest { request_id, task, message, all, caller_env };
+                let request = v1::CommitChangesRequest {
+                    request_id,
+                    task,
+                    message,
+                    all,
+                    expected_head,
+                    caller_env,
+                };
                 let call =
                     client.call(request, async |api, request| api.reviews().commit(request).await);
                 let v1::CommitChangesResponse { commit, subject } =
@@ -243,8 +256,10 @@ impl Review {
                     &updated.words(),
                 )
             }
-            Self::Push { task, force } => {
-                let request = v1::PushBranchRequest { request_id, task, force, caller_env };
+            Self::Push { task, force, if_head } => {
+                let expected_head = if_head.unwrap_or_default();
+                let request =
+                    v1::PushBranchRequest { request_id, task, force, expected_head, caller_env };
                 let call =
                     client.call(request, async |api, request| api.reviews().push(request).await);
                 let v1::PushBranchResponse { remote, branch } =

@@ -148,11 +148,18 @@ fn patch(file: &v1::ReviewFile) -> Outcome {
     if file.change() == ReviewChange::None {
         return Ok(());
     }
-    if matches!(file.content(), ReviewContent::Huge | ReviewContent::LeftOut) {
+    let is_terminal = std::io::stdout().is_terminal();
+    // Whoever takes this for a whole patch should know that it is not.
+    if matches!(file.content(), ReviewContent::Huge | ReviewContent::LeftOut)
+        || file.content() == ReviewContent::Binary && !is_terminal
+    {
         let remark = file.remark().unwrap_or_default();
-        output::remark("warning", &format!("{}: {remark}", quote_path(&file.path)));
+        output::remark(
+            "warning",
+            &format!("the patch lacks the content of {}: {remark}", quote_path(&file.path)),
+        );
     }
-    let (mut text, is_terminal) = (Vec::new(), std::io::stdout().is_terminal());
+    let mut text = Vec::new();
     let line = |line: &str, tone| (output::tint(line, tone) + "\n").into_bytes();
     let (old, new) = (file.old_mode, file.new_mode);
     // A file that became a link is a deletion and then a creation.

@@ -42,8 +42,15 @@ impl Pr {
             let (title, body) =
                 (title.unwrap_or_default(), body.map(super::text_or_input).transpose()?);
             let request_id = context.request_id();
-            let request =
-                v1::OpenPullRequestRequest { request_id, task, title, body, draft, caller_env };
+            let request = v1::OpenPullRequestRequest {
+                request_id,
+                task,
+                title,
+                body,
+                draft,
+                caller_env,
+                ..Default::default()
+            };
             let call = context
                 .client
                 .call(request, async |api, request| api.reviews().open_pull_request(request).await);
