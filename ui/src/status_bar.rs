@@ -1,12 +1,12 @@
 //! The bar at the window's foot: what is out of view, what waits, and the state of the connection.
 
 use floem::IntoView;
-use floem::reactive::{SignalGet, SignalWith, create_memo};
+use floem::reactive::{SignalGet, SignalWith, create_effect, create_memo};
 use floem::style::CursorStyle;
 use floem::views::Decorators;
 
 use crate::actions::{Action, action_icon};
-use crate::app::{App, Link, Status};
+use crate::app::{App, Link, Status, set_if_changed};
 use crate::widgets::{Icon, Text, Themed, Tone, icon, label, row, shown_if};
 
 /// In a narrower window, in ems, the bar leaves out what does not need the user.
@@ -103,6 +103,11 @@ fn item(content: impl Fn() -> Item + 'static, click: impl Fn() + 'static) -> imp
 
 /// Names the icon or describes the line under the pointer, in the room that the rest leaves.
 fn pointed_at(app: App) -> impl IntoView {
+    // An icon that goes with its panel never hears the pointer leave.
+    create_effect(move |_| {
+        app.arrangement.with(|_| ());
+        set_if_changed(app.pointed_at, None);
+    });
     let describe = move |action: Action| format!("{}   {}", action.title(), app.shortcut(action));
     let text = move || app.pointed_at.get().map(describe).unwrap_or_else(|| app.pointed_text.get());
     row((label(move || Text::new(text()).small().muted()),))

@@ -14,6 +14,7 @@ mod status;
 mod summary;
 mod surfaces;
 mod waiting;
+mod wording;
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -30,9 +31,10 @@ use lumbridge_api::v1;
 use lumbridge_core::{HostId, Problem};
 use lumbridge_layout::{Layout, Panel, Plan};
 pub use status::Status;
-pub use summary::{Summary, age, short_path};
+pub use summary::Summary;
 pub use surfaces::Surface;
 pub use waiting::Wait;
+pub use wording::{age, short_path};
 
 use crate::actions::{Action, Bindings};
 use crate::bridge::Bridge;

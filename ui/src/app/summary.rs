@@ -1,8 +1,7 @@
 //! One description of each panel and detached session, for every place that lists them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
-use std::sync::LazyLock;
 
 use lumbridge_api::v1;
 use lumbridge_core::{ConversationId, SessionId};
@@ -11,9 +10,9 @@ use lumbridge_layout::{Layout, Panel};
 use super::Lists;
 use super::marks::Marks;
 use super::status::{Doing, Status};
+use super::wording::{as_words, short_path};
 use crate::tasks::Task;
 use crate::text::joined;
-use crate::widgets::sentence;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Summary {
@@ -256,38 +255,6 @@ pub fn summarize(layout: &Layout, sources: Sources<'_>) -> Vec<Summary> {
     detached.sort_by_key(|summary| !summary.status.is_running());
     all.extend(detached.into_iter().map(|summary| Summary { attached: false, ..summary }));
     all
-}
-
-/// An id such as `acceptEdits` or `on-request`, as a label.
-fn as_words(id: &str) -> String {
-    let spell = |character: char| match character {
-        '-' | '_' => " ".into(),
-        'A'..='Z' => format!(" {}", character.to_ascii_lowercase()),
-        _ => character.to_string(),
-    };
-    sentence(id.chars().map(spell).collect::<String>().trim())
-}
-
-/// The path with `~` for the user's home.
-pub fn short_path(path: &str) -> String {
-    static HOME: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-        lumbridge_home::user::home_folder().ok().filter(|home| home.parent().is_some())
-    });
-    match HOME.as_ref().and_then(|home| Path::new(path).strip_prefix(home).ok()) {
-        Some(rest) if rest.as_os_str().is_empty() => "~".into(),
-        Some(rest) => format!("~/{}", rest.display()),
-        None => path.into(),
-    }
-}
-
-/// A length of time in its largest unit.
-pub fn age(seconds: u64) -> String {
-    match seconds {
-        ..60 => format!("{seconds}s"),
-        60..3600 => format!("{}m", seconds / 60),
-        3600..86_400 => format!("{}h", seconds / 3600),
-        _ => format!("{}d", seconds / 86_400),
-    }
 }
 
 #[cfg(test)]

@@ -33,6 +33,7 @@ pub fn view(app: App) -> impl IntoView {
         set_if_changed(app.pointed_text, description.unwrap_or_default());
     });
     let list = list(lines, selected, move |entry| line(app, entry, pointed_at))
+        .on_event_cont(EventListener::PointerLeave, move |_| set_if_changed(pointed_at, None))
         .style(move |style| shown_if(style, app.loaded.get()).flex_grow(1.0).flex_basis(0));
     column((search(app), list)).themed(move |style, theme| {
         shown_if(style, app.sidebar.is_shown.get())

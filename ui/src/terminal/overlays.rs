@@ -11,8 +11,8 @@ use super::state::Status;
 use super::{Terminal, TerminalAction};
 use crate::theme::Theme;
 use crate::widgets::{
-    ButtonKind, Icon, Text, Themed, Tone, button, card, column, icon, icon_button, label, row,
-    shown_if, text_field,
+    ButtonKind, Icon, Text, Themed, Tone, button, card, column, icon, icon_button, label,
+    paragraph, row, shown_if, text_field,
 };
 
 pub const HELD_ELSEWHERE: &str = "Another viewer holds the input";
@@ -120,7 +120,7 @@ fn foot(terminal: &Terminal) -> impl IntoView + use<> {
     let held_elsewhere = reading(terminal, |status| status.held_elsewhere);
     let take = doing(terminal, |terminal| terminal.perform(TerminalAction::TakeOver));
     let take_over = row((
-        label(|| Text::new(HELD_ELSEWHERE)),
+        paragraph(|| Text::new(HELD_ELSEWHERE)),
         button("Take over", String::new, ButtonKind::Primary, take),
     ))
     .themed(move |style, theme| {
