@@ -96,6 +96,7 @@ fn after_a_reboot_an_unknown_outcome_holds_the_queue_and_nothing_is_replayed() {
     assert!(
         home.refused(&["answer", &first, "--option", "resend"]).contains("too late: it was resent")
     );
+    assert!(home.refused(&["prompt", "resend", &first, "x"]).contains("already resent"));
     assert_eq!(home.wait_for_outcome("a", &second), "completed");
     assert_eq!(received(&home, "a"), ["wait go", "wait go", "second"]);
     assert_eq!(states(&home, "a"), ["abandoned", "completed", "completed"]);
@@ -140,6 +141,27 @@ fn a_quiet_turn_is_delayed_and_only_the_agent_ends_it() {
 }
 
 #[test]
+fn a_queue_behind_typed_text_waits_on_the_user_and_an_approval_is_printed_whole() {
+    let home = TestHome::new();
+    home.start_terminal("a", &["--status", "--hooks"]);
+    home.wait_for_state("a", "idle");
+    home.ok(&["send", "a", "mine"]);
+    home.wait_for_text("a", "> mine");
+    let attempt = home.send_prompt("a", "- a list\nwrite out.txt x");
+    let item = home.waiting_for("question");
+    assert!(item["title"].as_str().unwrap().starts_with("The queue waits"), "{item}");
+    assert_eq!(home.attempt("a", &attempt)["state"], "queued");
+
+    home.ok(&["send", "a", "--enter"]);
+    let detail = home.waiting_for("approval")["detail"].as_str().unwrap().to_owned();
+    let listed = home.ok(&["waiting"]);
+    assert!(
+        listed.ends_with(&format!("\n    {detail}\n")) && !listed.contains("queue"),
+        "{listed}"
+    );
+}
+
+#[test]
 fn bad_prompts_are_refused_and_leave_nothing() {
     let home = TestHome::new();
     home.start_chat("a", &[]);
@@ -149,6 +171,7 @@ fn bad_prompts_are_refused_and_leave_nothing() {
     assert!(piped(b" \x1b\n".to_vec()).contains("empty"));
     home.write("large.bin", vec![0; 11 << 20]);
     assert!(home.refused(&["prompt", "send", "a", "x", "--file", "large.bin"]).contains("10 MiB"));
+    assert_eq!(home.ran(&["prompt", "send", "a", "--wiat"]).status, 2);
     assert!(home.refused(&["prompt", "send", "nobody", "x"]).contains("no agent"));
     assert!(home.refused(&["prompt", "cancel", "nothing"]).contains("no prompt"));
     assert_eq!(home.json(&["prompt", "ls", "a"]), json!([]));

@@ -57,6 +57,9 @@ impl v1::PromptAttempt {
         let inferred = self.evidence.as_ref().is_some_and(|evidence| evidence.inferred);
         match self.state() {
             v1::PromptState::Active if self.cancelling => Some("cancelling"),
+            v1::PromptState::Active if !self.confirmed && self.delayed => {
+                Some("unconfirmed, delayed")
+            }
             v1::PromptState::Active if !self.confirmed => Some("unconfirmed"),
             v1::PromptState::Active => self.delayed.then_some("delayed"),
             _ => inferred.then_some("inferred"),

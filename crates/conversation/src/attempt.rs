@@ -41,6 +41,9 @@ pub struct Attempt {
     pub accepted_at: Millis,
     /// The attempt that it edits or resends.
     pub replaces: Option<AttemptId>,
+    /// The attempt that took over when its outcome was unknown.
+    #[serde(default)]
+    pub resent_as: Option<AttemptId>,
     /// Set at dispatch: the transcript's entry that has what was sent.
     pub entry: Option<u64>,
     pub confirmed: bool,
@@ -53,6 +56,13 @@ pub struct Attempt {
 impl Attempt {
     /// Only an attempt that was dispatched, and is not still running, can be resent.
     pub fn require_dispatched(&self) -> Result<(), Problem> {
+        if let Some(next) = &self.resent_as {
+            return Err(Problem::refused(format!(
+                "prompt {} was already resent, as {next}",
+                self.id
+            ))
+            .hint(format!("`lumbridge prompt resend {next}` runs it yet again")));
+        }
         let is_over = self.entry.is_some() && self.state != AttemptState::Active;
         if is_over { Ok(()) } else { Err(self.cannot_be("resent")) }
     }
@@ -66,6 +76,10 @@ impl Attempt {
             AttemptState::Queued => {
                 ("is queued", format!("`lumbridge prompt withdraw {id}` drops it"))
             }
+            AttemptState::Active if self.cancelling => (
+                "is being cancelled",
+                "if the agent does not stop, `lumbridge kill` ends it".into(),
+            ),
             AttemptState::Active => {
                 ("is active", format!("`lumbridge prompt cancel {id}` stops it"))
             }

@@ -95,6 +95,7 @@ impl Conversation {
             summary: clean::summary(named.map_or(&prompt.text, |file| &file.name)),
             accepted_at: effects.now,
             replaces: replaces.map(|old| old.id.clone()),
+            resent_as: None,
             entry: None,
             confirmed: false,
             cancelling: false,
@@ -170,7 +171,10 @@ impl Conversation {
                 attempt.cancelling = true;
                 effects.push(Effect::Attempt(attempt.clone()));
             }
-            None if matches!(self.state, AgentState::Working | AgentState::Blocked) => {}
+            None if matches!(
+                self.state,
+                AgentState::Working | AgentState::Blocked | AgentState::Unknown
+            ) => {}
             None => {
                 return Err(Problem::refused("the agent is not in a turn")
                     .hint("`lumbridge agent explain` shows its state"));
@@ -181,13 +185,20 @@ impl Conversation {
     }
 
     pub fn abandon(&mut self, attempt: &Attempt, effects: &mut Effects) -> Result<(), Problem> {
-        self.give_up(attempt, "abandoned", effects)
+        self.give_up(attempt, None, effects)
     }
 
-    fn give_up(&mut self, old: &Attempt, done: &str, effects: &mut Effects) -> Result<(), Problem> {
+    fn give_up(
+        &mut self,
+        old: &Attempt,
+        resent_as: Option<AttemptId>,
+        effects: &mut Effects,
+    ) -> Result<(), Problem> {
+        let done = if resent_as.is_some() { "resent" } else { "abandoned" };
         let unknown = self.current.take_if(|it| it.id == old.id && it.state == OutcomeUnknown);
         let mut attempt = unknown.ok_or_else(|| old.cannot_be(done))?;
-        (attempt.state, attempt.decided_at) = (Abandoned, effects.now);
+        (attempt.state, attempt.decided_at, attempt.resent_as) =
+            (Abandoned, effects.now, resent_as);
         effects
             .push(Effect::Closed { item: old.id.to_string(), outcome: format!("it was {done}") });
         effects.push(Effect::Attempt(attempt));
@@ -205,7 +216,7 @@ impl Conversation {
         if old.state != OutcomeUnknown {
             return self.insert(self.queue.len(), new, Some(old), effects);
         }
-        self.give_up(old, "resent", effects)?;
+        self.give_up(old, Some(new.id.clone()), effects)?;
         self.insert(0, new, Some(old), effects)
     }
 

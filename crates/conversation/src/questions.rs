@@ -5,12 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::guard::Guard;
 use crate::{
-    Action, Answer, Change, Choice, ChoiceKind, Conversation, Effect, Effects, Entry, Millis,
-    Prompt, Question, clean,
+    Action, AgentState, Answer, Change, Choice, ChoiceKind, Conversation, Effect, Effects, Entry,
+    Millis, Prompt, Question, QuestionKind, clean,
 };
 
 /// With more open, the oldest is closed unanswered.
 const MAX_OPEN: usize = 64;
+/// The key of the one question that is the conversation's own. No driver's has a line break.
+const STALL: &str = "\nstalled";
 const MAX_CHOICES: usize = 32;
 const DETAIL_BYTES: usize = 4096;
 
@@ -90,6 +92,38 @@ impl Conversation {
     pub(crate) fn close_questions(&mut self, outcome: &str, effects: &mut Effects) {
         while !self.questions.is_empty() {
             self.close_question(0, outcome, effects);
+        }
+    }
+
+    /// The next prompt waits for an agent that is neither busy nor ready, as when there is text in
+    /// its input, and nothing on the waiting list says so already.
+    pub fn is_stalled(&self) -> bool {
+        let is_busy = matches!(self.state, AgentState::Starting | AgentState::Working);
+        let has_next = self.current.is_none() && !self.queue.is_empty() && self.holder().is_none();
+        let is_told =
+            self.trouble.is_some() || self.questions.iter().any(|it| it.question.key != STALL);
+        self.live && !self.ready && has_next && !is_busy && !is_told
+    }
+
+    pub fn shows_stall(&self) -> bool {
+        self.questions.iter().any(|open| open.question.key == STALL)
+    }
+
+    /// Asks the user to clear the way while it is stalled, and stops asking once it is not.
+    pub fn show_stall(&mut self, reason: &str, effects: &mut Effects) {
+        if self.is_stalled() {
+            let title = format!("The queue waits: {reason}");
+            self.ask(
+                Question {
+                    key: STALL.into(),
+                    kind: QuestionKind::Question,
+                    title,
+                    ..Question::default()
+                },
+                effects,
+            );
+        } else if let Some(index) = self.questions.iter().position(|it| it.question.key == STALL) {
+            self.close_question(index, "it no longer does", effects);
         }
     }
 

@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use lumbridge_conversation::{Action, AgentState, Event, Evidence, Outcome, Prompt, Source};
 use lumbridge_core::Problem;
 use tokio::sync::mpsc;
-use tokio::time::{sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::agent::Passing;
 use super::record::{self, Record};
@@ -16,6 +16,8 @@ use super::{Agent, AgentDrivers, Conversations, Link, Reporter, attachments, tra
 
 /// Between tries of a write that failed, as on a full disk.
 const STORAGE_PAUSE: Duration = Duration::from_secs(1);
+/// An agent is often not ready for a moment between turns.
+const STALL_PATIENCE: Duration = Duration::from_secs(5);
 /// How long a driver and its session may be apart in noticing the end.
 const ENDING_PATIENCE: Duration = Duration::from_secs(3);
 /// Clients are served after this even if it is not yet known which agents have gone.
@@ -166,17 +168,22 @@ impl Conversations {
         edit.commit().await.map(|()| link)
     }
 
-    /// Dispatches each prompt as it falls due, and marks a turn that has gone quiet.
+    /// Dispatches each prompt as it falls due, and shows a turn that has gone quiet or a queue that
+    /// has stalled.
     async fn tend(&self, agent: &Arc<Agent>) -> std::convert::Infallible {
-        let mut records = agent.record.subscribe();
+        let (mut records, mut stalled_since) = (agent.record.subscribe(), None);
         loop {
-            let (is_due, is_running) = {
-                let conversation = &records.borrow_and_update().conversation;
+            let (is_due, is_running, is_stalled, shows_stall) = {
+                let it = &records.borrow_and_update().conversation;
                 // An agent that waits for the user has a reason to be quiet.
-                let waits = conversation.state == AgentState::Blocked;
-                (conversation.due().is_some(), conversation.active().is_some() && !waits)
+                let is_running = it.active().is_some() && it.state != AgentState::Blocked;
+                (it.due().is_some(), is_running, it.is_stalled(), it.shows_stall())
             };
-            if is_due {
+            stalled_since = is_stalled.then(|| stalled_since.unwrap_or_else(Instant::now));
+            if shows_stall && !is_stalled {
+                stored(agent, || self.show_stall(agent)).await;
+                continue;
+            } else if is_due {
                 stored(agent, || self.dispatch(agent)).await;
                 continue;
             }
@@ -185,8 +192,12 @@ impl Conversations {
                 let passing = agent.passing();
                 (passing.last_active, passing.delayed)
             };
+            let stall_at = stalled_since.unwrap_or(last_active) + STALL_PATIENCE;
             tokio::select! {
                 _ = records.changed() => {}
+                () = sleep_until(stall_at), if is_stalled && !shows_stall => {
+                    stored(agent, || self.show_stall(agent)).await;
+                }
                 () = sleep_until(last_active + patience), if is_running && !delayed => {
                     if agent.passing().last_active == last_active {
                         agent.passing().delayed = true;
@@ -195,6 +206,13 @@ impl Conversations {
                 }
             }
         }
+    }
+
+    async fn show_stall(&self, agent: &Arc<Agent>) -> Result<(), Problem> {
+        let mut edit = self.edit(agent).await?;
+        let reason = agent.passing().not_ready.clone().unwrap_or("the agent is not ready".into());
+        edit.apply(|conversation, effects| conversation.show_stall(&reason, effects));
+        edit.commit().await
     }
 
     async fn dispatch(&self, agent: &Arc<Agent>) -> Result<(), Problem> {

@@ -21,6 +21,9 @@ pub struct Ask {
 impl Ask {
     pub fn of(agent: &v1::Conversation) -> Option<Self> {
         if let Some(question) = agent.questions.first() {
+            // Agents differ, and Alt+1 must not come to mean "always".
+            let mut choices = question.choices.clone();
+            choices.sort_by_key(|choice| (choice.kind() == AgentChoiceKind::Other, choice.kind));
             let is_elsewhere = question.choices.is_empty() && !question.takes_text;
             let in_folder = question.detail.strip_prefix(&format!("{}/", agent.cwd));
             return Some(Self {
@@ -35,7 +38,7 @@ impl Ask {
                     }
                     false => question.detail.clone(),
                 },
-                choices: question.choices.clone(),
+                choices,
                 takes_text: question.takes_text,
                 more: agent.questions.len() - 1,
             });

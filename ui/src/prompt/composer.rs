@@ -128,6 +128,12 @@ impl Composer {
         composer
     }
 
+    /// A runtime that is on its way back is waited for: a request with an id is safe to hold.
+    pub(super) fn can_call(self) -> bool {
+        matches!(self.app.link.get_untracked(), Link::Reconnecting { .. })
+            || self.app.require_link()
+    }
+
     /// Calls happen in the order that they are made, so a late save cannot bring back a sent draft.
     pub(super) fn in_turn<T: Send + 'static>(
         self,
@@ -228,7 +234,7 @@ impl Composer {
         if self.uploading.get_untracked() > 0 {
             return app.remark("A file is still being attached");
         } else if content.text.trim().is_empty() && content.attachments.is_empty()
-            || !app.require_link()
+            || !self.can_call()
         {
             return;
         } else if let Some((attempt, draft)) = self.editing.get_untracked() {
@@ -264,7 +270,7 @@ impl Composer {
             item,
             answer: Some(answer.clone()),
         };
-        if app.require_link() {
+        if self.can_call() {
             self.in_turn(call!(app, waiting.answer, request), move |answered| {
                 let Err(problem) = answered else { return };
                 if let Answer::Text(text) = answer {

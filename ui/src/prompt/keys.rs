@@ -101,6 +101,10 @@ impl Composer {
             Key::Escape if event.key.repeat || self.stop_editing() => {}
             Key::Escape if !self.agent.get().chat => give_keys_back(),
             Key::Escape if self.can_stop() => self.stop(),
+            // Meant for a button that has just gone.
+            Key::Character(_)
+                if chord.modifiers == ALT
+                    && event.key.text.as_ref().is_some_and(|it| it.parse::<u8>().is_ok()) => {}
             Key::Character('v') if is_command => self.paste(),
             Key::Character('c') if is_command && !self.field.has_selection() => {
                 self.app.perform(Action::Surface(TerminalAction::Copy));

@@ -72,7 +72,7 @@ impl Composer {
             position,
             ..Default::default()
         };
-        if app.require_link() {
+        if self.can_call() {
             let report =
                 move |changed: Result<_, _>| changed.err().iter().for_each(|it| app.report(it));
             self.in_turn(call!(app, prompts.change, request), report);

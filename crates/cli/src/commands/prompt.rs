@@ -36,7 +36,7 @@ pub enum Prompt {
     Edit {
         #[command(flatten)]
         attempt: Attempt,
-        #[arg(allow_hyphen_values = true)]
+        #[arg(allow_hyphen_values = true, value_parser = words)]
         text: String,
     },
     /// Give a queued attempt another place
@@ -58,6 +58,7 @@ pub enum Prompt {
         #[command(flatten)]
         attempt: Attempt,
         /// [default: the same]
+        #[arg(allow_hyphen_values = true, value_parser = words)]
         text: Option<String>,
     },
 }
@@ -74,6 +75,7 @@ pub struct Send {
     #[command(flatten)]
     target: Target,
     /// At most 128 KiB [default: standard input]
+    #[arg(allow_hyphen_values = true, value_parser = words)]
     text: Option<String>,
     /// Attach a copy of a file or an image, of at most 10 MiB
     #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::FilePath)]
@@ -84,6 +86,16 @@ pub struct Send {
     /// Stop waiting after this long, with status 124; the prompt stays
     #[arg(long, value_name = "SECONDS", requires = "wait", value_parser = wait::seconds)]
     timeout: Option<Duration>,
+}
+
+/// A prompt may start as a list does, but a mistyped flag must not become one.
+fn words(text: &str) -> Result<String, &'static str> {
+    let is_flag = text.len() > 1 && text.starts_with('-') && !text.contains(char::is_whitespace);
+    if is_flag {
+        Err("there is no such flag; to send this, give it on standard input")
+    } else {
+        Ok(text.to_owned())
+    }
 }
 
 /// What the runtime would say of it.

@@ -2,7 +2,7 @@
 
 use futures_util::StreamExt;
 use lumbridge_api::v1::answer_waiting_request::Answer as Given;
-use lumbridge_api::v1::{self, AgentChoiceKind};
+use lumbridge_api::v1::{self, AgentChoiceKind, WaitingKind};
 use lumbridge_client::watch;
 use lumbridge_core::{Problem, ProblemKind};
 use serde_json::{Value, json};
@@ -109,7 +109,7 @@ impl Waiting {
             return output::line("Nothing is waiting on you.");
         }
         let row = |item: &v1::WaitingItem| {
-            let is_calm = item.kind() == v1::WaitingKind::Finished;
+            let is_calm = item.kind() == WaitingKind::Finished;
             vec![
                 (item.id.clone(), Tone::Quiet),
                 (item.kind().word().to_owned(), if is_calm { Tone::Plain } else { Tone::Doubtful }),
@@ -121,7 +121,18 @@ impl Waiting {
         output::table(
             &["ID", "KIND", "FROM", "WHAT", "ANSWER"],
             list.items.iter().map(row).collect(),
-        )
+        )?;
+        // A title is one short line, and nobody should approve what they have not read.
+        let is_asked = |item: &&v1::WaitingItem| {
+            matches!(item.kind(), WaitingKind::Approval | WaitingKind::Question)
+        };
+        for item in
+            list.items.iter().filter(is_asked).filter(|it| !it.title.contains(it.detail.trim()))
+        {
+            let detail: String = item.detail.lines().map(|line| format!("\n    {line}")).collect();
+            output::line(&format!("\n{}{detail}", output::tint(&item.id, Tone::Quiet)))?;
+        }
+        Ok(())
     }
 
     pub async fn run(self, context: &Context) -> Outcome {

@@ -97,8 +97,13 @@ fn to_text(entry: &v1::TranscriptEntry) -> String {
         Some(Content::Thought(it)) => format!("[thought] {}", it.text),
         Some(Content::ToolCall(call)) => tool_text(call),
         Some(Content::Question(it)) => {
-            let outcome =
-                present(&it.outcome).map_or(format!("`lumbridge answer {}`", it.id), str::to_owned);
+            let outcome = match present(&it.outcome) {
+                Some(outcome) => outcome.to_owned(),
+                None if it.choices.is_empty() && !it.takes_text => {
+                    "answer it in `lumbridge attach`".into()
+                }
+                None => format!("`lumbridge answer {}`", it.id),
+            };
             format!(
                 "[{}] {}: {outcome}",
                 if it.approval { "approval" } else { "question" },
