@@ -174,6 +174,36 @@ fn a_session_that_cannot_be_loaded_is_unavailable() {
 }
 
 #[test]
+fn a_queue_waits_for_a_decision_if_the_agent_may_have_lost_its_memory() {
+    let home = ready(&["--fault", "broken-load"]);
+    assert_eq!(outcome(&home, "first"), "completed");
+    let id = home.agent("it")["provider_session"].clone();
+    home.ok(&["kill", "it"]);
+    let attempt = home.send_prompt("it", "commit that");
+    home.ok(&["agent", "resume", "it"]);
+    let asked = home.waiting_for("question");
+    assert_eq!((received(&home), &home.agent("it")["provider_session"]), ("first\n".into(), &id));
+    home.ok(&["answer", asked["id"].as_str().unwrap(), "--option", "go-on"]);
+    assert_eq!(home.wait_for_outcome("it", &attempt), "completed");
+}
+
+#[test]
+fn a_mode_that_is_not_confirmed_holds_the_queue_even_after_a_resume() {
+    let home = ready(&["--fault", "deaf-to-modes"]);
+    home.ok(&["agent", "set", "it", "--mode", "plan"]);
+    let attempt = home.send_prompt("it", "careful");
+    home.ok(&["kill", "it"]);
+    home.configure("agents.start_timeout = 3");
+    home.ok(&["agent", "resume", "it"]);
+    let asked = home.waiting_for("question");
+    assert!(
+        asked["title"].as_str().unwrap().contains("the mode plan") && received(&home).is_empty()
+    );
+    home.ok(&["answer", asked["id"].as_str().unwrap(), "--option", "go-on"]);
+    assert_eq!(home.wait_for_outcome("it", &attempt), "completed");
+}
+
+#[test]
 fn files_and_images_are_attached() {
     let home = ready(&[]);
     // More than a terminal's input holds.
@@ -252,6 +282,13 @@ fn a_death_in_mid_turn_holds_the_queue_and_gives_the_last_words() {
     home.ok(&["prompt", "abandon", &first]);
     assert_eq!(home.wait_for_outcome("it", &second), "completed");
     assert_eq!(received(&home), "wait go\nflood 2\ndie\nlater\n");
+}
+
+#[test]
+fn an_agent_that_closes_its_output_is_ended() {
+    let home = ready(&[]);
+    assert_eq!(outcome(&home, "mute"), "outcome_unknown");
+    assert!(trouble(&home).contains("closed its output"));
 }
 
 #[test]

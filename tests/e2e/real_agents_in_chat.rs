@@ -16,6 +16,20 @@ fn claude() {
 
 #[test]
 #[ignore = "needs the real agent: make test-agents"]
+fn claude_fails_a_prompt_that_the_users_hook_refuses() {
+    let model = ModelServer::start();
+    let home = TestHome::new();
+    let hook = serde_json::json!([{ "hooks": [{ "type": "command", "command": "echo no secrets >&2; exit 2" }] }]);
+    let settings = serde_json::json!({ "hooks": { "UserPromptSubmit": hook } });
+    std::fs::write(real_agents::set_up(&home, "claude", &model, &home.user), settings.to_string())
+        .unwrap();
+    home.ok(&["agent", "start", "claude", "--chat", "--name", "it"]);
+    assert_eq!(home.wait_for_outcome("it", &home.send_prompt("it", "SAY-one")), "failed");
+    assert!(home.ok(&["agent", "transcript", "it"]).contains("no secrets"));
+}
+
+#[test]
+#[ignore = "needs the real agent: make test-agents"]
 fn codex() {
     logged_out("codex");
     exercise("codex", "workspace-write");

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use sqlx::{ConnectOptions, Connection};
 
@@ -98,23 +98,46 @@ fn a_newer_database_is_refused_untouched() {
     assert_eq!(std::fs::read(&path).unwrap().len(), 5000);
 }
 
-#[test]
-fn a_full_disk_leaves_a_gap_and_a_way_out() {
-    let mut home = TestHome::new();
-    // A small file system in a mount namespace, which lasts as long as this process's input.
+/// Puts the data on a small file system in a mount namespace, which lasts as long as the input of
+/// the process that is returned.
+fn small_disk(home: &mut TestHome) -> Option<Child> {
     let mount = "mount -t tmpfs -o size=12m none \"$0\" && echo mounted && exec cat";
     let mut holder = Command::new("unshare");
     holder.args(["--user", "--map-root-user", "--mount", "sh", "-c", mount]).arg(&home.data);
     let mut holder = holder.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     if BufReader::new(holder.stdout.take().unwrap()).lines().next().is_none() {
         holder.wait().unwrap();
-        return skip_loudly("the full disk", "this system does not allow user namespaces");
+        skip_loudly("the full disk", "this system does not allow user namespaces");
+        return None;
     }
     let target = holder.id().to_string();
     home.wrapper = ["nsenter", "--target", &target, "--user", "--mount", "--preserve-credentials"]
         .map(String::from)
         .into();
+    home.wrapper.push(format!("--wd={}", home.user.display()));
+    Some(holder)
+}
 
+#[test]
+fn a_chat_agent_can_be_stopped_on_a_full_disk() {
+    let mut home = TestHome::new();
+    let Some(mut holder) = small_disk(&mut home) else { return };
+    home.start_chat("it", &[]);
+    let fill = format!("run cat /dev/zero >{}/filler", home.data.display());
+    home.send_prompt("it", &format!("{fill}\nmessages 2000\nrun touch full\nwait for ever"));
+    on_change(&home.user, "a full disk", || home.user.join("full").exists().then_some(()));
+    home.ok(&["agent", "interrupt", "it"]);
+    on_change(&home.user, "the cancellation", || {
+        home.user.join("cancelled").exists().then_some(())
+    });
+    drop(holder.stdin.take());
+    holder.wait().unwrap();
+}
+
+#[test]
+fn a_full_disk_leaves_a_gap_and_a_way_out() {
+    let mut home = TestHome::new();
+    let Some(mut holder) = small_disk(&mut home) else { return };
     home.shell("s");
     home.script("hog", &format!("for i in {{1..20}}; do {MEGABYTE}; done; echo flooded; exec cat"));
     home.wait_for_text("hog", "^flooded$");

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::attachments::Accepts;
+use crate::doubts::Doubt;
 use crate::lines::{Line, Lines, MAX_MESSAGE_BYTES};
 use crate::rpc::{self, Call, Message};
 use crate::settings::Settings;
@@ -25,6 +26,8 @@ pub struct Setup {
     pub resume: Option<String>,
     /// If so, what a load replays is known already.
     pub has_transcript: bool,
+    /// Prompts were queued before this run, and may rely on that history.
+    pub has_queue: bool,
     /// As `session/new` takes them.
     pub mcp_servers: Vec<Value>,
     /// Chosen once the session is open, if the agent offers them.
@@ -70,6 +73,8 @@ pub(crate) struct Turn {
     pub cancelling: bool,
     /// The agent has said that the turn failed, whatever it ends with.
     pub failed: bool,
+    /// If this is all that the agent says, it has refused the prompt, as Claude does for a hook.
+    pub warning: Option<String>,
 }
 
 /// It is stored, and read by later releases: add fields, and change none.
@@ -81,12 +86,19 @@ pub struct Client {
     consumed: u64,
     pub(crate) phase: Phase,
     pub(crate) session: String,
+    /// The last known id may still load, so it stands until this session has had a prompt.
+    pub(crate) is_provisional: bool,
+    /// It resumes sessions by `session/resume`, having no `session/load`.
+    pub(crate) resumes: bool,
+    pub(crate) doubt: Option<Doubt>,
     pub(crate) accepts: Accepts,
     /// Updates are history, from a load until our first prompt.
     pub(crate) replaying: bool,
     pub(crate) turn: Option<Turn>,
     /// The last turn ran to its end.
     pub(crate) done: bool,
+    /// A turn may still be running, whose end was perhaps in a gap.
+    pub(crate) lost_turn: bool,
     /// The ids of the permission requests that are open.
     pub(crate) asking: Vec<Value>,
     pub(crate) settings: Settings,
@@ -129,6 +141,13 @@ impl Client {
         !matches!(self.phase, Phase::Open | Phase::Failed)
     }
 
+    /// Whether the agent owes an answer that should be prompt. In a turn, some answer nothing else.
+    pub fn is_owed_an_answer(&self) -> bool {
+        self.doubt.is_none()
+            && self.turn.is_none()
+            && (self.is_starting() || self.settings.unanswered > 0)
+    }
+
     pub fn has_failed(&self) -> bool {
         self.phase == Phase::Failed
     }
@@ -140,11 +159,12 @@ impl Client {
     /// The state, and the message that decided it.
     pub fn state(&self) -> (AgentState, Evidence) {
         let state = match self.phase {
-            Phase::Open if !self.asking.is_empty() => AgentState::Blocked,
+            Phase::Failed => AgentState::Unknown,
+            _ if self.doubt.is_some() || !self.asking.is_empty() => AgentState::Blocked,
             Phase::Open if self.turn.is_some() => AgentState::Working,
+            Phase::Open if self.lost_turn => AgentState::Unknown,
             Phase::Open if self.done => AgentState::Done,
             Phase::Open => AgentState::Idle,
-            Phase::Failed => AgentState::Unknown,
             _ => AgentState::Starting,
         };
         (state, Evidence::new(Source::Protocol, &self.cause))
@@ -153,6 +173,7 @@ impl Client {
     /// Why a prompt could not be sent now.
     pub fn not_ready(&self) -> Option<&'static str> {
         Some(match self.phase {
+            _ if self.doubt.is_some() => "a question is waiting for you",
             Phase::Initializing => "the agent has not answered initialize",
             Phase::Loading => "the agent has not answered session/load",
             Phase::Creating => "the agent has not answered session/new",
@@ -196,6 +217,14 @@ impl Client {
             self.lose_turn();
         }
         self.end_step(None, self.consumed, "a gap in the output");
+        self.take_effects()
+    }
+
+    /// The answer to a change of its settings is overdue.
+    pub fn stop_waiting(&mut self) -> Effects {
+        self.settings.unanswered = 0;
+        self.notice("The agent has not answered a change of its settings.");
+        self.end_step(None, self.consumed, "no answer");
         self.take_effects()
     }
 
@@ -280,6 +309,7 @@ impl Client {
 
     /// Each line and each order makes one frame at most, however the output was cut into reads.
     pub(crate) fn end_step(&mut self, order: Option<u64>, number: u64, cause: &str) {
+        self.check_mode();
         if !self.outgoing.is_empty() {
             let data = std::mem::take(&mut self.outgoing);
             self.effects.writes.push(Write { order, number, data });

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::attachments::Accepts;
 use crate::client::{Client, Phase, excerpt};
+use crate::doubts::Doubt;
 use crate::rpc::{self, Call};
 
 const VERSION: u64 = 1;
@@ -27,13 +28,13 @@ impl Client {
     pub(crate) fn shake(&mut self, call: &Call, result: Result<Value, Error>) -> &'static str {
         let method = match (call, self.phase) {
             (Call::Initialize, Phase::Initializing) => "initialize",
-            (Call::Load, Phase::Loading) => "session/load",
+            (Call::Load, Phase::Loading) if self.doubt.is_none() => "session/load",
             (Call::New, Phase::Creating) => "session/new",
             _ => return "a repeated answer",
         };
         match (self.phase, result) {
             (_, Err(error)) if error.code == ErrorCode::AuthRequired => self.logged_out(&error),
-            (Phase::Loading, Err(error)) => self.start_afresh(&rpc::explain(&error)),
+            (Phase::Loading, Err(error)) => self.not_loaded(&error),
             (_, Err(error)) => self.fail(
                 Problem::refused(format!("the agent refused {method}: {}", rpc::explain(&error)))
                     .hint("check that it works in a terminal, and then resume it"),
@@ -65,12 +66,29 @@ impl Client {
         if self.setup.login.is_none() {
             self.setup.login = answer.auth_methods.first().map(how_to_log_in);
         }
-        let Some(session) = self.setup.resume.clone() else { return self.create() };
-        let method = match (able.load_session, &able.session_capabilities.resume) {
-            (true, _) => "session/load",
-            (false, Some(_)) => "session/resume",
-            (false, None) => return self.start_afresh("it cannot load sessions"),
-        };
+        self.resumes = !able.load_session;
+        match (able.load_session, &able.session_capabilities.resume) {
+            _ if self.setup.resume.is_none() => self.create(),
+            (false, None) => self.start_afresh("it cannot load sessions"),
+            _ => self.load(),
+        }
+    }
+
+    /// Only "not found" says that the session is gone. Any other failure may pass.
+    fn not_loaded(&mut self, error: &Error) {
+        let (reason, may_pass) = (rpc::explain(error), error.code != ErrorCode::ResourceNotFound);
+        if may_pass && self.setup.has_queue {
+            let detail =
+                format!("{reason}. The queued prompts would run without what it remembers.");
+            return self.raise(Doubt::Memory, "The agent could not resume".into(), detail);
+        }
+        self.is_provisional = may_pass && self.setup.has_transcript;
+        self.start_afresh(&reason);
+    }
+
+    pub(crate) fn load(&mut self) {
+        let session = self.setup.resume.clone().unwrap_or_default();
+        let method = if self.resumes { "session/resume" } else { "session/load" };
         let mut params = self.place();
         params["sessionId"] = session.clone().into();
         (self.phase, self.session, self.replaying) = (Phase::Loading, session, true);
@@ -87,7 +105,7 @@ impl Client {
     }
 
     /// The old id is about to be replaced, so the transcript keeps it.
-    fn start_afresh(&mut self, reason: &str) {
+    pub(crate) fn start_afresh(&mut self, reason: &str) {
         let old = excerpt(self.setup.resume.as_deref().unwrap_or_default());
         self.notice(format!("The agent could not resume {old}: {reason}"));
         self.emit(Event::Continuity(Continuity::Unavailable));
@@ -95,7 +113,9 @@ impl Client {
     }
 
     fn open(&mut self, session: String, answer: &Value) {
-        self.emit(Event::ProviderSession(session.clone()));
+        if !self.is_provisional {
+            self.emit(Event::ProviderSession(session.clone()));
+        }
         (self.phase, self.session) = (Phase::Open, session);
         self.take_settings(answer);
     }

@@ -7,6 +7,7 @@
 
 mod attachments;
 mod client;
+mod doubts;
 mod escapes;
 mod handshake;
 mod lines;

@@ -39,7 +39,7 @@ impl Client {
             return METHOD;
         }
         let update = tools::changed(request.tool_call);
-        let (title, detail) = self.tools.note(&update);
+        let (title, detail) = self.tools.note(&update, &self.setup.cwd);
         let question = Question {
             key: key(&id),
             kind: QuestionKind::Approval,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::client::{Client, Phase, excerpt};
+use crate::doubts::Doubt;
 use crate::rpc::{self, Call};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +79,8 @@ pub struct Settings {
     options: [Option<String>; 3],
     /// A prompt waits for these changes, so that it runs under them.
     pub unanswered: u32,
+    /// A mode that was asked for, until the agent shows that it is in it. No prompt runs before.
+    wanted_mode: Option<String>,
 }
 
 impl Client {
@@ -91,10 +94,50 @@ impl Client {
             let is_other = |id: &String| {
                 *id != selector.current && selector.offers.iter().any(|offer| offer.id == *id)
             };
-            if let Some(wanted) = wanted.filter(is_other) {
+            if let Some(wanted) = wanted.clone().filter(is_other) {
                 self.set(setting, 0, &wanted);
+            } else if setting == Setting::Mode {
+                self.want_mode(wanted);
             }
-            self.emit(setting.offered(selector));
+            self.report(setting.offered(selector));
+        }
+    }
+
+    pub(crate) fn want_mode(&mut self, mode: Option<String>) {
+        self.drop_doubt();
+        if self.settings.wanted_mode != mode {
+            self.settings.wanted_mode.clone_from(&mode);
+            self.emit(Event::WantedMode(mode));
+        }
+    }
+
+    pub(crate) fn ask_for_mode_again(&mut self, order: u64) {
+        if let Some(mode) = self.settings.wanted_mode.clone() {
+            self.set(Setting::Mode, order, &mode);
+        }
+    }
+
+    /// For what the agent says of a setting.
+    pub(crate) fn report(&mut self, event: Event) {
+        if let Event::Mode(current) | Event::Modes(Selector { current, .. }) = &event
+            && self.settings.wanted_mode.as_ref() == Some(current)
+        {
+            self.want_mode(None);
+        }
+        self.emit(event);
+    }
+
+    /// Asks the user, if no answer is on its way that could confirm the mode.
+    pub(crate) fn check_mode(&mut self) {
+        let is_due =
+            self.phase == Phase::Open && self.doubt.is_none() && self.settings.unanswered == 0;
+        if let Some(mode) = self.settings.wanted_mode.as_deref().filter(|_| is_due) {
+            let title = format!("The agent did not change to the mode {}", excerpt(mode));
+            self.raise(
+                Doubt::Mode,
+                title,
+                "Prompts wait, since its own mode may allow more.".into(),
+            );
         }
     }
 
@@ -110,7 +153,7 @@ impl Client {
         let mut take = |setting: &Setting| {
             let found = setting.configured(options).map(|(option, selector)| {
                 self.settings.options[*setting as usize] = Some(option);
-                self.emit(setting.offered(selector));
+                self.report(setting.offered(selector));
             });
             found.is_some()
         };
@@ -130,6 +173,9 @@ impl Client {
         params["sessionId"] = self.session.clone().into();
         match (self.phase, setting) {
             (Phase::Open, _) => {
+                if setting == Setting::Mode {
+                    self.want_mode(Some(value.into()));
+                }
                 self.settings.unanswered += 1;
                 self.send(&Call::Set(setting, order, value.into()).request(method, params));
             }
@@ -153,7 +199,7 @@ impl Client {
                 self.notice(format!("The agent did not change its {name} to {value}: {reason}"));
             }
             (Ok(answer), _) if self.take_options(&answer["configOptions"]).contains(&setting) => {}
-            (_, Setting::Mode) => self.emit(Event::Mode(value)),
+            (_, Setting::Mode) => self.report(Event::Mode(value)),
             (_, Setting::Model) => self.emit(Event::Model(value)),
             (_, Setting::Effort) => {}
         }

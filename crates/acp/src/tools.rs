@@ -116,21 +116,31 @@ struct Known {
 }
 
 impl Recent {
-    /// Returns the call's title, and what it acts on.
-    pub fn note(&mut self, update: &ToolUpdate) -> (String, String) {
+    /// Returns the call's title, and what it acts on. Paths in `folder` are given from there.
+    pub fn note(&mut self, update: &ToolUpdate, folder: &str) -> (String, String) {
+        let short =
+            |path: &String| match path.strip_prefix(folder).and_then(|rest| rest.strip_prefix('/'))
+            {
+                Some(inside) => inside.to_owned(),
+                None => path.clone(),
+            };
         let id = excerpt(&update.id);
         let at = self.0.iter().position(|known| known.id == id);
         let mut known =
             at.and_then(|at| self.0.remove(at)).unwrap_or(Known { id, ..Known::default() });
-        update.title.iter().for_each(|title| known.title = excerpt(title));
+        update.title.iter().for_each(|title| known.title = excerpt(&short(title)));
         update.input.iter().for_each(|input| known.input = excerpt(input));
-        update.paths.iter().for_each(|paths| known.paths = excerpt(&paths.join(", ")));
+        update.paths.iter().for_each(|paths| {
+            known.paths = excerpt(&paths.iter().map(short).collect::<Vec<_>>().join(", "))
+        });
         known.edits |= update.diffs.is_some() || update.kind.as_deref() == Some("edit");
         let detail = match known.edits && !known.paths.is_empty() || known.input.is_empty() {
             true => known.paths.clone(),
             false => update.input.clone().unwrap_or_else(|| known.input.clone()),
         };
         let title = known.title.clone();
+        let detail =
+            if title.ends_with(&detail) && !detail.contains('\n') { String::new() } else { detail };
         if !matches!(update.progress, Some(Progress::Completed | Progress::Failed)) {
             self.0.push_back(known);
             self.0.drain(..self.0.len().saturating_sub(MAX_RECENT));

@@ -32,8 +32,10 @@ impl Client {
                 "session/cancel"
             }
             Action::Answer { key, answer } => {
-                self.answer(key, answer);
-                "the answer to session/request_permission"
+                if !self.resolve(key, answer, order.number) {
+                    self.answer(key, answer);
+                }
+                "your answer"
             }
             Action::SetMode(mode) => self.set(Setting::Mode, order.number, mode),
             Action::SetEffort(effort) => self.set(Setting::Effort, order.number, effort),
@@ -59,10 +61,19 @@ impl Client {
                 evidence,
             });
         }
+        if std::mem::take(&mut self.is_provisional) {
+            self.emit(Event::ProviderSession(self.session.clone()));
+        }
         let mut params = json!({ "sessionId": self.session });
         params["prompt"] = self.accepts.blocks(prompt, read);
         self.send(&Call::Prompt(attempt.clone()).request("session/prompt", params));
-        self.turn = Some(Turn { attempt, confirmed: false, cancelling: false, failed: false });
+        self.turn = Some(Turn {
+            attempt,
+            confirmed: false,
+            cancelling: false,
+            failed: false,
+            warning: None,
+        });
         (self.replaying, self.message) = (false, None);
     }
 
@@ -88,6 +99,8 @@ impl Client {
         attempt: AttemptId,
         result: Result<Value, Error>,
     ) -> &'static str {
+        let refusal =
+            self.turn.as_ref().filter(|turn| !turn.confirmed).and_then(|turn| turn.warning.clone());
         let (outcome, detail) = match &result {
             Ok(answer) => {
                 self.count_tokens(&answer["usage"]);
@@ -97,6 +110,9 @@ impl Client {
                     {
                         (Outcome::Failed, "the agent reported an error".into())
                     }
+                    (Outcome::Completed, _) if refusal.is_some() => {
+                        (Outcome::Failed, refusal.unwrap_or_default())
+                    }
                     stopped => stopped,
                 }
             }
@@ -105,7 +121,8 @@ impl Client {
             }
             Err(error) => (Outcome::Failed, rpc::explain(error)),
         };
-        if self.turn.take_if(|turn| turn.attempt == attempt).is_some() {
+        let was_lost = std::mem::take(&mut self.lost_turn) && self.turn.is_none();
+        if self.turn.take_if(|turn| turn.attempt == attempt).is_some() || was_lost {
             self.done = matches!(outcome, Outcome::Completed | Outcome::Failed);
             self.dismiss_questions();
         }
@@ -121,7 +138,7 @@ impl Client {
     pub(crate) fn lose_turn(&mut self) {
         self.settings.unanswered = 0;
         if let Some(Turn { attempt, .. }) = self.turn.take() {
-            self.done = false;
+            (self.done, self.lost_turn) = (false, true);
             let evidence = evidence("some of the agent's output could not be stored");
             self.emit(Event::TurnEnded {
                 attempt: Some(attempt),

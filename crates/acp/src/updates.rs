@@ -2,7 +2,7 @@
 
 use agent_client_protocol_schema::v1::{
     AvailableCommand, AvailableCommandInput, ContentBlock, ContentChunk, EmbeddedResourceResource,
-    PlanEntry, PlanEntryStatus, SessionUpdate,
+    NoticeSeverity, PlanEntry, PlanEntryStatus, SessionUpdate,
 };
 use lumbridge_conversation::{Cost, Event, Offer, PlanItem, Progress, Usage, Voice};
 use serde_json::Value;
@@ -32,7 +32,7 @@ impl Client {
                 Event::Commands(update.available_commands.into_iter().map(command).collect())
             }
             SessionUpdate::CurrentModeUpdate(update) => {
-                Event::Mode(update.current_mode_id.to_string())
+                return self.report(Event::Mode(update.current_mode_id.to_string()));
             }
             SessionUpdate::UsageUpdate(usage) => Event::Usage(Usage {
                 context_used: Some(usage.used),
@@ -40,10 +40,20 @@ impl Client {
                 cost: usage.cost.map(|cost| Cost { amount: cost.amount, currency: cost.currency }),
                 ..Usage::default()
             }),
-            SessionUpdate::Notice(notice) => Event::Notice(match notice.description {
-                Some(description) => format!("{}: {description}", notice.title),
-                None => notice.title,
-            }),
+            SessionUpdate::Notice(notice) => {
+                let text = match notice.description {
+                    Some(description) => {
+                        format!("{}: {description}", notice.title.trim_end_matches(':'))
+                    }
+                    None => notice.title,
+                };
+                if let (NoticeSeverity::Warning | NoticeSeverity::Error, Some(turn)) =
+                    (notice.severity, &mut self.turn)
+                {
+                    turn.warning = Some(excerpt(&text));
+                }
+                Event::Notice(text)
+            }
             _ if self.replaying && self.setup.has_transcript => return,
             other => return self.transcribe(other),
         };
@@ -64,7 +74,7 @@ impl Client {
             _ => return,
         };
         if let Event::Tool(update) = &event {
-            self.tools.note(update);
+            self.tools.note(update, &self.setup.cwd);
         }
         self.confirm("session/update");
         self.emit(event);

@@ -19,7 +19,8 @@ use crate::input::InputQueue;
 use crate::link::Link;
 use crate::pacing::Pacing;
 use crate::protocol::{
-    Errors, Exited, InputProgress, Launch, Revival, Status, exited, from_keeper, to_keeper,
+    Errors, Exited, InputProgress, Launch, OutputClosed, Revival, Status, exited, from_keeper,
+    to_keeper,
 };
 use crate::{revival, tree};
 
@@ -277,6 +278,13 @@ impl Keeper {
         }
     }
 
+    fn has_closed_output(&self) -> bool {
+        self.child.is_on_pipes()
+            && self.hung_up
+            && !self.finished
+            && self.backlog.unsent_bytes() == 0
+    }
+
     fn send(&mut self, link: &mut Link) -> io::Result<()> {
         let now = Instant::now();
         let waiting = self.report_progress_at.take();
@@ -291,6 +299,8 @@ impl Keeper {
                     link.queue(from_keeper::Message::Errors(Errors { tail }));
                 }
                 link.queue(from_keeper::Message::Exited(self.exit.unwrap_or_default()));
+            } else if self.has_closed_output() && !std::mem::replace(&mut link.close_sent, true) {
+                link.queue(from_keeper::Message::OutputClosed(OutputClosed {}));
             }
             let progress = InputProgress {
                 received: link.inputs_received,

@@ -17,6 +17,7 @@ pub struct Link {
     outgoing: BytesMut,
     /// The runtime has said where to resume.
     pub adopted: bool,
+    pub close_sent: bool,
     pub exit_sent: bool,
     pub inputs_received: u64,
     pub progress_sent: InputProgress,
@@ -35,6 +36,7 @@ impl Link {
             incoming: BytesMut::new(),
             outgoing: BytesMut::new(),
             adopted: false,
+            close_sent: false,
             exit_sent: false,
             inputs_received: 0,
             progress_sent: InputProgress::default(),

@@ -42,6 +42,10 @@ pub fn silent(client: &Client, patience: Duration) -> Problem {
     )
 }
 
+pub fn mute() -> Problem {
+    Problem::refused("the agent closed its output, so it was ended").hint("resume it to go on")
+}
+
 pub fn with_last_words(mut problem: Problem, session: &Session) -> Problem {
     let words = last_words(&without_escapes(&String::from_utf8_lossy(&session.errors())));
     if !words.is_empty() {

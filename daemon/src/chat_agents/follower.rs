@@ -3,23 +3,31 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lumbridge_acp::{Client, Effects};
+use futures_util::FutureExt;
+use lumbridge_acp::{Client, Effects, Write};
 use lumbridge_conversation::{Event, Order, Signal};
 use lumbridge_core::Problem;
 use lumbridge_journal::{OutputReader, Piece};
 use lumbridge_keeper::protocol::{Input, REPLY_WRITER};
 use tokio::task::block_in_place;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::ending;
 use crate::conversations::Link;
 use crate::sessions::{Session, Sessions};
+use crate::settings::Settings;
 
 /// Streamed text is gathered for this long, since each commit costs a sync.
 const GATHERING: Duration = Duration::from_millis(30);
 
 /// After a failed read of the journal, which usually means that descriptors have run out.
 const READ_PAUSE: Duration = Duration::from_secs(1);
+
+/// A commit that takes longer is waiting out a full disk, and must not keep a turn from being stopped.
+const STALLED: Duration = Duration::from_millis(500);
+
+/// A program closes its output a moment before it exits.
+const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Follower {
     sessions: Sessions,
@@ -38,13 +46,13 @@ impl Follower {
     }
 
     /// Returns once the agent has gone and all that it wrote has been read, with why it went.
-    pub async fn run(mut self, patience: Duration) -> Option<Problem> {
+    pub async fn run(mut self, settings: Settings) -> Option<Problem> {
         let effects = self.client.attach();
         self.commit(effects).await?;
         for order in std::mem::take(&mut self.link.unfinished) {
             self.carry_out(&order).await?;
         }
-        let (deadline, mut silence) = (Instant::now() + patience, None);
+        let (mut owed, mut silence) = (None, None);
         let mut sequence = self.session.sequence.subscribe();
         loop {
             if self.client.has_failed() {
@@ -61,25 +69,38 @@ impl Follower {
             if !is_running && !is_behind {
                 return ending::explain(&self.session, &self.client);
             }
+            let from_now = || (Instant::now(), settings.load().config.agents.start_timeout());
+            owed = self.client.is_owed_an_answer().then(|| owed.unwrap_or_else(from_now));
+            let (since, patience) = owed.unwrap_or((self.read_at, Duration::ZERO));
             tokio::select! {
                 biased;
                 Some(order) = self.link.orders.recv(), if is_running => self.carry_out(&order).await?,
-                () = sleep_until(deadline), if is_running && self.client.is_starting() => {
-                    let problem = ending::silent(&self.client, patience);
-                    let effects = self.client.give_up(silence.insert(problem).clone());
+                () = sleep_until(since + patience), if is_running && owed.is_some() => {
+                    let effects = if self.client.is_starting() {
+                        self.client.give_up(silence.insert(ending::silent(&self.client, patience)).clone())
+                    } else {
+                        self.client.stop_waiting()
+                    };
                     self.commit(effects).await?;
                 }
                 () = sleep_until(self.read_at), if is_behind => self.read(end).await?,
                 _ = sequence.changed(), if !is_behind => {}
                 () = self.session.ended(), if is_running => {}
+                () = self.session.output_closed().then(|()| sleep(EXIT_PATIENCE)), if !is_behind => {
+                    let effects = self.client.give_up(silence.insert(ending::mute()).clone());
+                    self.commit(effects).await?;
+                }
             }
         }
     }
 
     async fn carry_out(&mut self, order: &Order) -> Option<()> {
-        let effects =
-            block_in_place(|| self.client.order(order, |file| std::fs::read(&file.path).ok()));
+        let effects = self.take(order);
         self.commit(effects).await
+    }
+
+    fn take(&mut self, order: &Order) -> Effects {
+        block_in_place(|| self.client.order(order, |file| std::fs::read(&file.path).ok()))
     }
 
     async fn read(&mut self, end: u64) -> Option<()> {
@@ -108,8 +129,37 @@ impl Follower {
 
     /// Writes, and only then commits, so that a crash between the two repeats the same writes.
     /// Gives nothing once the generation is over.
-    async fn commit(&mut self, Effects { writes, events }: Effects) -> Option<()> {
-        let is_news = !writes.is_empty() || !events.is_empty();
+    async fn commit(&mut self, Effects { writes, mut events }: Effects) -> Option<()> {
+        let mut is_news = !writes.is_empty() || !events.is_empty();
+        self.write(writes).await;
+        let (state, evidence) = self.client.state();
+        let (reporter, signals) =
+            (self.link.reporter.clone(), vec![Signal { evidence, state: Some(state) }]);
+        reporter.explain(signals, self.client.not_ready().map(Into::into));
+        while std::mem::take(&mut is_news) {
+            let report =
+                reporter.report(std::mem::take(&mut events), Some(self.client.checkpoint()));
+            let (mut report, stalled_at) = (std::pin::pin!(report), Instant::now() + STALLED);
+            loop {
+                let order = async {
+                    sleep_until(stalled_at).await;
+                    self.link.orders.recv().await
+                };
+                tokio::select! {
+                    is_current = &mut report => break is_current.then_some(())?,
+                    Some(order) = order => {
+                        let effects = self.take(&order);
+                        self.write(effects.writes).await;
+                        events.extend(effects.events);
+                        is_news = true;
+                    }
+                }
+            }
+        }
+        Some(())
+    }
+
+    async fn write(&self, writes: Vec<Write>) {
         for write in writes {
             let writer = write.order.map_or(REPLY_WRITER, |order| self.link.reporter.writer(order));
             let input = Input { writer, number: write.number, data: write.data.into() };
@@ -118,10 +168,5 @@ impl Follower {
                 self.session.ended().await;
             }
         }
-        let (state, evidence) = self.client.state();
-        let signals = vec![Signal { evidence, state: Some(state) }];
-        self.link.reporter.explain(signals, self.client.not_ready().map(Into::into));
-        (!is_news || self.link.reporter.report(events, Some(self.client.checkpoint())).await)
-            .then_some(())
     }
 }

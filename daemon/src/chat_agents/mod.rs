@@ -44,8 +44,11 @@ impl AgentDriver for ChatAgents {
                 cwd: agent.cwd.clone(),
                 resume: launching.resume.clone(),
                 has_transcript: launching.has_transcript,
+                has_queue: launching.has_transcript && launching.has_queue,
                 mcp_servers: servers.collect(),
-                mode: launching.mode.clone().or_else(|| manifest.chat.as_ref()?.mode.clone()),
+                mode: launching.mode.clone().or_else(|| {
+                    manifest.chat.as_ref()?.mode.clone().filter(|_| !prepared.is_mode_chosen)
+                }),
                 model: launching.model.clone(),
                 effort: launching.effort.clone(),
                 login: Some(manifest.login.clone()).filter(|login| !login.is_empty()),
@@ -62,7 +65,7 @@ impl AgentDriver for ChatAgents {
 
     fn run(&self, link: Link) -> BoxFuture<'static, Option<Problem>> {
         let sessions = self.sessions.clone();
-        let patience = self.settings.load().config.agents.start_timeout();
+        let settings = self.settings.clone();
         Box::pin(async move {
             let session = sessions.get(link.session.as_str())?;
             let Some(client) = Client::restore(&link.cursor) else {
@@ -71,7 +74,7 @@ impl AgentDriver for ChatAgents {
                     Problem::refused("the agent was ended, since its stored state is damaged");
                 return Some(problem.hint("resume it to go on"));
             };
-            Follower::new(sessions, session, link, client).run(patience).await
+            Follower::new(sessions, session, link, client).run(settings).await
         })
     }
 }

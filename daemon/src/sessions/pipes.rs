@@ -26,6 +26,13 @@ impl Session {
         self.ask(|done| Command::Input(Delivery { input, done })).await.is_some()
     }
 
+    /// Returns once the program can say no more, though it has not ended.
+    pub async fn output_closed(&self) {
+        let run = self.record.borrow().run;
+        // This holds the sender, so the wait cannot fail.
+        let _ = self.closed_run.subscribe().wait_for(|closed| *closed == run).await;
+    }
+
     fn errors_file(&self) -> PathBuf {
         self.folder.join(format!("errors-{}", self.record.borrow().run))
     }

@@ -27,6 +27,8 @@ pub struct Session {
     pub clipboard: watch::Sender<Arc<str>>,
     /// The user's latest input. Kept only while it has receivers.
     pub typing: watch::Sender<bytes::Bytes>,
+    /// The run on pipes that has closed its standard output, or 0.
+    pub closed_run: watch::Sender<u32>,
     pub seats: watch::Sender<Seats>,
     /// Set from a launch until the keeper has gone.
     pub driver: watch::Sender<Option<mpsc::Sender<Command>>>,
@@ -47,6 +49,7 @@ impl Session {
             screens: watch::Sender::default(),
             clipboard: watch::Sender::default(),
             typing: watch::Sender::default(),
+            closed_run: watch::Sender::default(),
             seats: watch::Sender::default(),
             driver: watch::Sender::default(),
             verb: Mutex::default(),

@@ -10,6 +10,7 @@
 //! | `--fault version` | Speaks another version of the protocol |
 //! | `--fault logged-out` | Opens no session until `~/logged-in` exists |
 //! | `--fault no-load`, `broken-load` | Cannot load sessions; fails to, for no stated reason |
+//! | `--fault deaf-to-modes` | Never answers `session/set_mode` |
 //! | `--fault no-images` | Takes no images |
 //! | `--options` | Offers config options in place of modes and models |
 
@@ -69,7 +70,8 @@ fn main() {
     let mut agent = Agent { link: Link::open(), session: String::new(), mode, model, count: 0 };
     loop {
         let message = agent.link.receive();
-        if !has_fault("silent") {
+        let is_deaf = has_fault("deaf-to-modes") && message["method"] == "session/set_mode";
+        if !has_fault("silent") && !is_deaf {
             agent.serve(&message);
         }
     }

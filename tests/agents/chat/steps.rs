@@ -8,9 +8,10 @@
 //! | `write FILE TEXT` | Asks permission with a diff, unless the mode is `edit`, and writes |
 //! | `run COMMAND` | Runs it as a tool call |
 //! | `plan DONE A, B, …` | Sends a plan with that many entries done |
-//! | `wait FILE` | Waits until the file exists, or for a cancellation |
+//! | `wait FILE` | Waits until the file exists, or for a cancellation, which makes `~/cancelled` |
 //! | `mode ID`, `settings` | Changes its own mode; says its mode and model |
 //! | `fail`, `refuse`, `die` | Ends the turn with an error; with a refusal; by exiting |
+//! | `mute` | Closes its standard output, and stays |
 //! | `noise` | Writes what is not JSON, and calls methods that were not offered |
 //! | `big MB`, `flood MB` | Sends one message of that size; that much on standard error |
 //! | Anything else | Answers `echo: LINE` |
@@ -21,7 +22,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::{Agent, Reply, append, flag, string};
+use crate::{Agent, Reply, append, flag, in_home, string};
 
 const CHECK_INTERVAL: Duration = Duration::from_millis(10);
 
@@ -102,6 +103,10 @@ impl Agent {
                 eprintln!("fatal: out of ideas");
                 std::process::exit(3);
             }
+            "mute" => {
+                let nowhere = std::fs::File::create("/dev/null").expect("/dev/null");
+                rustix::stdio::dup2_stdout(nowhere).expect("standard output");
+            }
             "noise" => self.noise(),
             "big" => self.notify(chunk("agent_message", &"x".repeat(number * 1_000_000))),
             "flood" => {
@@ -117,7 +122,11 @@ impl Agent {
     fn meanwhile(&mut self, message: &Value) -> Step {
         assert_ne!(message["method"], "session/prompt", "a prompt came in mid-turn");
         self.serve(message);
-        if message["method"] == "session/cancel" { Err(stopped("cancelled")) } else { Ok(()) }
+        if message["method"] != "session/cancel" {
+            return Ok(());
+        }
+        append(&in_home("cancelled"), "");
+        Err(stopped("cancelled"))
     }
 
     fn next_id(&mut self) -> u32 {

@@ -130,6 +130,7 @@ fn tool_mark(call: &v1::AgentToolCall) -> (Icon, Tone) {
 fn tool_call(index: u64, call: &v1::AgentToolCall, fold: Fold, folder: &str) -> Vec<Block> {
     let mut title =
         Inline::plain(shorten(if call.title.is_empty() { "Tool" } else { &call.title }, folder));
+    let repeats_title = call.input == title.text;
     let diffs: Vec<_> = call.diffs.iter().map(changes::Diff::new).collect();
     let count = |count: fn(&changes::Diff) -> usize| diffs.iter().map(count).sum::<usize>();
     for (sign, lines, token) in [
@@ -153,8 +154,7 @@ fn tool_call(index: u64, call: &v1::AgentToolCall, fold: Fold, folder: &str) -> 
         return [vec![caption(foldable(index, is_open, tool_mark(call)), title)], plan].concat();
     }
     // With a diff, the input is the same text again.
-    let input =
-        if diffs.is_empty() && call.input != title.text { call.input.trim_end() } else { "" };
+    let input = if diffs.is_empty() && !repeats_title { call.input.trim_end() } else { "" };
     let texts: Vec<&str> =
         [input, call.output.trim_end()].into_iter().filter(|it| !it.is_empty()).collect();
     if diffs.is_empty() && texts.is_empty() {

@@ -23,7 +23,8 @@ const NOTE_WIDTH: f64 = 26.0;
 pub fn view(chat: &Chat) -> impl IntoView + use<> {
     let (linked, stale) = (chat.clone(), chat.clone());
     let sheet = chat.0.sheet.view(move |link| linked.follow_link(link), move || stale.is_stale());
-    let transcript = stack((sheet, note(chat), chips(chat)))
+    let (target, latest) = chips(chat);
+    let transcript = stack((sheet, note(chat), target, latest))
         .style(|style| style.width_full().flex_grow(1.0).flex_basis(0).min_width(0).min_height(0));
     let height = RwSignal::new(0.0);
     column((transcript, plan(chat, height), foot(chat)))
@@ -72,7 +73,7 @@ fn note(chat: &Chat) -> impl IntoView + use<> {
 }
 
 /// Where a link under the pointer leads, and the way back to the end.
-fn chips(chat: &Chat) -> impl IntoView + use<> {
+fn chips(chat: &Chat) -> (Stack, Stack) {
     let (sheet, hovered) = (chat.0.sheet.clone(), chat.0.sheet.hovered_link);
     let link = move || hovered.try_get().flatten().filter(|link| Fold::from_link(link).is_none());
     let chip = |style, theme: &Theme| {
@@ -98,7 +99,7 @@ fn chips(chat: &Chat) -> impl IntoView + use<> {
             let style = clickable(shown_if(chip(style, theme), is_away.get()), theme);
             style.inset_right(theme.spacing.large).gap(theme.spacing.tiny)
         });
-    stack((target, latest)).style(|style| style.absolute().inset_bottom(0.0).width_full())
+    (target, latest)
 }
 
 fn plan(chat: &Chat, panel_height: RwSignal<f64>) -> impl IntoView + use<> {

@@ -1,5 +1,7 @@
 //! An agent that does not behave.
 
+use lumbridge_conversation::Answer;
+
 use super::*;
 use crate::MAX_MESSAGE_BYTES;
 
@@ -79,11 +81,64 @@ fn a_gap_makes_the_outcome_unknown_until_there_is_proof() {
     let (before, effects) = (peer.client.position(), peer.client.gap(100));
     peer.take(effects);
     assert_eq!(peer.client.position(), before + 100);
-    peer.assert_reported(&["outcome: Unknown", "could not be stored"]);
+    peer.assert_reported(&["outcome: Unknown", "could not be stored", "State(Unknown"]);
     peer.writes(format!(
         "the rest\"}}\n{}\n",
         answer("prompt:a", json!({ "stopReason": "end_turn" }))
     ));
-    assert_eq!(peer.events.len(), 1);
-    peer.assert_reported(&["outcome: Completed"]);
+    assert_eq!(peer.events.len(), 2);
+    peer.assert_reported(&["outcome: Completed", "State(Done"]);
+}
+
+fn decide(choice: &str) -> Action {
+    Action::Answer { key: "doubt".into(), answer: Answer::Choice(choice.into()) }
+}
+
+#[test]
+fn no_prompt_runs_in_a_mode_that_was_not_wanted() {
+    for (offered, refusal) in
+        [("other", None), ("safe", None), ("safe", Some(error("mode:0:safe", -32602)))]
+    {
+        let mut peer = Peer::new(Setup { mode: Some("safe".into()), ..Setup::default() });
+        let modes = json!({ "currentModeId": "lax", "availableModes": [{ "id": offered }] });
+        peer.says([
+            initialized(json!({})),
+            answer("new", json!({ "sessionId": "s", "modes": modes })),
+        ]);
+        peer.assert_reported(&["WantedMode(Some(\"safe\"))"]);
+        if refusal.is_some() {
+            peer.says(refusal);
+        } else if peer.client.is_owed_an_answer() {
+            let effects = peer.client.stop_waiting();
+            peer.take(effects);
+        }
+        peer.assert_reported(&["did not change to the mode safe", "State(Blocked"]);
+        peer.order(decide("retry"));
+        peer.says([error("mode:1:safe", -32602)]);
+        assert!(peer.client.not_ready().is_some());
+        peer.order(decide("go-on"));
+        peer.assert_reported(&["WantedMode(None)", "Ready(true)"]);
+    }
+}
+
+#[test]
+fn a_load_that_may_yet_work_keeps_its_id_and_holds_an_earlier_queue() {
+    for has_queue in [false, true] {
+        let resume = Some("old".into());
+        let mut peer =
+            Peer::new(Setup { resume, has_transcript: true, has_queue, ..Setup::default() });
+        peer.says([initialized(json!({ "loadSession": true })), error("load", -32603)]);
+        if has_queue {
+            peer.assert_reported(&["could not resume", "State(Blocked"]);
+            peer.order(decide("retry"));
+            assert_eq!(peer.sent[0]["params"]["sessionId"], "old");
+            peer.says([answer("load", json!({}))]);
+            peer.assert_reported(&["Continuity(Restored)", "Ready(true)"]);
+        } else {
+            peer.says([answer("new", json!({ "sessionId": "s" }))]);
+            assert!(!peer.events.contains(&Event::ProviderSession("s".into())));
+            peer.order(prompt("a"));
+            peer.assert_reported(&["ProviderSession(\"s\")"]);
+        }
+    }
 }

@@ -84,6 +84,15 @@ fn a_request_for_permission_is_described_from_its_call_and_answered_once() {
 }
 
 #[test]
+fn an_edit_is_asked_about_by_its_paths_from_the_agents_folder() {
+    let mut peer = Peer::working();
+    let call = json!({ "sessionUpdate": "tool_call", "toolCallId": "t", "title": "Edit", "kind": "edit",
+                       "locations": [{ "path": "/work/a.rs" }, { "path": "/works/b.rs" }] });
+    peer.says([update(call), permission(0)]);
+    peer.assert_reported(&["detail: \"a.rs, /works/b.rs\""]);
+}
+
+#[test]
 fn cancelling_answers_open_and_late_requests_and_proves_nothing() {
     let mut peer = Peer::working();
     peer.says([permission(0)]);
@@ -182,7 +191,10 @@ fn settings_are_changed_in_the_way_that_they_were_offered() {
     peer.assert_reported(&["Models(Selector { current: \"x\", offers: [Offer { id: \"big\""]);
     assert!(peer.sent[0]["params"]["modeId"] == "plan" && peer.client.not_ready().is_some());
     peer.says([answer("mode:0:plan", json!({}))]);
-    assert_eq!(peer.events, [Event::Mode("plan".into()), Event::Ready(true)]);
+    assert_eq!(
+        peer.events,
+        [Event::WantedMode(None), Event::Mode("plan".into()), Event::Ready(true)]
+    );
     peer.order(Action::SetModel("big".into()));
     assert_eq!(
         peer.sent[0]["params"],
@@ -192,7 +204,7 @@ fn settings_are_changed_in_the_way_that_they_were_offered() {
     peer.assert_reported(&["current: \"big\""]);
     peer.order(Action::SetMode("a:b".into()));
     peer.says([error("mode:2:a:b", -32602)]);
-    peer.assert_reported(&["did not change its mode to a:b", "Ready(true)"]);
+    peer.assert_reported(&["did not change its mode to a:b", "State(Blocked"]);
 }
 
 #[test]
@@ -209,6 +221,24 @@ fn an_effort_comes_and_goes_with_the_config_options() {
     assert_eq!(peer.sent[0]["params"]["configId"], "e");
     peer.says([options(json!([]))]);
     assert_eq!(peer.events, [Event::Efforts(Default::default())]);
+}
+
+#[test]
+fn a_turn_that_is_nothing_but_a_warning_has_failed() {
+    for (said, outcome) in
+        [(None, "outcome: Failed"), (Some(chunk("agent_message", "Done")), "outcome: Completed")]
+    {
+        let mut peer = Peer::working();
+        let warning =
+            update(json!({ "sessionUpdate": "notice", "severity": "warning", "title": "Blocked" }));
+        peer.says(
+            [warning]
+                .into_iter()
+                .chain(said)
+                .chain([answer("prompt:a", json!({ "stopReason": "end_turn" }))]),
+        );
+        peer.assert_reported(&[outcome]);
+    }
 }
 
 #[test]

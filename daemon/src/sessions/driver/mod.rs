@@ -249,6 +249,9 @@ impl Driver {
             }
             Message::InputProgress(progress) => self.input.progressed(progress, &mut self.recorder),
             Message::LaunchFailed(failure) => return Some(Milestone::LaunchFailed(failure)),
+            Message::OutputClosed(_) => {
+                _ = self.session.closed_run.send_replace(self.session.record.borrow().run);
+            }
             Message::Errors(errors) => self.session.keep_errors(&errors.tail),
             Message::Exited(exited) => return Some(Milestone::Exited(exited)),
         }
