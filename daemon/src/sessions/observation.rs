@@ -31,6 +31,14 @@ impl Session {
         modes.flags.contains(ModeFlags::BRACKETED_PASTE)
     }
 
+    /// The arguments of each of its jobs that is suspended.
+    pub fn suspended_arguments(&self) -> Vec<Vec<String>> {
+        let pid = self.record.borrow().pid;
+        tokio::task::block_in_place(|| {
+            pid.map(lumbridge_keeper::tree::suspended_below).unwrap_or_default()
+        })
+    }
+
     /// The arguments of the process that has the terminal. Empty if the session has ended.
     pub fn foreground_arguments(&self) -> Vec<String> {
         let pid = self.record.borrow().pid;

@@ -6,6 +6,7 @@ mod inbox;
 mod log;
 mod plan;
 mod reader;
+mod suspension;
 
 use std::collections::HashMap;
 use std::path::PathBuf;

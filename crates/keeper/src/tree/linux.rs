@@ -31,7 +31,26 @@ pub fn foreground_program(pid: u32) -> Option<String> {
 }
 
 pub fn foreground_arguments(pid: u32) -> Option<Vec<String>> {
-    let line = fs::read(format!("/proc/{}/cmdline", foreground(pid)?)).ok()?;
+    arguments(foreground(pid)?)
+}
+
+/// The arguments of each process below `pid` that is stopped, as by Ctrl+Z.
+pub fn suspended_below(pid: u32) -> Vec<Vec<String>> {
+    let is_stopped = |process: &Process| {
+        let stat = fs::read(format!("/proc/{}/stat", process.pid)).unwrap_or_default();
+        String::from_utf8_lossy(&stat)
+            .rsplit_once(") ")
+            .is_some_and(|(_, rest)| rest.starts_with('T'))
+    };
+    super::descendants(pid as i32)
+        .into_iter()
+        .filter(is_stopped)
+        .filter_map(|process| arguments(process.pid))
+        .collect()
+}
+
+fn arguments(pid: i32) -> Option<Vec<String>> {
+    let line = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
     Some(String::from_utf8_lossy(&line).split_terminator('\0').map(str::to_owned).collect())
 }
 

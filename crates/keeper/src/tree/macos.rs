@@ -95,3 +95,8 @@ pub fn signal(process: &Process, signal: Signal) {
         let _ = rustix::process::kill_process(pid, signal);
     }
 }
+
+/// Not known here, so a suspended agent counts as gone.
+pub fn suspended_below(_pid: u32) -> Vec<Vec<String>> {
+    Vec::new()
+}

@@ -10,7 +10,9 @@ mod system;
 use std::time::Duration;
 
 use rustix::process::Signal;
-pub use system::{become_subreaper, foreground_arguments, foreground_program, working_folder};
+pub use system::{
+    become_subreaper, foreground_arguments, foreground_program, suspended_below, working_folder,
+};
 
 /// How long processes have to end by themselves before SIGKILL.
 pub const GRACE: Duration = Duration::from_secs(2);
