@@ -11,10 +11,6 @@ use floem::reactive::{RwSignal, Scope, SignalGet, SignalUpdate};
 /// Requests beyond these are dropped: the clipboard's owner is not answering.
 const BACKLOG: usize = 16;
 
-/// On X11, a program that asks for the text just as we take the selection is not answered until
-/// the next request. So we make one, unless the text is long enough to make that slow.
-const MAX_READ_BACK_BYTES: usize = 128 * 1024;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Which {
     Clipboard,
@@ -87,8 +83,6 @@ fn serve(requests: &Receiver<Request>) {
     // Where the desktop has no primary selection, it still works within the window.
     let mut own_selection = String::new();
     for request in requests {
-        let reads_back =
-            matches!(&request, Request::Write(_, text) if text.len() <= MAX_READ_BACK_BYTES);
         match (request, &mut primary) {
             (Request::ReadAnything(deliver), _) => {
                 deliver(anything());
@@ -103,16 +97,14 @@ fn serve(requests: &Receiver<Request>) {
             (Request::Write(Which::Clipboard, text), _) => {
                 if let Err(error) = floem::Clipboard::set_contents(text) {
                     eprintln!("warning: cannot set the clipboard: {error:?}");
-                } else if reads_back {
-                    let _ = floem::Clipboard::get_contents();
                 }
+                wake_owner(Which::Clipboard);
             }
             (Request::Write(Which::Primary, text), Some(primary)) => {
                 if let Err(error) = primary.set_contents(text) {
                     eprintln!("warning: cannot set the primary selection: {error}");
-                } else if reads_back {
-                    let _ = primary.get_contents();
                 }
+                wake_owner(Which::Primary);
             }
             (Request::Write(Which::Primary, text), None) => own_selection = text,
         }
@@ -122,26 +114,35 @@ fn serve(requests: &Receiver<Request>) {
 /// Other forms are asked for only if the text could stand for one, since each is a round trip.
 fn anything() -> Pasted {
     let text = floem::Clipboard::get_contents().unwrap_or_default();
-    let files = || String::from_utf8(contents_as("text/uri-list")?).ok();
+    let files = || String::from_utf8(contents_as(Which::Clipboard, "text/uri-list")?).ok();
     match (text.is_empty() || text.starts_with('/')).then(files).flatten() {
         Some(files) if files.starts_with("file://") => Pasted::Text(files),
-        _ if text.is_empty() => contents_as("image/png").map_or(Pasted::Text(text), Pasted::Image),
+        _ if text.is_empty() => {
+            contents_as(Which::Clipboard, "image/png").map_or(Pasted::Text(text), Pasted::Image)
+        }
         _ => Pasted::Text(text),
     }
 }
 
+/// A program that asks an X11 selection of us just as we take it is not answered until the next
+/// request. So we make one, for the list of its forms, which is short however long the text is.
+fn wake_owner(which: Which) {
+    contents_as(which, "TARGETS");
+}
+
 /// On Wayland this goes through XWayland, as the primary selection does.
 #[cfg(not(target_os = "macos"))]
-fn contents_as(media_type: &str) -> Option<Vec<u8>> {
+fn contents_as(which: Which, media_type: &str) -> Option<Vec<u8>> {
     const PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
     let clipboard = x11_clipboard::Clipboard::new().ok()?;
     let (atoms, target) = (&clipboard.getter.atoms, clipboard.getter.get_atom(media_type).ok()?);
-    let data = clipboard.load(atoms.clipboard, target, atoms.property, PATIENCE).ok();
+    let selection = if which == Which::Primary { atoms.primary } else { atoms.clipboard };
+    let data = clipboard.load(selection, target, atoms.property, PATIENCE).ok();
     data.filter(|data| !data.is_empty())
 }
 
 #[cfg(target_os = "macos")]
-fn contents_as(_: &str) -> Option<Vec<u8>> {
+fn contents_as(_: Which, _: &str) -> Option<Vec<u8>> {
     None
 }
 

@@ -102,7 +102,7 @@ impl State {
             }
         };
         let what = match ended.iter().any(|one| one.agent.is_some()) {
-            true => "history, transcript and queued prompts are",
+            true => "history and transcript are",
             false => "history is",
         };
         let body = format!("{whose} {what} deleted. This cannot be undone.");
