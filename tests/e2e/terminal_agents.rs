@@ -317,6 +317,26 @@ fn an_agent_started_in_a_shell_is_followed_until_it_leaves() {
 }
 
 #[test]
+fn an_agent_that_is_suspended_in_its_shell_keeps_its_conversation() {
+    let home = TestHome::new();
+    home.add_scripted_harness();
+    let shell = home.shell("shell");
+    home.enter(&shell, concat!(env!("CARGO_BIN_EXE_scripted-terminal-agent"), " --status"));
+    on_change(&home.data, "an agent", || (home.json(&["agent", "ls"]) != json!([])).then_some(()));
+    home.wait_for_state("scripted", "idle");
+    let bash = home.pids(&shell).0;
+    let agent = home
+        .processes()
+        .into_iter()
+        .find(|&pid| crate::support::processes::parent(pid) == Some(bash));
+    crate::support::processes::signal(agent.unwrap(), rustix::process::Signal::STOP);
+    home.wait_for_state("scripted", "unknown");
+    home.enter(&shell, "fg");
+    home.wait_for_state("scripted", "idle");
+    assert_eq!(home.json(&["agent", "ls"]).as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn an_agent_with_no_evidence_is_unknown_and_gets_no_prompt() {
     let home = TestHome::new();
     home.add_harness("mute", "version = 1\ncommand = 'cat'\n[terminal]");

@@ -54,6 +54,18 @@ pub fn allowed(
     variables
 }
 
+/// Whether the user's settings choose an approval mode.
+pub fn is_mode_chosen(
+    manifest: &Manifest,
+    user: &Variables,
+    read: impl Fn(&str) -> Option<String>,
+) -> bool {
+    manifest.mode_chosen_in.iter().any(|settings| {
+        let text = expand(&settings.file, user).and_then(|path| read(&path));
+        text.is_some_and(|text| settings.pattern.is_match(&text))
+    })
+}
+
 /// Expands a leading `~` or `$NAME`. Gives nothing if that variable is not set.
 pub fn expand(path: &str, user: &Variables) -> Option<String> {
     let (first, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
@@ -67,6 +79,7 @@ pub struct Occasion<'a> {
     /// The provider's id: the one to resume, or a new one.
     pub id: &'a str,
     pub resume: bool,
+    pub is_mode_chosen: bool,
     /// Where the launch's files will be.
     pub folder: &'a str,
     /// The user's own, which come last.
@@ -107,6 +120,11 @@ pub fn terminal(
         files: BTreeMap::new(),
         log_paths: log_paths.filter_map(|path| expand(&fill(path), user)).collect(),
     };
+    let chooses =
+        |argument: &String| terminal.mode_chosen_by.iter().any(|it| it.is_match(argument));
+    if !occasion.is_mode_chosen && !occasion.arguments.iter().any(chooses) {
+        launch.arguments.extend(terminal.mode_args.iter().map(fill));
+    }
     launch.add(&terminal.hooks, &values);
     for (name, server) in &manifest.mcp_servers {
         let argv: Vec<_> = [&server.command].into_iter().chain(&server.args).collect();
@@ -188,12 +206,33 @@ mod tests {
     }
 
     #[test]
+    fn claude_code_is_made_to_ask_unless_the_user_has_chosen_a_mode() {
+        let (manifest, user) = (built_in("claude").unwrap(), variables(&[("HOME", "/home")]));
+        let asks = |settings: &str, arguments: &[String]| {
+            let is_mode_chosen = is_mode_chosen(&manifest, &user, |_| Some(settings.to_owned()));
+            let occasion =
+                Occasion { id: "", resume: false, is_mode_chosen, folder: "", arguments };
+            let own = manifest.terminal.as_ref().unwrap();
+            let launch = terminal(&manifest, own, &occasion, Variables::new(), &user);
+            launch.arguments.contains(&"--permission-mode=manual".to_owned())
+        };
+        assert!(asks("{}", &["--model=opus".into()]));
+        assert!(!asks(r#"{"permissions": {"defaultMode": "plan"}}"#, &[]));
+        assert!(!asks("{}", &["--permission-mode".into(), "plan".into()]));
+    }
+
+    #[test]
     fn hooks_and_servers_join_the_users_own_configuration() {
         let text = "version = 1\n[mcp_servers.notes]\ncommand = 'a \"b\"'\nargs = ['c']";
         let manifest = parse("opencode", "", text).unwrap();
         let own = variables(&[("OPENCODE_CONFIG_CONTENT", r#"{"plugin":["mine"],"model":"m"}"#)]);
-        let occasion =
-            Occasion { id: "s1", resume: true, folder: "/a b", arguments: &["-x".into()] };
+        let occasion = Occasion {
+            id: "s1",
+            resume: true,
+            is_mode_chosen: false,
+            folder: "/a b",
+            arguments: &["-x".into()],
+        };
         let launch =
             terminal(&manifest, manifest.terminal.as_ref().unwrap(), &occasion, own.clone(), &own);
         assert_eq!(launch.arguments, ["--session=s1", "-x"]);

@@ -31,6 +31,8 @@ pub struct Prepared {
     pub env: Variables,
     /// All of the user's variables, which the agent must not be given.
     pub user: Variables,
+    /// The user's own settings choose an approval mode.
+    pub is_mode_chosen: bool,
 }
 
 impl Harnesses {
@@ -45,10 +47,21 @@ impl Harnesses {
     ) -> Result<Prepared, Problem> {
         let user = self.user_variables(caller).await;
         let (own, variables, cwd) = (manifest.clone(), user.clone(), PathBuf::from(cwd));
-        let (program, mut env) = blocking(move || {
-            locate(&own, form, &variables, &cwd).map(|program| (program, allowed(&own, &variables)))
+        let (program, mut env, is_mode_chosen) = blocking(move || {
+            let read = |path: &str| {
+                let path = cwd.join(path);
+                path.is_file().then(|| std::fs::read_to_string(path).ok())?
+            };
+            let (env, is_mode_chosen) = (
+                launch::allowed(&own, &variables, read),
+                launch::is_mode_chosen(&own, &variables, read),
+            );
+            locate(&own, form, &variables, &cwd).map(|program| (program, env, is_mode_chosen))
         })
         .await??;
+        if let Some(path) = user.get("PATH") {
+            env.entry("PATH".into()).or_insert_with(|| path.clone());
+        }
         let own = executables::folder()?.join(executables::CLI);
         env.insert(environment::EXECUTABLE.into(), own.to_string_lossy().into_owned());
         env.insert(environment::TOKEN.into(), self.tokens.issue(session, &manifest.name).await?);
@@ -57,7 +70,7 @@ impl Harnesses {
             command.extend_from_slice(&chat.args);
             env.extend(chat.set_env.clone());
         }
-        Ok(Prepared { command, env, user })
+        Ok(Prepared { command, env, user, is_mode_chosen })
     }
 
     /// The login shell's, and above them the caller's. PATH has the folders of both.
@@ -119,16 +132,6 @@ impl Harnesses {
         known().insert(stamp, version.clone());
         version
     }
-}
-
-fn allowed(manifest: &Manifest, user: &Variables) -> Variables {
-    let read =
-        |path: &str| Path::new(path).is_file().then(|| std::fs::read_to_string(path).ok())?;
-    let mut env = launch::allowed(manifest, user, read);
-    if let Some(path) = user.get("PATH") {
-        env.entry("PATH".into()).or_insert_with(|| path.clone());
-    }
-    env
 }
 
 pub fn find(command: &str, user: &Variables, cwd: &Path) -> Option<PathBuf> {

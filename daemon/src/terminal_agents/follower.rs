@@ -14,6 +14,7 @@ use lumbridge_terminal::Sign;
 use tokio::time::sleep_until;
 
 use super::reader::Reader;
+use super::suspension::Standing;
 use super::{Cursor, MANIFEST_FILE, TerminalAgents};
 use crate::conversations::Link;
 use crate::rpc::blocking;
@@ -36,6 +37,7 @@ struct Follower {
     /// Evidence has been taken that only a commit accounts for.
     unsaved: bool,
     committed_at: u64,
+    standing: Standing,
 }
 
 /// Returns why the agent went, if there is more to say than its exit status.
@@ -60,6 +62,7 @@ pub async fn follow(agents: &TerminalAgents, link: Link) -> Result<Option<Proble
         modes: Modes::default(),
         unsaved: link.cursor.is_empty(),
         committed_at: first,
+        standing: Standing::default(),
         session: session.clone(),
         manifest,
         link,
@@ -72,6 +75,12 @@ pub async fn follow(agents: &TerminalAgents, link: Link) -> Result<Option<Proble
         let gone = !follower.is_there();
         let end = *sequence.borrow_and_update();
         if follower.gather(end).await? {
+            continue;
+        }
+        if gone && follower.standing.wait_out(&follower.link, &session, &follower.manifest).await {
+            // What was typed meanwhile went to the shell.
+            typing.mark_unchanged();
+            screen = session.screen().await.ok();
             continue;
         }
         if gone {
@@ -97,7 +106,8 @@ pub async fn follow(agents: &TerminalAgents, link: Link) -> Result<Option<Proble
             screen = screens.borrow_and_update().clone();
         }
         if typing.has_changed().unwrap_or(false) {
-            follower.tracker.on_typing(&typing.borrow_and_update(), Instant::now());
+            follower.unsaved |=
+                follower.tracker.on_typing(&typing.borrow_and_update(), Instant::now());
         }
     }
 }
@@ -188,6 +198,7 @@ impl Follower {
     }
 
     async fn commit(&mut self, events: Vec<Event>) -> bool {
+        self.standing.note(&events);
         let Some(reader) = self.reader.take_if(|_| self.unsaved || !events.is_empty()) else {
             return true;
         };

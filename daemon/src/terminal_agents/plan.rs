@@ -37,6 +37,7 @@ impl TerminalAgents {
         let occasion = Occasion {
             id: id.as_deref().unwrap_or_default(),
             resume: resume.is_some(),
+            is_mode_chosen: prepared.is_mode_chosen,
             folder: &folder.to_string_lossy(),
             arguments: &agent.arguments,
         };

@@ -91,7 +91,11 @@ async fn respond(
 ) -> Response {
     let history = ["messages", "input", "contents"].map(|key| request[key].to_string()).concat();
     // Codex offers a tool even when it asks for a title, which must come as JSON.
-let tools = if request["text"]["format"].is_null() { request["tools"].to_string() } else { String::new() };
+    let tools = if request["text"]["format"].is_null() {
+        request["tools"].to_string()
+    } else {
+        String::new()
+    };
     let tool = ["Write", "write", "write_file", "apply_patch"]
         .into_iter()
         .find(|name| tools.contains(&format!(r#""name":"{name}""#)));

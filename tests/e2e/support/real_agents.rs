@@ -40,7 +40,7 @@ pub fn set_up(home: &TestHome, agent: &str, model: &ModelServer, folder: &Path) 
                      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_TELEMETRY=1"
                 ),
                 ".claude/settings.json",
-                json!({ "permissions": { "defaultMode": "default" }, "hooks": { "Stop": hook } }).to_string(),
+                json!({ "hooks": { "Stop": hook } }).to_string(),
             )
         }
         "codex" => (

@@ -16,6 +16,16 @@ const KINDS: [(&str, &[&str]); 5] = [
     ("fetch", &["fetch"]),
 ];
 
+/// An approval must not look as if this line were all.
+fn first_line(text: &str) -> String {
+    let mut lines = text.trim().lines();
+    let first = lines.next().unwrap_or_default();
+    match lines.count() {
+        0 => first.to_owned(),
+        more => format!("{first} … (+{})", lumbridge_core::text::count(more, "line")),
+    }
+}
+
 pub fn describe(name: &str, input: &Value, cwd: &str) -> ToolUpdate {
     let first = |keys: &[&str]| keys.iter().find_map(|key| input.get(key)?.as_str());
     let subject = first(&SUBJECTS);
@@ -29,9 +39,7 @@ pub fn describe(name: &str, input: &Value, cwd: &str) -> ToolUpdate {
         path.strip_prefix(cwd).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path).to_owned()
     };
     let about = match subject {
-        Some(subject) if patched.is_empty() => {
-            subject.lines().next().unwrap_or_default().to_owned()
-        }
+        Some(subject) if patched.is_empty() => first_line(subject),
         _ => paths.iter().map(near).collect::<Vec<_>>().join(", "),
     };
     let lower = name.to_lowercase();

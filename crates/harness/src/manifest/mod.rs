@@ -35,7 +35,10 @@ pub struct Manifest {
     pub login: String,
     /// The user's variables that the agent gets. `*` stands for any text, and `!` excludes.
     pub env: Vec<String>,
-    pub env_named_in: Vec<NamingFile>,
+    /// The first group of each match names one more.
+    pub env_named_in: Vec<SettingsFile>,
+    /// If one of these matches, the user has chosen an approval mode, and ours is not set.
+    pub mode_chosen_in: Vec<SettingsFile>,
     /// Set for both forms of the agent.
     pub set_env: BTreeMap<String, String>,
     pub mcp_servers: BTreeMap<String, McpServer>,
@@ -43,12 +46,11 @@ pub struct Manifest {
     pub chat: Option<Chat>,
 }
 
-/// One of the agent's own settings files, which names variables that it needs.
+/// One of the agent's own settings files, and what to look for in it.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct NamingFile {
+pub struct SettingsFile {
     pub file: String,
-    /// Its first group is a variable's name.
     pub pattern: Pattern,
 }
 
@@ -82,6 +84,10 @@ pub struct Terminal {
     pub start_args: Vec<Template>,
     /// Come first in a resumed one. With none, it cannot be resumed.
     pub resume_args: Vec<Template>,
+    /// Make the agent ask, for one whose own default is to approve by itself.
+    pub mode_args: Vec<Template>,
+    /// An argument of the user's that chooses a mode.
+    pub mode_chosen_by: Option<Pattern>,
     /// What the agent says when it does not know the id.
     pub resume_failure: Option<Pattern>,
     pub hooks: Addition,

@@ -9,7 +9,7 @@ use super::Tracker;
 use crate::evidence::{Offered, StatusState};
 use crate::manifest::{DialogKind, Shows};
 
-/// A dialog that is still there this long after its answer is asked again.
+/// A dialog that is still there this long after its answer is listed again, with no choices.
 const ANSWER_TAKES: Duration = Duration::from_secs(5);
 const MAX_ASK_CHARS: usize = 2000;
 
@@ -35,10 +35,9 @@ pub(super) struct Dialog {
     pub question: Question,
     /// What the screen showed of it. Other words there are another dialog.
     words: Option<String>,
-    /// The user has pressed a key in it, and may have moved its selection.
-    pub touched: bool,
-    /// No rule found it when it was to be answered, so it must be answered in the terminal.
-    pub unreadable: bool,
+    /// Nothing more is typed into it from here. Either no rule finds it, or a key has gone to it
+    /// already: if the agent has yet to read that key, another would answer the next dialog.
+    pub left_to_user: bool,
     pub answered: bool,
     #[serde(skip)]
     pub answered_at: Option<Instant>,
@@ -47,7 +46,7 @@ pub(super) struct Dialog {
 impl Tracker {
     pub(super) fn close_dialog(&mut self) {
         if let Some(dialog) = self.memory.dialog.take() {
-            self.memory.asks.drain(..self.memory.asks.len().min(1));
+            self.memory.asks.clear();
             self.events.push(Event::Settled(dialog.question.key));
         }
     }
@@ -78,7 +77,7 @@ impl Tracker {
         if dialog.answered
             && self.is_due(*dialog.answered_at.get_or_insert(self.now) + ANSWER_TAKES)
         {
-            (dialog.answered, dialog.answered_at) = (false, None);
+            (dialog.answered, dialog.answered_at, dialog.left_to_user) = (false, None, true);
             dialog.question.key.clear();
         }
         if !dialog.answered {
@@ -111,16 +110,8 @@ impl Tracker {
         login.or(stated).or(self.memory.asks.first().map(|ask| ask.kind)).or(seen).unwrap_or(usual)
     }
 
-    /// What can be chosen in the dialog on the screen.
-    pub(super) fn offered(&self, dialog: &Dialog) -> Vec<Offered> {
-        let mut offered = self.sight.offered.clone();
-        offered.retain(|offer| !dialog.touched || !offer.keys.iter().any(|key| key == "enter"));
-        offered
-    }
-
     fn question(&self, kind: DialogKind, dialog: &Dialog) -> Question {
-        // With several at once, there is no telling which of them is on the screen.
-        let ask = self.memory.asks.first().filter(|_| self.memory.asks.len() == 1);
+        let ask = self.memory.asks.first().filter(|_| !self.memory.asks_overlap);
         let status = self.stated().map(|status| &status.message);
         let first = |texts: [Option<&String>; 3]| {
             texts.into_iter().flatten().find(|text| !text.is_empty()).cloned()
@@ -131,18 +122,17 @@ impl Tracker {
             let problem = self.manifest.logged_out();
             (title, detail) = (Some(problem.message), problem.hint);
         }
-        let mut offered = self.offered(dialog);
+        let mut offered = self.sight.offered.clone();
         // The state can come before the dialog is drawn. The answer's keys wait until it is.
-        if kind == DialogKind::Approval && dialog.words.is_none() && !dialog.unreadable {
+        if dialog.left_to_user {
+            offered.clear();
+        } else if kind == DialogKind::Approval && dialog.words.is_none() {
             let mut rules = self.terminal.screen.iter();
             offered = rules
                 .find(|rule| rule.shows == Shows::Approval)
                 .map(Offered::fixed)
                 .unwrap_or_default();
-        } else if self.sight.shows.is_none()
-            && !dialog.question.key.is_empty()
-            && !dialog.unreadable
-        {
+        } else if self.sight.shows.is_none() && !dialog.question.key.is_empty() {
             // It is being drawn again.
             return dialog.question.clone();
         }

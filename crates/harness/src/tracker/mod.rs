@@ -7,8 +7,11 @@ mod dialog;
 mod orders;
 mod reports;
 #[cfg(test)]
+mod simulation;
+#[cfg(test)]
 mod tests;
 mod turn;
+mod typing;
 mod weighing;
 
 use std::sync::Arc;
@@ -70,6 +73,11 @@ pub struct Memory {
     dialog: Option<dialog::Dialog>,
     dialogs: u64,
     asks: Vec<dialog::Ask>,
+    /// Two were open at once in this turn, so there is no telling which is on the screen.
+    asks_overlap: bool,
+    /// The order whose prompt was last pasted, and the one that the user has last typed after.
+    pasted: u64,
+    edited: Option<u64>,
     /// The user has typed something, and not sent it.
     drafting: bool,
     state: Option<(AgentState, Evidence)>,
@@ -95,8 +103,8 @@ pub struct Tracker {
     typed_at: Option<Instant>,
     orders: orders::Orders,
     /// The display is at rest, which is shown at once. The turn ends this way if it stays so.
-expected_outcome: Option<Outcome>,
-ready: bool,
+    expected_outcome: Option<Outcome>,
+    ready: bool,
     events: Vec<Event>,
     wake_at: Option<Instant>,
 }
@@ -122,7 +130,7 @@ impl Tracker {
             typed_at: None,
             orders: orders::Orders::default(),
             expected_outcome: None,
-ready: false,
+            ready: false,
             events: Vec::new(),
             wake_at: None,
         }
@@ -183,21 +191,30 @@ ready: false,
         }
     }
 
-    /// The user's own keys.
-    pub fn on_typing(&mut self, bytes: &[u8], now: Instant) {
+    /// The user's own keys. Returns whether the memory must be saved, since no evidence repeats them.
+    pub fn on_typing(&mut self, bytes: &[u8], now: Instant) -> bool {
         self.typed_at = Some(now);
-        self.orders.touched = true;
-        if bytes.ends_with(b"\r") && self.memory.dialog.is_none() {
+        if let Some(dialog) = &mut self.memory.dialog {
+            return !std::mem::replace(&mut dialog.left_to_user, true);
+        }
+        let before = (self.memory.drafting, self.is_edited());
+        if bytes.iter().any(|&byte| byte != b'\r') {
+            self.memory.edited = Some(self.memory.pasted);
+        }
+        match bytes.last() {
+            // Enter, Ctrl-C and Ctrl-U leave nothing in an input.
+            Some(b'\r' | 0x03 | 0x15) => self.memory.drafting = false,
+            _ => self.memory.drafting |= bytes != b"\x1b",
+        }
+        if bytes.ends_with(b"\r") {
             self.leave_enter_to_user();
         }
-        match &mut self.memory.dialog {
-            Some(dialog) => dialog.touched = true,
-            // Enter, Ctrl-C and Ctrl-U leave nothing in an input.
-            None if matches!(bytes.last(), Some(b'\r' | 0x03 | 0x15)) => {
-                self.memory.drafting = false
-            }
-            None => self.memory.drafting |= bytes != b"\x1b",
-        }
+        before != (self.memory.drafting, self.is_edited())
+    }
+
+    /// The input may hold something other than the last prompt.
+    fn is_edited(&self) -> bool {
+        self.memory.edited == Some(self.memory.pasted)
     }
 
     pub fn step(&mut self, now: Instant) -> Step {

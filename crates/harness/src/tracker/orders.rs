@@ -1,4 +1,4 @@
-//! Turns orders into input: a prompt, an interrupt or an answer, each only when it is safe to type.
+//! The orders that are being carried out: prompts, interrupts and answers.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -9,17 +9,7 @@ use lumbridge_core::AttemptId;
 use super::Tracker;
 use super::reports::opening;
 use super::turn::Attempt;
-use crate::manifest::{Key, Shows};
-
-/// The user's last key may not be on the screen yet, or may not be their last.
-const AFTER_TYPING: Duration = Duration::from_secs(1);
-/// An input can be drawn just before a dialog covers it, and a new dialog ignores keys.
-const INPUT_SETTLES: Duration = Duration::from_millis(150);
-const DIALOG_SETTLES: Duration = Duration::from_millis(500);
-/// How long a paste, or a dialog that is to be answered, may take to appear.
-const DRAWING: Duration = Duration::from_secs(10);
-/// An interrupted prompt that comes back to the input does so within this.
-const RETURNING: Duration = Duration::from_secs(1);
+use crate::manifest::Shows;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Keystrokes {
@@ -36,38 +26,42 @@ pub struct Frame {
     pub input: Keystrokes,
 }
 
-enum Purpose {
+pub(super) enum Purpose {
     Prompt(AttemptId, String),
     Interrupt,
     Answer {
         key: String,
         choice: String,
     },
-    /// After an interrupt, under its order.
+    /// Takes a prompt of ours out of the input. It is no order, and has a writer of its own.
     Clear,
 }
 
-struct Job {
-    order: u64,
-    purpose: Purpose,
+pub(super) struct Job {
+    pub order: u64,
+    pub purpose: Purpose,
     /// How many of its frames the keeper has.
-    sent: usize,
+    pub sent: usize,
     /// An answer's, once they have been read off the screen.
-    keys: Vec<String>,
+    pub keys: Vec<String>,
     /// When it began to wait for what it is now waiting for.
-    since: Instant,
+    pub since: Instant,
+}
+
+impl Job {
+    fn clear(for_order: u64, now: Instant) -> Self {
+        Self { order: !for_order, purpose: Purpose::Clear, sent: 0, keys: Vec::new(), since: now }
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Orders {
     /// Bounded by the conversation.
     jobs: VecDeque<Job>,
-    wrote_at: Option<Instant>,
-    /// The input may hold something other than the last prompt.
-    pub touched: bool,
+    pub wrote_at: Option<Instant>,
 }
 
-enum Next {
+pub(super) enum Next {
     Wait,
     /// The last one finishes the job.
     Write(Keystrokes, bool),
@@ -89,12 +83,35 @@ fn as_text(prompt: Prompt, paste: bool) -> String {
     text
 }
 
+/// `/clear` is one, and `/etc/hosts` is not.
+fn is_command(text: &str) -> bool {
+    let name = text.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+    name.is_some_and(|name| {
+        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_:-".contains(c))
+    })
+}
+
 impl Tracker {
+    /// The input holds only a prompt of ours that was never taken, and can be emptied.
+    pub(super) fn has_leftover(&self) -> bool {
+        let untaken = self.memory.attempt.as_ref().is_some_and(|it| it.doubted && !it.submitted);
+        untaken
+            && self.sight.shows == Some(Shows::Draft)
+            && !self.is_edited()
+            && !self.terminal.input.clear.is_empty()
+    }
+
     /// `sent` is the number of its frames that an earlier runtime gave the keeper.
     pub fn on_order(&mut self, order: Order, sent: usize, now: Instant) {
         let purpose = match order.action {
             Action::Prompt(id, prompt) => {
                 let text = as_text(prompt, self.terminal.input.paste);
+                if sent > 0 {
+                    self.memory.pasted = order.number;
+                }
+                if sent == 0 && self.has_leftover() {
+                    self.orders.jobs.push_back(Job::clear(order.number, now));
+                }
                 if sent > self.terminal.input.submit.len() {
                     self.note_sent(&id, &text);
                     return self.events.push(Event::Handed(order.number));
@@ -161,11 +178,11 @@ impl Tracker {
                 .any(|job| matches!(job.purpose, Purpose::Prompt(..) | Purpose::Clear))
     }
 
-    fn note_sent(&mut self, id: &AttemptId, text: &str) {
+    pub(super) fn note_sent(&mut self, id: &AttemptId, text: &str) {
         self.memory.attempt = Some(Attempt {
             id: id.clone(),
             opening: Some(opening(text)),
-            is_command: text.starts_with('/'),
+            is_command: is_command(text),
             submitted: false,
             doubted: false,
             sent_at: None,
@@ -173,7 +190,7 @@ impl Tracker {
         self.is_due(self.now + self.pause());
     }
 
-    fn note_answered(&mut self, key: &str) {
+    pub(super) fn note_answered(&mut self, key: &str) {
         if let Some(dialog) =
             self.memory.dialog.as_mut().filter(|dialog| dialog.question.key == key)
         {
@@ -182,11 +199,7 @@ impl Tracker {
         }
     }
 
-    pub(super) fn first_pause(&self) -> Duration {
-        INPUT_SETTLES.max(Duration::from_millis(self.terminal.input.first_pause_ms.into()))
-    }
-
-    fn pause(&self) -> Duration {
+    pub(super) fn pause(&self) -> Duration {
         Duration::from_millis(self.terminal.input.pause_ms.max(1).into())
     }
 
@@ -220,7 +233,7 @@ impl Tracker {
             match job.purpose {
                 _ if !finished => waiting.push_back(job),
                 Purpose::Interrupt if frame.is_some() && !self.terminal.input.clear.is_empty() => {
-                    waiting.push_back(Job { purpose: Purpose::Clear, ..job });
+                    waiting.push_back(Job::clear(job.order, self.now));
                 }
                 _ => {}
             }
@@ -228,111 +241,5 @@ impl Tracker {
         waiting.append(&mut self.orders.jobs);
         self.orders.jobs = waiting;
         frame
-    }
-
-    fn advance(&mut self, job: &mut Job, behind_prompt: bool) -> Next {
-        let key = |keys: &[String], at: usize| match keys.get(at) {
-            Some(key) => Next::Write(Keystrokes::Key(key.clone()), at + 1 == keys.len()),
-            None => Next::Finish,
-        };
-        match &job.purpose {
-            Purpose::Prompt(_, text) if job.sent == 0 => {
-                let typed = self.typed_at.map_or(self.now, |at| at + AFTER_TYPING);
-                let settles =
-                    if self.orders.wrote_at.is_none() { self.first_pause() } else { INPUT_SETTLES };
-                if self.obstacle().is_some() || !self.is_due(typed.max(self.sight_since + settles))
-                {
-                    return Next::Wait;
-                }
-                (self.orders.touched, self.memory.drafting, self.memory.attempt) =
-                    (false, false, None);
-                Next::Write(Keystrokes::Paste(text.clone()), false)
-            }
-            Purpose::Prompt(id, text) => {
-                // Enter would answer a dialog, and is lost on a paste that has not been read yet.
-                let in_dialog = self.memory.dialog.is_some()
-                    || self.sight.shows.and_then(Shows::dialog).is_some();
-                let is_drawn =
-                    self.sight.shows == Some(Shows::Draft) || !self.has_rule(Shows::Draft);
-                if in_dialog {
-                    job.since = self.now;
-                    return Next::Wait;
-                } else if job.sent == 1 && (!is_drawn || self.memory.drafting) {
-                    if !self.is_due(job.since.max(self.sight_since) + DRAWING) {
-                        return Next::Wait;
-                    }
-                    self.note_sent(id, text);
-                    self.doubt(
-                        "it was pasted and not sent, since the input does not hold it alone",
-                    );
-                    return Next::Finish;
-                } else if job.sent == 1 && !self.is_due(self.sight_since + self.pause()) {
-                    return Next::Wait;
-                }
-                let next = key(&Key::names(&self.terminal.input.submit), job.sent - 1);
-                if matches!(next, Next::Write(_, true)) {
-                    self.note_sent(id, text);
-                }
-                next
-            }
-            Purpose::Interrupt => {
-                let may_begin =
-                    self.memory.attempt.as_ref().is_some_and(|attempt| !attempt.doubted);
-                match &mut self.memory.turn {
-                    _ if behind_prompt => Next::Wait,
-                    Some(turn) => {
-                        turn.interrupted = true;
-                        key(&Key::names(&self.terminal.input.interrupt), job.sent)
-                    }
-                    None if may_begin => Next::Wait,
-                    // The key means something else to an agent at rest.
-                    None => Next::Finish,
-                }
-            }
-            Purpose::Clear => {
-                let at = job.sent - self.terminal.input.interrupt.len();
-                let has_returned =
-                    self.memory.turn.is_none() && self.sight.shows == Some(Shows::Draft);
-                if self.orders.touched {
-                    Next::Finish
-                } else if has_returned || at > 0 {
-                    key(&Key::names(&self.terminal.input.clear), at)
-                } else if self.memory.turn.is_some() {
-                    if self.is_due(job.since + DRAWING) { Next::Finish } else { Next::Wait }
-                } else if self.is_due(job.since.max(self.sight_since) + RETURNING) {
-                    Next::Finish
-                } else {
-                    Next::Wait
-                }
-            }
-            Purpose::Answer { key: asked, choice } => {
-                let dialog =
-                    self.memory.dialog.as_ref().filter(|dialog| dialog.question.key == *asked);
-                let Some(dialog) = dialog else { return Next::Finish };
-                if job.sent == 0 {
-                    let offer =
-                        self.offered(dialog).into_iter().find(|offer| offer.choice.id == *choice);
-                    let due = if offer.is_some() {
-                        self.sight_since + DIALOG_SETTLES
-                    } else {
-                        job.since + DRAWING
-                    };
-                    if !self.is_due(due) {
-                        return Next::Wait;
-                    }
-                    job.keys = offer.map(|offer| offer.keys).unwrap_or_default();
-                }
-                let next = key(&job.keys, job.sent);
-                if job.keys.is_empty() {
-                    self.memory.dialog.iter_mut().for_each(|dialog| dialog.unreadable = true);
-                    let notice = "The answer was not typed, since the screen does not offer it.";
-                    self.events.push(Event::Notice(notice.to_owned()));
-                }
-                if !matches!(next, Next::Write(_, false)) {
-                    self.note_answered(asked);
-                }
-                next
-            }
-        }
     }
 }

@@ -108,6 +108,7 @@ impl Tracker {
                     DialogKind::Question
                 };
                 let tool = tool.unwrap_or_default();
+                self.memory.asks_overlap |= !self.memory.asks.is_empty();
                 self.memory.asks.push(Ask::new(
                     kind,
                     &tool.title.unwrap_or(text),
@@ -138,15 +139,17 @@ impl Tracker {
 
     fn prompted(&mut self, text: String, evidence: &Evidence) {
         let told: String = text.chars().filter(|character| !character.is_whitespace()).collect();
-        let mut is_ours = false;
-        if let Some(attempt) = &mut self.memory.attempt
-            && let Some(opening) = attempt.opening.take()
-        {
-            // The agent may have expanded it, so the text is compared only once there is doubt.
-            is_ours = !attempt.doubted || told.contains(&opening);
-            if !is_ours && !attempt.submitted {
-                self.memory.attempt = None;
+        let opening = self.memory.attempt.as_mut().and_then(|attempt| attempt.opening.take());
+        // The agent may have expanded it, so the text is compared only if the user has typed.
+        let is_ours = opening.is_some_and(|opening| {
+            let is_cut = opening.chars().count() == OPENING_CHARS;
+            !self.is_edited() || told == opening || (is_cut && told.contains(&opening))
+        });
+        if let Some(attempt) = self.memory.attempt.as_ref().filter(|it| !is_ours && !it.submitted) {
+            if !attempt.doubted {
+                self.doubt("it was typed, and the agent took another prompt instead");
             }
+            self.memory.attempt = None;
         }
         let turn = self.begin_turn(evidence);
         (turn.announced, turn.verdict) = (true, None);

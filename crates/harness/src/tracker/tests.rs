@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use lumbridge_conversation::{Action, AgentState, Answer, Event, Order, Outcome, Prompt, Voice};
+use lumbridge_conversation::{
+    Action, AgentState, Answer, Event, Order, Outcome, Prompt, Question, Voice,
+};
 use lumbridge_core::AttemptId;
 use lumbridge_screen::{Screen, Size};
 use lumbridge_terminal::Terminal;
@@ -18,7 +20,7 @@ fn recording(name: &str) -> String {
     std::fs::read_to_string(format!("{folder}/{name}")).unwrap()
 }
 
-fn draw(text: &str) -> Screen {
+pub(super) fn draw(text: &str) -> Screen {
     let mut terminal = Terminal::new(Size::nearest(100, 50));
     terminal
         .feed(format!("\x1b[?2004h{}", text.replace('␛', "\x1b").replace('\n', "\r\n")).as_bytes());
@@ -35,7 +37,7 @@ fn screens(agent: &str) -> Vec<[String; 3]> {
     recording(&format!("{agent}.screens")).split("=== ").skip(1).map(section).collect()
 }
 
-fn recorded(agent: &str, name: &str) -> String {
+pub(super) fn recorded(agent: &str, name: &str) -> String {
     screens(agent).into_iter().find(|screen| screen[0] == name).unwrap()[2].clone()
 }
 
@@ -116,8 +118,12 @@ impl Rig {
         self.events.iter().filter_map(ended).collect()
     }
 
+    fn question(&self) -> Question {
+        self.tracker.memory.dialog.as_ref().unwrap().question.clone()
+    }
+
     fn answer(&mut self, choice: &str) -> &mut Self {
-        let key = self.tracker.memory.dialog.as_ref().unwrap().question.key.clone();
+        let key = self.question().key;
         self.order(Action::Answer { key, answer: Answer::Choice(choice.to_owned()) }, 0)
     }
 }
@@ -255,7 +261,9 @@ fn silence_makes_a_prompt_unknown_and_another_prompt_does_not_settle_it() {
     let mut rig = Rig::new("claude");
     rig.status("idle").hook("UserPromptSubmit").status("working").status("done").events.clear();
     assert_eq!(rig.prompt("ours", 2).pass(19_000).outcomes(), []);
-    rig.pass(2000).status("working").hook("UserPromptSubmit").status("done");
+    rig.pass(2000);
+    rig.tracker.on_typing(b"\x15other\r", rig.now);
+    rig.status("working").hook("UserPromptSubmit").status("done");
     assert_eq!(rig.outcomes(), [(true, Outcome::Unknown), (false, Outcome::Completed)]);
     assert!(rig.events.contains(&Event::Message(Voice::User, "other".to_owned())));
 }
@@ -292,7 +300,10 @@ fn the_screen_does_not_overrule_hooks_that_end_every_turn() {
 fn a_title_that_flickers_does_not_end_the_turn() {
     let mut rig = Rig::new("gemini");
     let working = ("✦ Working", AgentState::Working);
-for (title, state) in [working, ("◇ Ready", AgentState::Done), working] { rig.tracker.on_title(title); assert_eq!(rig.pass(0).state(), state); rig.pass(200);
+    for (title, state) in [working, ("◇ Ready", AgentState::Done), working] {
+        rig.tracker.on_title(title);
+        assert_eq!(rig.pass(0).state(), state);
+        rig.pass(200);
     }
     assert_eq!(rig.pass(60_000).outcomes(), []);
 }
@@ -326,11 +337,51 @@ fn an_input_that_is_drawn_before_the_agent_has_loaded_gets_no_prompt() {
 }
 
 #[test]
-fn a_selection_that_the_user_may_have_moved_is_not_confirmed() {
-    let mut rig = Rig::new("opencode");
-    rig.show("approval");
-    rig.tracker.on_typing(b"\x1b[C", rig.now);
-    assert!(rig.pass(0).answer("allow").pass(60_000).typed.is_empty());
+fn a_dialog_that_has_had_a_key_gets_no_other_from_here() {
+    for by_user in [true, false] {
+        let mut rig = Rig::new("claude");
+        rig.status("working").status("blocked:kind=permission").show("approval");
+        if by_user {
+            rig.tracker.on_typing(b"1", rig.now);
+        }
+        rig.pass(0).answer("allow").pass(60_000).crash().show("approval").answer("allow");
+        assert_eq!(rig.pass(60_000).typed.len(), usize::from(!by_user));
+        assert_eq!(rig.question().choices, []);
+    }
+}
+
+#[test]
+fn hooks_name_a_dialog_only_while_they_cannot_be_confused() {
+    let mut rig = Rig::new("codex");
+    let ask = |rig: &mut Rig, command: &str| {
+        let input = json!({ "command": command });
+        let hook = json!({ "hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": input });
+        rig.tracker.on_hook(&hook, "/");
+        rig.status("blocked:kind=permission").show("run").question().title
+    };
+    rig.status("working");
+    assert_eq!(ask(&mut rig, "echo one\nrm -rf build"), "Bash echo one … (+1 line)");
+    assert!(ask(&mut rig, "ls").starts_with("Would you like"));
+    assert!(ask(rig.status("working"), "pwd").starts_with("Would you like"));
+}
+
+#[test]
+fn a_leftover_paste_is_cleared_for_the_next_prompt() {
+    let mut rig = Rig::new("claude");
+    rig.status("idle").show("draft").prompt("lost", 2).pass(30_000);
+    assert_eq!(rig.prompt("next", 0).pass(5000).typed, ["ctrl-c"]);
+    assert_eq!(rig.show("ready").pass(1000).typed, ["ctrl-c", "next"]);
+}
+
+#[test]
+fn only_a_command_is_completed_without_a_turn() {
+    for (text, outcome) in
+        [("/clear", Outcome::Completed), ("/etc/hosts is wrong", Outcome::Unknown)]
+    {
+        let mut rig = Rig::new("claude");
+        rig.status("idle").show("draft").prompt(text, 2).show("ready").pass(30_000);
+        assert_eq!(rig.outcomes(), [(true, outcome)]);
+    }
 }
 
 #[test]

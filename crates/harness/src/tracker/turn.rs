@@ -55,17 +55,16 @@ impl Tracker {
     pub(super) fn begin_turn(&mut self, evidence: &Evidence) -> &mut Turn {
         if self.memory.turn.is_none() {
             (self.memory.finished, self.memory.drafting) = (false, false);
-            self.confirm(evidence);
+            // The user may have sent something else, which only its text can tell.
+            if !self.is_edited() {
+                self.confirm(evidence);
+            }
         }
         self.memory.turn.get_or_insert_default()
     }
 
     pub(super) fn confirm(&mut self, evidence: &Evidence) {
-        // After a doubt the user may have sent something else, which only its text can tell.
-        let is_told = self.memory.hooks_begin_turns && evidence.source != Source::Hook;
-        let unconfirmed =
-            |attempt: &&mut Attempt| !(attempt.submitted || attempt.doubted && is_told);
-        if let Some(attempt) = self.memory.attempt.as_mut().filter(unconfirmed) {
+        if let Some(attempt) = self.memory.attempt.as_mut().filter(|attempt| !attempt.submitted) {
             attempt.submitted = true;
             self.events.push(Event::Submitted(attempt.id.clone(), evidence.clone()));
             self.tell_provider_id();
@@ -75,7 +74,7 @@ impl Tracker {
     pub(super) fn end_turn(&mut self, outcome: Outcome, evidence: Evidence) {
         let Some(turn) = self.memory.turn.take() else { return };
         self.close_dialog();
-        self.memory.asks.clear();
+        (self.memory.asks, self.memory.asks_overlap) = (Vec::new(), false);
         self.memory.finished = outcome == Outcome::Completed;
         if let Some(hook) =
             self.memory.hook.as_mut().filter(|hook| hook.activity != Activity::Resting)
@@ -103,7 +102,7 @@ impl Tracker {
         let verdict = self.memory.turn.as_ref().and_then(|turn| turn.verdict.clone());
         let failure = || match (&verdict, status.message.as_str()) {
             (Some((Outcome::Failed, told)), "") => told.clone(),
-            (_, "") => evidence.clone(),
+            (_, "") => Evidence::new(Source::Status, "the agent reported an error; its terminal says which"),
             (_, message) => Evidence::new(Source::Status, message),
         };
         match status.state {
@@ -198,17 +197,19 @@ impl Tracker {
         };
         if self.is_due(due) {
             self.end_turn(outcome, evidence);
-} else if patience == FLICKER {
-self.expected_outcome = Some(outcome);
-}
-}
+        } else if patience == FLICKER {
+            self.expected_outcome = Some(outcome);
+        }
+    }
 
-pub(super) fn doubt_submission(&mut self) {
+    pub(super) fn doubt_submission(&mut self) {
         let waiting = |attempt: &&mut Attempt| !attempt.submitted && !attempt.doubted;
         let Some(attempt) = self.memory.attempt.as_mut().filter(waiting) else { return };
         let (sent_at, id) = (*attempt.sent_at.get_or_insert(self.now), Some(attempt.id.clone()));
-        // A command that was seen in the input, and has left it, was taken.
-        let has_left = self.has_rule(Shows::Draft) && self.sight.shows != Some(Shows::Draft);
+        // A command was taken if one rule saw it in the input, and another sees that it has left.
+        let has_left = self.has_rule(Shows::Draft)
+            && self.sight.shows.is_some_and(|shows| shows != Shows::Draft)
+            && !self.is_edited();
         let is_command = self.memory.attempt.as_ref().is_some_and(|attempt| attempt.is_command);
         if is_command && has_left && self.is_due(sent_at.max(self.sight_since) + LATE_EVIDENCE) {
             let evidence = Evidence::new(Source::Screen, "the command has left the input");

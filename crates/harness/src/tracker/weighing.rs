@@ -29,7 +29,11 @@ impl Tracker {
         match word.activity {
             Activity::Working => AgentState::Working,
             Activity::Blocked => AgentState::Blocked,
-            Activity::Resting if self.memory.finished || self.expected_outcome == Some(Outcome::Completed) => AgentState::Done,
+            Activity::Resting
+                if self.memory.finished || self.expected_outcome == Some(Outcome::Completed) =>
+            {
+                AgentState::Done
+            }
             Activity::Resting => AgentState::Idle,
         }
     }
@@ -58,7 +62,9 @@ impl Tracker {
                 .or_else(|| self.display())
                 // The display has yet to show a turn that a log has announced.
                 .map(|word| match word.activity {
-                    Activity::Resting if in_turn && self.expected_outcome.is_none() => Word { activity: Activity::Working, ..word },
+                    Activity::Resting if in_turn && self.expected_outcome.is_none() => {
+                        Word { activity: Activity::Working, ..word }
+                    }
                     _ => word,
                 }),
         };
@@ -95,7 +101,7 @@ impl Tracker {
             (Some(AgentState::Starting) | None, _) => "it is starting",
             (Some(AgentState::Unknown), _) => "nothing shows that it is ready",
             (_, Some(Shows::Approval | Shows::Question | Shows::Login)) => "a dialog is open",
-            (_, Some(Shows::Draft)) => drafted,
+            (_, Some(Shows::Draft)) if !self.has_leftover() => drafted,
             (_, None) if self.has_rule(Shows::Ready) => "no screen rule finds its empty input",
             (_, None) if self.memory.drafting => drafted,
             _ if self.terminal.input.paste && !self.sight.takes_paste => {
