@@ -66,6 +66,10 @@ fn the_panel_follows_the_files_and_works_by_keys_alone() {
     window.wait_for_text(PANEL, "+ two\nComment on line 2: Why a word?");
     work.sh("sed -i '1i zero' list.txt");
     window.wait_for_text(PANEL, "+ two\nComment on line 3: Why a word?");
+    let agent = env!("CARGO_BIN_EXE_scripted-chat-agent");
+    work.home.ok(&["agent", "start", "--task", "fix", "--chat", "--command", agent]);
+    confirm(&window, "shift+a", "Send");
+    window.wait_for_text(PANEL, "Comment on line 3, sent");
     window.pick("side by side", "Review: Show side by side or unified");
     window.wait_for_text(PANEL, "- 2 | + two");
 

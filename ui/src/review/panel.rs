@@ -165,7 +165,7 @@ impl Review {
             _ if review.head.is_empty() => ("The changes cannot be read", &review.warning[..]),
             _ if !review.files.is_empty() => return None,
             ReviewScope::Uncommitted if review.ahead > 0 => {
-                ("Everything is committed", "A shows all of the task's changes.")
+                ("Everything is committed", "Press A to see all of the task's changes.")
             }
             _ => ("No changes yet", "What is edited in this task will show here."),
         };

@@ -157,7 +157,10 @@ impl Reader {
             Item::File | Item::Remark => None,
             Item::Hunk(hunk) => Some(self.file(row.file).hunks[hunk].old_start),
             Item::Code { hunk, left, right } => {
-                Some(self.code(row.file, hunk).lines[left.or(right)?].old)
+                let line = &self.code(row.file, hunk).lines[left.or(right)?];
+                // An added line goes with the line before it, which it may stand beside.
+                let number = line.old - u32::from(line.sign == Sign::Added);
+                Some(number.max(self.file(row.file).hunks[hunk].old_start))
             }
             Item::Comment(_) => None,
         }

@@ -28,6 +28,9 @@ pub struct Piece {
     pub marks: Vec<Range<f64>>,
 }
 
+/// With its hunk.
+type ShapedLine = (Arc<Code>, Vec<Piece>);
+
 /// What this frame has used, and what the last one did.
 struct Cache<K, V>([HashMap<K, Rc<V>>; 2], usize);
 
@@ -63,7 +66,7 @@ pub struct Shapes {
     numbers: Cache<(String, Color), TextLayout>,
     comments: Cache<(String, u32), TextLayout>,
     /// By the hunk's address, which stays its own because the hunk is held here.
-    lines: Cache<(usize, usize, usize, bool), (Arc<Code>, Vec<Piece>)>,
+    lines: Cache<(usize, usize, usize, bool), ShapedLine>,
 }
 
 /// Behind a line, and behind its changed words.
@@ -109,7 +112,7 @@ impl Shapes {
         code: &Arc<Code>,
         index: usize,
         columns: usize,
-    ) -> Rc<(Arc<Code>, Vec<Piece>)> {
+    ) -> Rc<ShapedLine> {
         let key = (Arc::as_ptr(code).addr(), index, columns, code.tokens.get().is_some());
         self.lines.get(key, || (code.clone(), pieces(geometry, code, index, columns)))
     }
