@@ -12,6 +12,7 @@ mod pictures;
 mod prompt;
 mod reader;
 mod recovery;
+mod review;
 mod settings;
 mod startup;
 mod surface;
