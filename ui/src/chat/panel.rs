@@ -98,7 +98,7 @@ impl Chat {
         let [told, stood, scrolled] = [(); 3].map(|()| chat.clone());
         app.bridge.follow(scope, feed, move |()| {
             let (chat, inbox) = (told.clone(), inbox.clone());
-            pace::when_due(move || chat.take(inbox.take()));
+            pace::when_due(false, move || chat.take(inbox.take()));
         });
         scope.create_effect(move |_| stood.follow_agent());
         scope.create_effect(move |_| scrolled.fetch_older_if_near());

@@ -2,9 +2,7 @@
 
 use floem::IntoView;
 use floem::event::EventListener;
-use floem::reactive::{
-    Memo, RwSignal, SignalGet, SignalUpdate, SignalWith, create_effect, create_memo,
-};
+use floem::reactive::{Memo, RwSignal, SignalGet, SignalWith, create_effect, create_memo};
 use floem::style::CursorStyle;
 use floem::views::Decorators;
 

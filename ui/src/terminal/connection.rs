@@ -107,7 +107,9 @@ impl Terminal {
             self.redraw();
         } else if !self.note(|state| std::mem::replace(&mut state.queued, true)) {
             let terminal = self.clone();
-            pace::when_due(move || terminal.change(|state| state.queued = false));
+            pace::when_due(self.read(|state| state.focused), move || {
+                terminal.change(|state| state.queued = false)
+            });
         }
     }
 

@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
-use floem::action::exec_after;
+use floem::action::{TimerToken, exec_after};
 use floem::ext_event::register_ext_trigger;
 use floem::reactive::{Scope, Trigger};
 
@@ -29,14 +29,22 @@ struct Pace {
     frame_cost: Duration,
     frame_began: Instant,
     typed: Option<Instant>,
+    /// The output that waits is in the panel that has the keys.
+    is_awaited: bool,
 }
 
 impl Pace {
     /// When output that is no echo may next be drawn.
     fn due(&self, now: Instant) -> Instant {
         let typing = self.typed.filter(|&typed| now.duration_since(typed) < TYPING);
-        // Painting gets at most half of the time, and a sixth while the user types.
-        let rest = self.frame_cost * if typing.is_some() { 5 } else { 1 };
+        // Painting gets at most half of the time. While the user types, other panels get so little
+        // that they mostly move with the echoes, and a key seldom finds a frame under way.
+        let parts = match (typing, self.is_awaited) {
+            (None, _) => 1,
+            (Some(_), true) => 5,
+            (Some(_), false) => 12,
+        };
+        let rest = self.frame_cost * parts;
         let rested = (self.frame_ended + rest).max(self.frame_began + FRAME);
         let due = typing.map_or(rested, |typed| rested.max(typed + AWAIT_ECHO));
         due.min(self.frame_ended + LONGEST_REST)
@@ -46,6 +54,7 @@ impl Pace {
 struct Pacer {
     pace: Pace,
     waiting: Vec<Box<dyn FnOnce()>>,
+    timer: Option<TimerToken>,
     /// The frame being painted, and the thread's CPU time at its start.
     painting: Option<(Frame, Duration)>,
     echo_is_next: bool,
@@ -59,8 +68,8 @@ thread_local! {
         let frame_done = scope.create_trigger();
         scope.create_updater(move || frame_done.track(), |()| end_frame());
         let now = Instant::now();
-        let pace = Pace { frame_ended: now, frame_cost: Duration::ZERO, frame_began: now, typed: None };
-        RefCell::new(Pacer { pace, waiting: Vec::new(), painting: None, echo_is_next: false, frame_done })
+        let pace = Pace { frame_ended: now, frame_cost: Duration::ZERO, frame_began: now, typed: None, is_awaited: false };
+        RefCell::new(Pacer { pace, waiting: Vec::new(), timer: None, painting: None, echo_is_next: false, frame_done })
     };
 }
 
@@ -68,19 +77,31 @@ pub fn typed(now: Instant) {
     PACER.with_borrow_mut(|pacer| pacer.pace.typed = Some(now));
 }
 
+/// The echo's frame repaints the whole window, so whatever waits goes with it.
 pub fn echoed() {
     PACER.with_borrow_mut(|pacer| pacer.echo_is_next = true);
+    run_waiting();
 }
 
 /// Runs `redraw` with all others that wait, when the next frame is due.
-pub fn when_due(redraw: impl FnOnce() + 'static) {
-    let is_first = PACER.with_borrow_mut(|pacer| {
+pub fn when_due(has_keys: bool, redraw: impl FnOnce() + 'static) {
+    let is_sooner = PACER.with_borrow_mut(|pacer| {
         pacer.waiting.push(Box::new(redraw));
-        pacer.waiting.len() == 1
+        pacer.pace.is_awaited |= has_keys;
+        pacer.waiting.len() == 1 || has_keys
     });
-    if is_first {
+    if is_sooner {
         run_if_due();
     }
+}
+
+fn run_waiting() {
+    let waiting = PACER.with_borrow_mut(|pacer| {
+        pacer.pace.is_awaited = false;
+        pacer.timer.take().into_iter().for_each(TimerToken::cancel);
+        std::mem::take(&mut pacer.waiting)
+    });
+    waiting.into_iter().for_each(|redraw| redraw());
 }
 
 fn run_if_due() {
@@ -91,10 +112,13 @@ fn run_if_due() {
         pacer.pace.due(now).duration_since(now)
     });
     if wait.is_zero() {
-        let waiting = PACER.with_borrow_mut(|pacer| std::mem::take(&mut pacer.waiting));
-        waiting.into_iter().for_each(|redraw| redraw());
+        run_waiting();
     } else {
-        exec_after(wait, |_| run_if_due());
+        let timer = exec_after(wait, |_| run_if_due());
+        PACER
+            .with_borrow_mut(|pacer| pacer.timer.replace(timer))
+            .into_iter()
+            .for_each(TimerToken::cancel);
     }
 }
 
@@ -132,10 +156,15 @@ mod tests {
     use super::*;
 
     fn wait_ms(cost_ms: u64, typed_ms_ago: Option<u64>) -> u128 {
+        wait_ms_for(true, cost_ms, typed_ms_ago)
+    }
+
+    fn wait_ms_for(is_awaited: bool, cost_ms: u64, typed_ms_ago: Option<u64>) -> u128 {
         let now = Instant::now() + Duration::from_secs(60);
         let frame_cost = Duration::from_millis(cost_ms);
         let typed = typed_ms_ago.map(|ago| now - Duration::from_millis(ago));
-        let pace = Pace { frame_ended: now, frame_cost, frame_began: now - frame_cost, typed };
+        let pace =
+            Pace { frame_ended: now, frame_cost, frame_began: now - frame_cost, typed, is_awaited };
         pace.due(now).duration_since(now).as_millis()
     }
 
@@ -149,6 +178,7 @@ mod tests {
     fn output_gives_way_to_typing_but_is_never_starved() {
         assert_eq!(wait_ms(2, Some(0)), 30);
         assert_eq!(wait_ms(50, Some(500)), 250);
+        assert_eq!(wait_ms_for(false, 30, Some(100)), 360);
         assert_eq!(wait_ms(300, Some(0)), 400);
         assert_eq!(wait_ms(50, Some(1500)), 50);
     }
