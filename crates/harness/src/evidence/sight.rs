@@ -69,15 +69,16 @@ impl Sight {
                 takes_paste,
                 ..Self::default()
             };
-            if let Some(found) = rule.shows.dialog().and_then(|_| rule.pattern.captures(text)) {
-                sight.describe_dialog(rule, &found);
+            let has_words = rule.shows.dialog().is_some() || rule.ended.is_some();
+            if let Some(found) = has_words.then(|| rule.pattern.captures(text)).flatten() {
+                sight.describe(rule, &found);
             }
             return sight;
         }
         Self { takes_paste, ..Self::default() }
     }
 
-    fn describe_dialog(&mut self, rule: &ScreenRule, found: &Captures) {
+    fn describe(&mut self, rule: &ScreenRule, found: &Captures) {
         fn group<'a>(found: &Captures<'a>, name: &str) -> &'a str {
             found.name(name).map_or("", |text| text.as_str())
         }

@@ -116,7 +116,13 @@ impl Tracker {
         let first = |texts: [Option<&String>; 3]| {
             texts.into_iter().flatten().find(|text| !text.is_empty()).cloned()
         };
-        let mut title = first([ask.map(|ask| &ask.title), status, Some(&self.sight.title)]);
+        // A status words an approval more exactly than the screen does, and a question less.
+        let (asked, seen) = (ask.map(|ask| &ask.title), Some(&self.sight.title));
+        let mut title = first(if kind == DialogKind::Approval {
+            [asked, status, seen]
+        } else {
+            [asked, seen, status]
+        });
         let mut detail = first([Some(&self.sight.detail), ask.map(|ask| &ask.detail), None]);
         if kind == DialogKind::Login {
             let problem = self.manifest.logged_out();

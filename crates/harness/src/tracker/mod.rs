@@ -105,6 +105,7 @@ pub struct Tracker {
     /// The display is at rest, which is shown at once. The turn ends this way if it stays so.
     expected_outcome: Option<Outcome>,
     ready: bool,
+    was_ready: bool,
     events: Vec<Event>,
     wake_at: Option<Instant>,
 }
@@ -131,6 +132,7 @@ impl Tracker {
             orders: orders::Orders::default(),
             expected_outcome: None,
             ready: false,
+            was_ready: false,
             events: Vec::new(),
             wake_at: None,
         }
@@ -231,10 +233,12 @@ impl Tracker {
             self.events.push(Event::State(state, evidence));
         }
         let frame = self.next_frame();
-        let ready = self.obstacle().is_none();
+        // A dialog may yet open over the first input, and the prompt can be edited while it is queued.
+        let ready = self.obstacle().is_none()
+            && (self.was_ready || self.is_due(self.sight_since + self.first_pause()));
+        self.was_ready |= ready;
         // An agent that exits over an unknown id has found this one, if it stays ready.
-        let is_proof = ready && self.memory.resuming && self.terminal.resume_failure.is_some();
-        if is_proof && self.is_due(self.sight_since + self.first_pause()) {
+        if ready && self.memory.resuming && self.terminal.resume_failure.is_some() {
             self.memory.resuming = false;
             self.events.push(Event::Continuity(Continuity::Restored));
         }
@@ -247,6 +251,7 @@ impl Tracker {
 
     /// The agent has gone. What only waited for time to pass is settled.
     pub fn finish(&mut self) -> Vec<Event> {
+        self.end_unexplained_turn();
         self.end_turn_by_verdict();
         std::mem::take(&mut self.events)
     }

@@ -9,7 +9,7 @@ use lumbridge_core::AttemptId;
 use super::Tracker;
 use super::reports::opening;
 use super::turn::Attempt;
-use crate::manifest::Shows;
+use crate::manifest::{Ending, Shows};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Keystrokes {
@@ -76,8 +76,12 @@ fn as_text(prompt: Prompt, paste: bool) -> String {
     if !paste {
         text = text.replace(['\n', '\t'], " ");
     }
-    // Enter would choose from the list that such a word opens.
-    if text.split_whitespace().next_back().is_some_and(|word| word.starts_with(['@', '$'])) {
+    // Enter would choose from the list that such a word opens, or begin a new line.
+    if text
+        .split_whitespace()
+        .next_back()
+        .is_some_and(|word| word.starts_with(['@', '$']) || word.ends_with('\\'))
+    {
         text.push(' ');
     }
     text
@@ -92,9 +96,13 @@ fn is_command(text: &str) -> bool {
 }
 
 impl Tracker {
-    /// The input holds only a prompt of ours that was never taken, and can be emptied.
+    /// The input holds only a prompt of ours that was refused or never taken, and can be emptied.
     pub(super) fn has_leftover(&self) -> bool {
-        let untaken = self.memory.attempt.as_ref().is_some_and(|it| it.doubted && !it.submitted);
+        let untaken = self
+            .memory
+            .attempt
+            .as_ref()
+            .map_or(self.sight.ended == Some(Ending::Failed), |it| it.doubted && !it.submitted);
         untaken
             && self.sight.shows == Some(Shows::Draft)
             && !self.is_edited()

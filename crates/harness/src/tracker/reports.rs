@@ -139,6 +139,7 @@ impl Tracker {
 
     fn prompted(&mut self, text: String, evidence: &Evidence) {
         let told: String = text.chars().filter(|character| !character.is_whitespace()).collect();
+        self.end_unexplained_turn();
         let opening = self.memory.attempt.as_mut().and_then(|attempt| attempt.opening.take());
         // The agent may have expanded it, so the text is compared only if the user has typed.
         let is_ours = opening.is_some_and(|opening| {

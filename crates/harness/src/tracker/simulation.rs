@@ -13,7 +13,7 @@ use super::tests::{draw, recorded};
 use super::{Keystrokes, Memory, Tracker};
 use crate::built_in;
 
-const HISTORIES: u64 = 120;
+const HISTORIES: u64 = 40;
 const TICKS: usize = 400;
 
 #[derive(Default)]

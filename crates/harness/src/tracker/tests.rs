@@ -259,11 +259,17 @@ fn a_new_runtime_finishes_a_paste_and_does_not_repeat_it() {
 #[test]
 fn silence_makes_a_prompt_unknown_and_another_prompt_does_not_settle_it() {
     let mut rig = Rig::new("claude");
-    rig.status("idle").hook("UserPromptSubmit").status("working").status("done").events.clear();
+    rig.status("idle")
+        .hook("UserPromptSubmit")
+        .status("working")
+        .status("done")
+        .pass(1000)
+        .events
+        .clear();
     assert_eq!(rig.prompt("ours", 2).pass(19_000).outcomes(), []);
     rig.pass(2000);
     rig.tracker.on_typing(b"\x15other\r", rig.now);
-    rig.status("working").hook("UserPromptSubmit").status("done");
+    rig.status("working").hook("UserPromptSubmit").status("done").pass(1000);
     assert_eq!(rig.outcomes(), [(true, Outcome::Unknown), (false, Outcome::Completed)]);
     assert!(rig.events.contains(&Event::Message(Voice::User, "other".to_owned())));
 }
@@ -363,6 +369,25 @@ fn hooks_name_a_dialog_only_while_they_cannot_be_confused() {
     assert_eq!(ask(&mut rig, "echo one\nrm -rf build"), "Bash echo one … (+1 line)");
     assert!(ask(&mut rig, "ls").starts_with("Would you like"));
     assert!(ask(rig.status("working"), "pwd").starts_with("Would you like"));
+}
+
+#[test]
+fn a_prompt_that_the_users_own_hook_refuses_has_failed() {
+    for rest in ["idle", "done"] {
+        let mut rig = Rig::new("claude");
+        rig.prompt("NOPE", 2).status("working").hook("UserPromptSubmit").status(rest).pass(50);
+        assert_eq!(rig.show("refused").pass(1000).outcomes(), [(true, Outcome::Failed)]);
+        assert!(format!("{:?}", rig.events).contains("no secrets"));
+        assert_eq!(rig.prompt("next", 0).pass(2000).typed, ["ctrl-c"]);
+    }
+}
+
+#[test]
+fn a_dialog_over_an_idle_status_is_blocked() {
+    let mut rig = Rig::new("claude");
+    assert_eq!(rig.status("idle").show("picker").state(), AgentState::Blocked);
+    assert_eq!(rig.question().title, "Select model");
+    assert_eq!(rig.show("ready").prompt("a\\", 0).pass(2000).typed, ["a\\ "]);
 }
 
 #[test]

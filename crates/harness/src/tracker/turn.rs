@@ -30,6 +30,8 @@ pub(super) struct Turn {
     pub verdict: Option<(Outcome, Evidence)>,
     /// It was interrupted from here.
     pub interrupted: bool,
+    /// How its status ended it, with no hook to agree. The screen may say that it was refused.
+    unexplained: Option<(Outcome, Evidence)>,
     #[serde(skip)]
     at_rest_since: Option<Instant>,
 }
@@ -102,11 +104,15 @@ impl Tracker {
         let verdict = self.memory.turn.as_ref().and_then(|turn| turn.verdict.clone());
         let failure = || match (&verdict, status.message.as_str()) {
             (Some((Outcome::Failed, told)), "") => told.clone(),
-            (_, "") => Evidence::new(Source::Status, "the agent reported an error; its terminal says which"),
+            (_, "") => Evidence::new(
+                Source::Status,
+                "the agent reported an error; its terminal says which",
+            ),
             (_, message) => Evidence::new(Source::Status, message),
         };
         match status.state {
             StatusState::Working => {
+                self.end_unexplained_turn();
                 self.begin_turn(&evidence).status_busy = true;
                 // Hooks give the same steps, with more to them.
                 if !status.message.is_empty() && !self.memory.hooks_begin_turns {
@@ -119,14 +125,41 @@ impl Tracker {
             StatusState::Blocked(_) => {
                 self.memory.turn.iter_mut().for_each(|turn| turn.status_busy = true)
             }
-            StatusState::Done => self.end_turn(Outcome::Completed, evidence),
+            StatusState::Done => self.end_by_status(Outcome::Completed, evidence),
             // A turn that stops without being done was interrupted, or its dialog dismissed.
             StatusState::Idle if self.memory.turn.as_ref().is_some_and(|turn| turn.status_busy) => {
                 let (outcome, evidence) = verdict.unwrap_or((Outcome::Cancelled, evidence));
-                self.end_turn(outcome, evidence);
+                self.end_by_status(outcome, evidence);
             }
             StatusState::Idle | StatusState::Clear => {}
         }
+    }
+
+    fn end_by_status(&mut self, outcome: Outcome, evidence: Evidence) {
+        let can_tell = self.memory.hooks_begin_turns
+            && self.terminal.screen.iter().any(|rule| rule.ended == Some(Ending::Failed));
+        match &mut self.memory.turn {
+            Some(turn) if can_tell && turn.verdict.is_none() && !turn.interrupted => {
+                turn.unexplained.get_or_insert((outcome, evidence));
+            }
+            _ => self.end_turn(outcome, evidence),
+        }
+    }
+
+    pub(super) fn end_unexplained_turn(&mut self) {
+        if let Some(ending) = self.memory.turn.as_mut().and_then(|turn| turn.unexplained.take()) {
+            let (outcome, evidence) = self.ending_on_screen().unwrap_or(ending);
+            self.end_turn(outcome, evidence);
+        }
+    }
+
+    fn ending_on_screen(&self) -> Option<(Outcome, Evidence)> {
+        let outcome = match self.sight.ended? {
+            Ending::Cancelled => Outcome::Cancelled,
+            Ending::Failed => Outcome::Failed,
+        };
+        let reason = if self.sight.title.is_empty() { &self.sight.rule } else { &self.sight.title };
+        Some((outcome, Evidence::new(Source::Screen, reason)))
     }
 
     pub(super) fn follow_display(&mut self, before: Option<Word>) {
@@ -164,8 +197,16 @@ impl Tracker {
         let awaits_hook = self.memory.hooks_begin_turns;
         let is_told =
             self.memory.status.is_some() || (awaits_hook && self.terminal.hooks_end_every_turn);
-        let display = self.display().filter(|_| !is_told);
+        let (display, on_screen) = (self.display().filter(|_| !is_told), self.ending_on_screen());
         let Some(turn) = &mut self.memory.turn else { return };
+        if let Some((outcome, _)) = turn.unexplained {
+            let due = *turn.at_rest_since.get_or_insert(self.now) + FLICKER * 2;
+            return if self.is_due(due) {
+                self.end_unexplained_turn()
+            } else {
+                self.expected_outcome = Some(outcome)
+            };
+        }
         turn.display_busy |=
             display.as_ref().is_some_and(|word| word.activity != Activity::Resting);
         // Typing can hide the signs of work.
@@ -186,14 +227,11 @@ impl Tracker {
             FLICKER
         };
         let due = *turn.at_rest_since.get_or_insert(self.now) + patience;
-        let on_screen = Evidence::new(Source::Screen, &self.sight.rule);
-        let (outcome, evidence) = match (turn.verdict.clone(), self.sight.ended) {
-            (Some(verdict), _) => verdict,
-            (None, Some(Ending::Cancelled)) => (Outcome::Cancelled, on_screen),
-            (None, Some(Ending::Failed)) => (Outcome::Failed, on_screen),
+        let (outcome, evidence) = match turn.verdict.clone().or(on_screen) {
+            Some(ending) => ending,
             // The hook for a finished turn has not come, and there is none for an interrupt.
-            (None, None) if awaits_hook || turn.interrupted => (Outcome::Cancelled, rest.evidence),
-            (None, None) => (Outcome::Completed, rest.evidence),
+            None if awaits_hook || turn.interrupted => (Outcome::Cancelled, rest.evidence),
+            None => (Outcome::Completed, rest.evidence),
         };
         if self.is_due(due) {
             self.end_turn(outcome, evidence);
@@ -208,18 +246,21 @@ impl Tracker {
         let (sent_at, id) = (*attempt.sent_at.get_or_insert(self.now), Some(attempt.id.clone()));
         // A command was taken if one rule saw it in the input, and another sees that it has left.
         let has_left = self.has_rule(Shows::Draft)
-            && self.sight.shows.is_some_and(|shows| shows != Shows::Draft)
+            && self
+                .sight
+                .shows
+                .is_some_and(|shows| shows != Shows::Draft || self.sight.ended.is_some())
             && !self.is_edited();
         let is_command = self.memory.attempt.as_ref().is_some_and(|attempt| attempt.is_command);
         if is_command && has_left && self.is_due(sent_at.max(self.sight_since) + LATE_EVIDENCE) {
-            let evidence = Evidence::new(Source::Screen, "the command has left the input");
+            let taken = (
+                Outcome::Completed,
+                Evidence::new(Source::Screen, "the command has left the input"),
+            );
+            let (outcome, evidence) = self.ending_on_screen().unwrap_or(taken);
             self.confirm(&evidence);
             self.memory.attempt = None;
-            self.events.push(Event::TurnEnded {
-                attempt: id,
-                outcome: Outcome::Completed,
-                evidence,
-            });
+            self.events.push(Event::TurnEnded { attempt: id, outcome, evidence });
         } else if self.is_due(sent_at + CONFIRMATION) {
             self.doubt("it was typed, and nothing shows that the agent took it");
         }

@@ -44,7 +44,8 @@ impl Tracker {
         let word = match self.status_word() {
             Some(status)
                 if status.activity == Activity::Resting
-                    && self.sight.shows == Some(Shows::Login) =>
+                    && !in_turn
+                    && dialog(self.screen_word()).is_some() =>
             {
                 self.screen_word()
             }
