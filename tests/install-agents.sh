@@ -27,6 +27,7 @@ for name; do
         codex) set -- "$@" codex-acp ;;
     esac
 done
+command -v npm >/dev/null || "$(dirname "$0")/../packaging/install-packages.sh" npm
 export PATH=$root/bin:$PATH
 
 for name in node "$@"; do
@@ -34,7 +35,7 @@ for name in node "$@"; do
     folder=$root/$name
     [ "$(cat "$folder/installed" 2>/dev/null)" != "$pinned" ] || continue
     echo "Installing $pinned" >&2
-    rm -rf "$folder" "$root/bin/$name"
+    rm -rf "$folder" "${root:?}/bin/$name"
     mkdir -p "$folder"
     # These packages put their native programs in place from install scripts.
     npm install --prefix "$folder" --no-package-lock --no-audit --no-fund --ignore-scripts=false \

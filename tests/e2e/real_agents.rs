@@ -27,6 +27,8 @@ macro_rules! table {
 
 table!(claude codex gemini opencode);
 
+type Cell = fn(&Row);
+
 /// One agent in one form.
 struct Row {
     // First, so that the agent has gone before its model does.
@@ -50,7 +52,7 @@ impl Row {
     }
 
     fn run(self) {
-        let cells: [(&str, fn(&Self)); 8] = [
+        let cells: [(&str, Cell); 8] = [
             ("prompt", Self::prompt),
             ("approval and file", Self::approval),
             ("refusal", Self::refusal),

@@ -62,7 +62,7 @@ impl Harnesses {
             }
             Ok(harness)
         };
-        join_all(entries.iter().map(|entry| one(entry))).await.into_iter().collect()
+        join_all(entries.iter().map(&one)).await.into_iter().collect()
     }
 
     /// An agent that is not installed is no fault. A manifest that cannot be read is.

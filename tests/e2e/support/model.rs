@@ -62,6 +62,7 @@ impl ModelServer {
     }
 
     /// Answers a prompt with one step for each request: text, `[TOOL, INPUT]`, and after the last, nothing.
+    #[cfg(feature = "window")]
     pub fn play(&self, prompt: &str, steps: Vec<Value>) {
         self.seen.send_modify(|seen| seen.plays.push((prompt.to_owned(), steps)));
     }

@@ -104,8 +104,8 @@ impl Tracker {
                     self.memory.dialog.as_ref().filter(|dialog| dialog.question.key == *asked);
                 let Some(dialog) = dialog else { return Next::Finish };
                 if job.sent == 0 {
-                    let offers = self.sight.offered.iter().filter(|_| !dialog.left_to_user);
-                    let offer = offers.cloned().find(|offer| offer.choice.id == *choice);
+                    let mut offers = self.sight.offered.iter().filter(|_| !dialog.left_to_user);
+                    let offer = offers.find(|offer| offer.choice.id == *choice).cloned();
                     let due = if offer.is_some() {
                         self.sight_since + DIALOG_SETTLES
                     } else {
