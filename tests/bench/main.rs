@@ -20,7 +20,8 @@ const PARTS: &[(&str, fn())] = &[
     ("echo", terminals::echo),
     ("idle", terminals::idle),
     ("revival", terminals::revival),
-    ("tasks", tasks::all),
+    ("tasks", tasks::speed),
+    ("worktrees", tasks::idle),
     ("review", review::all),
     #[cfg(feature = "window")]
     ("window", window::all),

@@ -17,7 +17,7 @@ const EDITS: u64 = 15;
 const WORKTREES: usize = 50;
 const IDLE: Duration = Duration::from_secs(20);
 
-pub fn all() {
+pub fn speed() {
     let subject = Subject::new(Kind::Lumbridge);
     let top = large(&subject);
     subject.output(&["project", "add", "large"]);
@@ -40,8 +40,15 @@ pub fn all() {
     let path = PathBuf::from(subject.output(&["task", "path", "task0"]).trim());
     rest(runtime);
     println!("| From an edit to its count (ms) | {:.0} |", edits(&subject, &path, runtime));
+}
 
-    for number in 2 * CREATIONS..WORKTREES {
+pub fn idle() {
+    let subject = Subject::new(Kind::Lumbridge);
+    large(&subject);
+    subject.output(&["project", "add", "large"]);
+    let runtime = subject.pids()[0];
+    println!("| | Result |\n|---|---|");
+    for number in 0..WORKTREES {
         subject.output(&["task", "new", &format!("more{number}"), "--project", "large"]);
     }
     rest(runtime);

@@ -198,15 +198,15 @@ fn a_draft_survives_a_crash_and_is_cleared_with_its_prompt() {
 fn a_token_for_one_session_reaches_only_its_agent_and_approves_nothing() {
     let home = TestHome::new();
     home.start_chat("a", &[]);
-    home.start_chat("b", &[]);
-    let hidden = home.send_prompt("b", "hello");
+    home.start_chat("other", &[]);
+    let hidden = home.send_prompt("other", "hello");
     home.send_prompt("a", "write out.txt x");
     let item = home.waiting_for("approval");
     let token = home.ok(&["token", "new", "t", "--capability", "execute", "--session", "a"]);
     let ran = |arguments: &[&str]| home.ran_with(&[("LUMBRIDGE_TOKEN", token.trim())], arguments);
     let listed: Value = serde_json::from_str(&ran(&["agent", "ls", "--json"]).ok()).unwrap();
     assert_eq!(listed.as_array().unwrap().len(), 1);
-    ran(&["agent", "transcript", "b"]).refused();
+    ran(&["agent", "transcript", "other"]).refused();
     ran(&["prompt", "show", &hidden]).refused();
     ran(&["answer", item["id"].as_str().unwrap(), "--allow"]).refused();
     ran(&["agent", "set", "a", "--mode", "edit"]).refused();

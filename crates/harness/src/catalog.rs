@@ -2,6 +2,7 @@
 
 use lumbridge_core::Problem;
 use lumbridge_core::text::one_line;
+use lumbridge_home::config::parse_toml;
 use toml::{Table, Value};
 
 use crate::manifest::{Manifest, VERSION};
@@ -69,18 +70,7 @@ pub fn parse(name: &str, file: &str, text: &str) -> Result<Manifest, Problem> {
 }
 
 fn table(file: &str, text: &str) -> Result<Table, Problem> {
-    text.parse().map_err(|error: toml::de::Error| {
-        let offset = error.span().map_or(0, |span| span.start).min(text.len());
-        let line = text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count();
-        let shown: String = text.lines().nth(line).unwrap_or_default().chars().take(80).collect();
-        let advice = if shown.contains('\\') && shown.contains('"') {
-            "put text with a backslash in single quotes"
-        } else {
-            "correct or remove this line"
-        };
-        Problem::invalid(format!("{file}:{}: {}", line + 1, one_line(error.message())))
-            .hint(format!("{advice}: {}", one_line(shown.trim())))
-    })
+    parse_toml(text, file.as_ref()).map(|(table, _)| table)
 }
 
 /// Tables are merged. Anything else, a list too, is replaced.

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::files;
 
-/// With more changed paths than this, it is quicker to compare the whole tree than to name them.
-const NAMED_PATHS: usize = 200;
+/// With more untracked files than this, none is looked at as the end of a move.
+const PAIRED_FILES: usize = 200;
 /// An untracked file that is larger counts as a file with no lines, as a binary one does.
 const COUNTED_FILE_BYTES: u64 = 4 << 20;
 /// Lines are counted in this much untracked text, and no more.
@@ -84,7 +84,7 @@ pub fn observe(
         !files::exists(&git.folder().join(path)) || status.untracked.contains(path)
     };
     let pairs =
-        (1..=NAMED_PATHS).contains(&status.untracked.len()) && status.changed.iter().any(has_left);
+        (1..=PAIRED_FILES).contains(&status.untracked.len()) && status.changed.iter().any(has_left);
     let is_paired = |path: &&PathBuf| {
         pairs
             && git
@@ -137,20 +137,22 @@ fn count_tracked(
     if paths.is_empty() {
         return Ok(());
     }
-    let diff = git.quietly(["diff-index", "--numstat", "-z", "--find-renames", since, "--"]);
+    // Naming the paths would be slower: in a large tree, git then takes ten times as long.
     let output =
-        diff.literal_paths().args(paths.iter().filter(|_| paths.len() <= NAMED_PATHS)).run()?;
+        git.quietly(["diff-index", "--numstat", "-z", "--find-renames", since, "--"]).run()?;
     let mut entries = entries(&output);
     while let Some(entry) = entries.next() {
         let mut fields = entry.splitn(3, |&byte| byte == b'\t');
         let mut number =
             || fields.next().and_then(|field| str::from_utf8(field).ok()?.parse::<u64>().ok());
-        seen.added_lines += number().unwrap_or(0);
-        seen.removed_lines += number().unwrap_or(0);
-        seen.changed_files += 1;
+        let (added, removed) = (number().unwrap_or(0), number().unwrap_or(0));
         // A rename's two paths follow as entries of their own.
-        if fields.next().is_some_and(<[u8]>::is_empty) {
-            entries.nth(1);
+        let path = fields.next().filter(|path| !path.is_empty()).or_else(|| entries.nth(1));
+        // Git lists a binary file that was only touched, too.
+        if path.is_some_and(|path| paths.contains(status::path(path))) {
+            seen.added_lines += added;
+            seen.removed_lines += removed;
+            seen.changed_files += 1;
         }
     }
     Ok(())
