@@ -278,10 +278,10 @@ pub fn behind_remote(git: &Git, base: &str, wait: Duration) -> Option<String> {
     let (remote, from, tracking) = source_of(&git.branches().ok()?, base)?;
     let (name, theirs) = (short_name(base), short_name(&tracking));
     let lacks = |commit: &str| git.divergence(base, commit).map(|(_, behind)| behind as usize);
-    let advice = "--fetch starts a task from the remote's";
+    let advice = "`task new --fetch` starts from the remote's";
     if let Ok(behind @ 1..) = lacks(&tracking) {
         return Some(format!(
-            "{name} is {} behind {theirs}; {advice}",
+            "the base {name} is {} behind {theirs}; {advice}",
             text::count(behind, "commit")
         ));
     }
@@ -293,7 +293,7 @@ pub fn behind_remote(git: &Git, base: &str, wait: Duration) -> Option<String> {
     let known = lazy.commit_of(tip).ok().flatten().is_some() && lacks(tip) == Ok(0);
     (!known).then(|| {
         format!(
-            "{name} is behind its remote: {remote} has commits that are not fetched yet; {advice}"
+            "the base {name} is behind its remote: {remote} has commits that are not fetched yet; {advice}"
         )
     })
 }

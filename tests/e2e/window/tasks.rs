@@ -198,7 +198,7 @@ fn a_slow_creation_shows_in_the_sidebar_and_so_does_a_failed_scan() {
     window.press("Escape");
     window.wait_for_absence("dialog", "New task");
     home.sh(&home.user, "echo >go");
-    window.wait_for_notice("The task is ready");
+    window.wait_for_notice("The task is made");
     window.wait_for_panels("work*");
 
     let path = home.task_path("Slow");

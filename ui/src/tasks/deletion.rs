@@ -75,7 +75,9 @@ impl State {
 
     pub(super) fn confirm_forget(&'static self, task: &Task) {
         let id = task.record.id.clone();
-        let body = format!("Whatever is left in {} stays there.", short_path(&task.record.path));
+        // A deletion that is stuck has moved the files aside.
+        let around = task.record.path.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let body = format!("Whatever is left of its files stays in {}.", short_path(around));
         confirm(format!("Forget “{}”?", task.record.name), body, "Forget", move || {
             let request = v1::RemoveTaskRequest { untrack: true, ..removal(&id) };
             self.mutate(call!(self, tasks.remove, request));

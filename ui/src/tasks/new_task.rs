@@ -223,7 +223,7 @@ impl Maker {
         let hint = warnings.iter().map(|one| sentence(one) + ".").collect::<Vec<_>>().join(" ");
         if !hint.is_empty() || !form.is_open() {
             let tone = if hint.is_empty() { Tone::Muted } else { Tone::Warning };
-            self.app.tell(Notice { message: "The task is ready".into(), hint, tone });
+            self.app.tell(Notice { message: "The task is made".into(), hint, tone });
         }
         form.close();
     }

@@ -1,6 +1,10 @@
 //! What floats over a terminal's cells: the find bar, notices, and the offer to take the input.
 
+use std::time::Duration;
+
 use floem::IntoView;
+use floem::action::exec_after;
+use floem::reactive::{RwSignal, SignalGet, SignalUpdate};
 use floem::style::{CursorStyle, FlexWrap, Style};
 use floem::views::{Decorators, stack};
 use lumbridge_client::attachment::Link;
@@ -16,6 +20,9 @@ use crate::widgets::{
 };
 
 pub const HELD_ELSEWHERE: &str = "Another viewer holds the input";
+
+/// A screen nearly always comes sooner, and the word would only flicker.
+const LOADING_SHOWN_AFTER: Duration = Duration::from_millis(500);
 
 /// In multiples of the interface's text size.
 const FIND_BAR_WIDTH: f64 = 29.0;
@@ -110,7 +117,14 @@ fn message(status: Status) -> Option<(String, Tone)> {
 }
 
 fn foot(terminal: &Terminal) -> impl IntoView + use<> {
-    let (told, text) = (reading(terminal, message), reading(terminal, message));
+    let (is_slow, shown) = (RwSignal::new(false), terminal.clone());
+    exec_after(LOADING_SHOWN_AFTER, move |_| _ = is_slow.try_update(|is_slow| *is_slow = true));
+    let told = move || {
+        let status = shown.status();
+        let is_loading = !status.has_screen && is_slow.try_get().unwrap_or_default();
+        message(status).or(is_loading.then(|| ("Loading…".into(), Tone::Muted)))
+    };
+    let text = told.clone();
     let notice = row((label(move || {
         let (text, tone) = text().unwrap_or_default();
         Text::new(text).tone(tone)
