@@ -1,8 +1,10 @@
 //! Terminal agents, with the scripted one as a real process.
 
+use std::time::Instant;
+
 use serde_json::{Value, json};
 
-use crate::support::{TestHome, on_change};
+use crate::support::{DEADLINE, TestHome, on_change};
 
 /// The flags of an agent that has each source as its best.
 const SOURCES: [(&str, &[&str]); 4] = [
@@ -128,10 +130,12 @@ fn a_prompt_waits_for_a_dialog_and_for_the_users_draft() {
 
     home.ok(&["send", "it", "my own"]);
     let second = home.send_prompt("it", "second");
-    let explained =
-        || home.ok(&["agent", "explain", "it"]).contains("has not been sent").then_some(());
     home.wait_for_text("it", "> my own");
-    on_change(&home.data, "the draft", explained);
+    // The reason is held in memory, so no file or watch announces it.
+    let deadline = Instant::now() + DEADLINE;
+    while !home.ok(&["agent", "explain", "it"]).contains("has not been sent") {
+        assert!(Instant::now() < deadline, "the draft was never given as the reason");
+    }
     home.enter("it", " words");
     assert_eq!(home.wait_for_outcome("it", &second), "completed");
     assert_eq!(received(&home), ["first", "my own words", "second"]);

@@ -118,6 +118,10 @@ fn explain(agent: &Agent) -> v1::AgentExplanation {
         state: signal.state.map(|state| describe::state(state).into()),
     });
     let waits = match &conversation.current {
+        // One that was dispatched just as the user began to type waits too.
+        Some(current) if !current.confirmed && conversation.queue.is_empty() => {
+            not_ready.unwrap_or_default()
+        }
         _ if conversation.queue.is_empty() => String::new(),
         Some(current) => format!("prompt {} is running", current.id),
         None => not_ready.unwrap_or("the agent is not ready".to_owned()),
