@@ -21,10 +21,10 @@ pub fn replies<T: 'static>(
     reply(result.map(|stream| Box::pin(stream.map_err(status::from_problem)) as Replies<T>))
 }
 
-/// The caller, whose capability the gate has checked, and the message.
+/// The caller, whose capability the guard has checked, and the message.
 pub fn open<T>(request: Request<T>) -> Result<(Principal, T), Status> {
     let (_, mut extensions, message) = request.into_parts();
-    let unchecked = || status::from_problem(Problem::internal("a call did not pass the gate"));
+    let unchecked = || status::from_problem(Problem::internal("a call did not pass the guard"));
     Ok((extensions.remove().ok_or_else(unchecked)?, message))
 }
 

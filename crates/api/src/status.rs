@@ -1,6 +1,6 @@
 //! Carries a `Problem` in a gRPC status.
 
-use lumbridge_core::{Problem, ProblemKind};
+use lumbridge_core::{MissingSecret, Problem, ProblemKind};
 use prost::Message;
 use tonic::metadata::MetadataValue;
 use tonic::{Code, Status};
@@ -12,7 +12,7 @@ const DETAIL_TRAILER: &str = "lumbridge-error-bin";
 /// Trailers are small, and a message may quote a huge argument.
 const MAX_MESSAGE_CHARS: usize = 1000;
 
-const CODES: [(ProblemKind, Code); 10] = [
+const CODES: [(ProblemKind, Code); 12] = [
     (ProblemKind::Invalid, Code::InvalidArgument),
     (ProblemKind::NotFound, Code::NotFound),
     (ProblemKind::Refused, Code::FailedPrecondition),
@@ -22,6 +22,8 @@ const CODES: [(ProblemKind, Code); 10] = [
     (ProblemKind::Exhausted, Code::ResourceExhausted),
     (ProblemKind::Incompatible, Code::Unimplemented),
     (ProblemKind::Unreachable, Code::Unavailable),
+    (ProblemKind::HostAway, Code::Aborted),
+    (ProblemKind::DeliveryUnknown, Code::Unknown),
     (ProblemKind::Internal, Code::Internal),
 ];
 
@@ -30,7 +32,10 @@ pub fn from_problem(problem: Problem) -> Status {
     let short = |text: &str| text.chars().take(MAX_MESSAGE_CHARS).collect::<String>();
     let mut status =
         Status::new(code.map_or(Code::Unknown, |pair| pair.1), short(&problem.message));
-    let detail = ErrorDetail { hint: short(problem.hint.as_deref().unwrap_or_default()) };
+    let hint = short(problem.hint.as_deref().unwrap_or_default());
+    let (missing_secret, missing_on) =
+        problem.missing.map(|missing| (missing.name, missing.host_id)).unwrap_or_default();
+    let detail = ErrorDetail { hint, missing_secret, missing_on };
     let detail = MetadataValue::from_bytes(&detail.encode_to_vec());
     status.metadata_mut().insert_bin(DETAIL_TRAILER, detail);
     status
@@ -47,6 +52,9 @@ pub fn to_problem(status: Status) -> Problem {
         kind: kind.map_or(ProblemKind::Internal, |pair| pair.0),
         message: status.message().to_owned(),
         hint: Some(detail.hint).filter(|hint| !hint.is_empty()),
+        missing: (!detail.missing_secret.is_empty()).then(|| {
+            Box::new(MissingSecret { name: detail.missing_secret, host_id: detail.missing_on })
+        }),
     }
 }
 

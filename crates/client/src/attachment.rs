@@ -49,6 +49,7 @@ pub struct View {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refused {
     Disconnected,
+    HostAway,
     Ended,
     NotHolder,
     /// The program has not read the 32 MiB before it.
@@ -59,6 +60,7 @@ impl std::fmt::Display for Refused {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str(match self {
             Self::Disconnected => "Not sent: the runtime is away",
+            Self::HostAway => "Not sent: the host is away",
             Self::Ended => "Not sent: the session has ended",
             Self::NotHolder => "Not sent: this viewer does not hold the input",
             Self::Full => "Not sent: that is more than the program will read",
@@ -141,7 +143,9 @@ impl Attachment {
     pub fn send(&self, data: impl Into<Bytes>) -> Result<(), Refused> {
         let mut intent = self.shared.intent();
         let view = self.shared.view.borrow();
-        if view.link != Link::Live {
+        if matches!(&view.link, Link::Away(why) if why.kind == ProblemKind::HostAway) {
+            return Err(Refused::HostAway);
+        } else if view.link != Link::Live {
             return Err(Refused::Disconnected);
         } else if !view.session.as_ref().is_some_and(|session| session.is_running()) {
             return Err(Refused::Ended);
@@ -213,14 +217,17 @@ impl Drop for Attachment {
 
 async fn run(client: Client, mut session: String, shared: Arc<Shared>) {
     let writer = fastrand::u64(1..);
+    let mut host_was_away = false;
     loop {
         let connection = client.reconnect(|problem| shared.set_link(Link::Away(problem))).await;
+        let connection = if host_was_away { connection.patient() } else { connection };
         let Err(status) = tokio::select! {
             ended = stream(&connection, &mut session, writer, &shared) => ended,
             never = notice_hangs(&connection, &shared) => Ok(never),
         };
         let problem = client.failure(&connection, status).await;
-        if problem.kind != ProblemKind::Unreachable {
+        host_was_away = problem.kind == ProblemKind::HostAway;
+        if !(host_was_away || problem.kind == ProblemKind::Unreachable) {
             return shared.set_link(Link::Closed(problem));
         }
         shared.set_link(Link::Away(problem));
@@ -237,17 +244,26 @@ async fn notice_hangs(connection: &Connection, shared: &Shared) -> Infallible {
         if shared.intent().input.bytes() == 0 {
             continue;
         }
-        let mut runtime = connection.runtime();
-        let mut answer = std::pin::pin!(runtime.hello(v1::HelloRequest::default()));
+        let Some(session) = shared.view.borrow().session.clone() else { continue };
+        let mut sessions = connection.sessions();
+        let rows = v1::ReadRowsRequest { session: session.id.clone(), ..Default::default() };
+        let mut answer = std::pin::pin!(sessions.read_rows(rows));
         if tokio::time::timeout(SILENCE_PATIENCE, &mut answer).await.is_err() {
-            let problem = Problem::new(ProblemKind::Unreachable, "the runtime is not answering")
-                .hint("if it stays so, end lumbridge-runtime with `kill -9`; sessions go on");
-            shared.set_link(Link::Away(problem));
+            shared.set_link(Link::Away(silent(&session.host)));
             if answer.await.is_ok() {
                 shared.set_link(Link::Live);
             }
         }
     }
+}
+
+fn silent(host: &str) -> Problem {
+    if host == lumbridge_api::LOCAL_HOST {
+        return Problem::new(ProblemKind::Unreachable, "the runtime is not answering")
+            .hint("if it stays so, end lumbridge-runtime with `kill -9`; sessions go on");
+    }
+    Problem::new(ProblemKind::HostAway, format!("host \"{host}\" is not answering"))
+        .hint("the session goes on there, and comes back with the link")
 }
 
 async fn stream(
@@ -260,8 +276,14 @@ async fn stream(
     {
         let mut intent = shared.intent();
         // Whoever held the input before a restart gets it back, whatever order viewers return in.
-        let held = intent.claim != InputClaim::None && shared.view.borrow().holds_input;
-        let claim = if held { InputClaim::Take } else { intent.claim };
+        // A host that was away has run all along, and someone else may have taken over.
+        let (holds_input, link) = {
+            let view = shared.view.borrow();
+            (view.holds_input, view.link.clone())
+        };
+        let held = intent.claim != InputClaim::None && holds_input;
+        let was_cut_off = matches!(link, Link::Away(why) if why.kind == ProblemKind::HostAway);
+        let claim = if held && !was_cut_off { InputClaim::Take } else { intent.claim };
         let size = intent.size.map(Into::into);
         intent.outgoing = Some(outgoing);
         intent.send(Request::Open(v1::AttachOpen {

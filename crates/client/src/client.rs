@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hyper_util::rt::TokioIo;
-use lumbridge_api::{API_VERSION, HOST_HEADER, VERSION_HEADER, status, v1};
+use lumbridge_api::{API_VERSION, HOST_HEADER, PATIENT_HEADER, VERSION_HEADER, status, v1};
 use lumbridge_core::{Problem, ProblemKind};
 use lumbridge_home::Home;
 use tonic::metadata::{AsciiMetadataValue, MetadataValue};
@@ -45,11 +45,13 @@ pub struct Options {
     pub token: Option<String>,
     /// The host that calls are for. Default: this one.
     pub host: Option<String>,
+    /// Told when `Client::enduring` starts to wait for a host.
+    pub on_host_away: fn(&Problem),
 }
 
 impl Options {
     pub fn new(home: Home) -> Self {
-        Self { home, token: None, host: None }
+        Self { home, token: None, host: None, on_host_away: |_| {} }
     }
 
     pub fn from_env() -> Result<Self, Problem> {
@@ -76,7 +78,8 @@ pub type Transport = InterceptedService<Channel, Headers>;
 /// A connection to one runtime process. It does not outlive that process.
 #[derive(Clone)]
 pub struct Connection {
-    transport: Transport,
+    channel: Channel,
+    headers: Headers,
     hello: Arc<v1::HelloResponse>,
 }
 
@@ -91,15 +94,35 @@ impl Connection {
             .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
             .initial_stream_window_size(STREAM_WINDOW_BYTES)
             .connect_with_connector_lazy(connector);
-        let transport = InterceptedService::new(channel, headers(options)?);
+        let headers = headers(options)?;
+        let transport = InterceptedService::new(channel.clone(), headers.clone());
         let request =
             v1::HelloRequest { ssh_auth_sock: std::env::var("SSH_AUTH_SOCK").unwrap_or_default() };
-        let mut runtime = v1::runtime_client::RuntimeClient::new(transport.clone());
+        let mut runtime = v1::runtime_client::RuntimeClient::new(transport);
         let Ok(hello) = tokio::time::timeout(HELLO_DEADLINE, runtime.hello(request)).await else {
             return Err(Problem::refused("the runtime has not answered for 30 s")
                 .hint("end the lumbridge-runtime process with `kill -9`; sessions go on"));
         };
-        Ok(Self { transport, hello: Arc::new(hello.map_err(status::to_problem)?.into_inner()) })
+        let hello = Arc::new(hello.map_err(status::to_problem)?.into_inner());
+        Ok(Self { channel, headers, hello })
+    }
+
+    fn for_host(mut self, host: Option<&str>) -> Result<Self, Problem> {
+        if let Some(host) = host {
+            let value = MetadataValue::try_from(host).map_err(|_| {
+                Problem::not_found(format!("no host is called {host:?}"))
+                    .hint("`lumbridge host ls` lists them")
+            })?;
+            self.headers.0.push((HOST_HEADER, value));
+        }
+        Ok(self)
+    }
+
+    /// A call made through this waits for a host that is away, instead of failing.
+    #[must_use]
+    pub fn patient(mut self) -> Self {
+        self.headers.0.push((PATIENT_HEADER, MetadataValue::from_static("1")));
+        self
     }
 
     pub fn hello(&self) -> &v1::HelloResponse {
@@ -108,7 +131,7 @@ impl Connection {
 
     /// For a generated client of any service.
     pub fn transport(&self) -> Transport {
-        self.transport.clone()
+        InterceptedService::new(self.channel.clone(), self.headers.clone())
     }
 
     pub fn runtime(&self) -> v1::runtime_client::RuntimeClient<Transport> {
@@ -118,6 +141,28 @@ impl Connection {
     pub fn files(&self) -> v1::files_client::FilesClient<Transport> {
         v1::files_client::FilesClient::new(self.transport())
             .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn machine(&self) -> v1::machine_client::MachineClient<Transport> {
+        v1::machine_client::MachineClient::new(self.transport())
+    }
+
+    pub fn forwards(&self) -> v1::forwards_client::ForwardsClient<Transport> {
+        v1::forwards_client::ForwardsClient::new(self.transport())
+    }
+
+    pub fn gates(&self) -> v1::gates_client::GatesClient<Transport> {
+        v1::gates_client::GatesClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn teams(&self) -> v1::teams_client::TeamsClient<Transport> {
+        v1::teams_client::TeamsClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn landings(&self) -> v1::landings_client::LandingsClient<Transport> {
+        v1::landings_client::LandingsClient::new(self.transport())
     }
 
     pub fn reviews(&self) -> v1::reviews_client::ReviewsClient<Transport> {
@@ -144,6 +189,15 @@ impl Connection {
             .max_decoding_message_size(MAX_RESPONSE_BYTES)
     }
 
+    pub fn hosts(&self) -> v1::hosts_client::HostsClient<Transport> {
+        v1::hosts_client::HostsClient::new(self.transport())
+    }
+
+    pub fn secrets(&self) -> v1::secrets_client::SecretsClient<Transport> {
+        v1::secrets_client::SecretsClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
     pub fn tokens(&self) -> v1::tokens_client::TokensClient<Transport> {
         v1::tokens_client::TokensClient::new(self.transport())
     }
@@ -158,9 +212,33 @@ impl Connection {
             .max_decoding_message_size(MAX_RESPONSE_BYTES)
     }
 
+    pub fn jobs(&self) -> v1::jobs_client::JobsClient<Transport> {
+        v1::jobs_client::JobsClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn dispatchers(&self) -> v1::dispatchers_client::DispatchersClient<Transport> {
+        v1::dispatchers_client::DispatchersClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn halts(&self) -> v1::halts_client::HaltsClient<Transport> {
+        v1::halts_client::HaltsClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
     pub fn tasks(&self) -> v1::tasks_client::TasksClient<Transport> {
         v1::tasks_client::TasksClient::new(self.transport())
             .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn usage(&self) -> v1::usage_client::UsageClient<Transport> {
+        v1::usage_client::UsageClient::new(self.transport())
+            .max_decoding_message_size(MAX_RESPONSE_BYTES)
+    }
+
+    pub fn profiles(&self) -> v1::profiles_client::ProfilesClient<Transport> {
+        v1::profiles_client::ProfilesClient::new(self.transport())
     }
 
     pub fn sessions(&self) -> v1::sessions_client::SessionsClient<Transport> {
@@ -182,14 +260,7 @@ fn headers(options: &Options) -> Result<Headers, Problem> {
         Problem::new(ProblemKind::Unauthenticated, "the token is not valid")
             .hint("check LUMBRIDGE_TOKEN")
     })?;
-    let mut headers = vec![("authorization", bearer), (VERSION_HEADER, API_VERSION.into())];
-    if let Some(host) = &options.host {
-        let value = MetadataValue::try_from(host).map_err(|_| {
-            Problem::not_found(format!("no host is called {host:?}")).hint("try `--host local`")
-        })?;
-        headers.push((HOST_HEADER, value));
-    }
-    Ok(Headers(headers))
+    Ok(Headers(vec![("authorization", bearer), (VERSION_HEADER, API_VERSION.into())]))
 }
 
 /// The way to the local runtime. Clones share one connection.
@@ -209,8 +280,34 @@ impl Client {
         &self.options.home
     }
 
+    /// The same connection, for calls to the host with this name or id.
+    #[must_use]
+    pub fn on(&self, host: &str) -> Self {
+        self.for_host(Some(host.to_owned()).filter(|host| !host.is_empty()))
+    }
+
+    /// The same connection, for calls that find their own host and lists that cover all.
+    #[must_use]
+    pub fn anywhere(&self) -> Self {
+        self.for_host(None)
+    }
+
+    fn for_host(&self, host: Option<String>) -> Self {
+        let options = Arc::new(Options { host, ..Options::clone(&self.options) });
+        Self { options, current: self.current.clone() }
+    }
+
+    /// The host that was named, if any.
+    pub fn host(&self) -> Option<&str> {
+        self.options.host.as_deref()
+    }
+
     /// The present connection, which may have broken unnoticed, or a new one.
     pub async fn connection(&self, start: Start) -> Result<Connection, Problem> {
+        self.shared_connection(start).await?.for_host(self.host())
+    }
+
+    async fn shared_connection(&self, start: Start) -> Result<Connection, Problem> {
         let mut current = self.current.lock().await;
         if let Some(connection) = &*current {
             return Ok(connection.clone());
@@ -280,6 +377,28 @@ impl Client {
         }
     }
 
+    /// As `retrying`, for work that follows or waits: it also outlasts its host being away.
+    pub async fn enduring<T, Work>(
+        &self,
+        mut work: impl FnMut(Connection) -> Work,
+    ) -> Result<T, Problem>
+    where
+        Work: Future<Output = Result<T, Status>>,
+    {
+        let mut was_away = false;
+        loop {
+            let each = |api: Connection| work(if was_away { api.patient() } else { api });
+            match self.retrying(each).await {
+                Err(problem) if problem.kind == ProblemKind::HostAway => {
+                    was_away = true;
+                    (self.options.on_host_away)(&problem);
+                    tokio::time::sleep(RETRY_PAUSE).await;
+                }
+                result => return result,
+            }
+        }
+    }
+
     /// Makes one call, repeating it across a restart of the runtime.
     ///
     /// ```text
@@ -294,6 +413,20 @@ impl Client {
         Call: Future<Output = Result<Response<T>, Status>>,
     {
         self.retrying(move |connection| call(connection, request.clone()))
+            .await
+            .map(Response::into_inner)
+    }
+
+    /// As `call`, for one that waits: it also outlasts its host being away.
+    pub async fn wait<Message: Clone, T, Call>(
+        &self,
+        request: Message,
+        call: impl Fn(Connection, Message) -> Call,
+    ) -> Result<T, Problem>
+    where
+        Call: Future<Output = Result<Response<T>, Status>>,
+    {
+        self.enduring(move |connection| call(connection, request.clone()))
             .await
             .map(Response::into_inner)
     }

@@ -19,7 +19,8 @@ pub(crate) async fn reach(home: &Home, start: Start) -> Result<UnixStream, Probl
         if let Some(stream) = connect(home).await? {
             return Ok(stream);
         }
-        if start == Start::Never || (start == Start::UnlessStopped && home.stop_marker().exists()) {
+        let is_sandboxed = std::env::var_os(lumbridge_core::environment::SANDBOX).is_some();
+        if start == Start::Never || is_sandboxed || (start == Start::UnlessStopped && home.stop_marker().exists()) {
             return Err(not_running());
         }
         if Instant::now() > deadline {

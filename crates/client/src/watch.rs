@@ -22,11 +22,12 @@ where
     Open: Future<Output = Result<Response<Streaming<T>>, Status>>,
 {
     async_stream::stream! {
-        let mut reported = None;
+        let (mut reported, mut host_is_away) = (None, false);
         loop {
             let problem = match client.connection(Start::UnlessStopped).await {
                 Err(problem) => problem,
                 Ok(connection) => {
+                    let connection = if host_is_away { connection.patient() } else { connection };
                     let status = match open(connection.clone()).await.map(Response::into_inner) {
                         Err(status) => status,
                         Ok(mut stream) => loop {
@@ -44,7 +45,8 @@ where
                 }
             };
             let repeated = reported.as_ref() == Some(&problem);
-            let lasting = repeated || problem.kind != ProblemKind::Unreachable;
+            host_is_away = problem.kind == ProblemKind::HostAway;
+            let lasting = repeated || !(host_is_away || problem.kind == ProblemKind::Unreachable);
             if !repeated {
                 reported = Some(problem.clone());
                 yield Err(problem);
@@ -75,6 +77,9 @@ fn apply<T>(
 
 macro_rules! whole_list {
     ($service:ident, $request:ident, $item:ident) => {
+        whole_list!($service, $request, $item, id);
+    };
+    ($service:ident, $request:ident, $item:ident, $key:ident) => {
         /// The whole list, oldest first, each time that it changes.
         pub fn $service(client: Client) -> impl Stream<Item = Result<Vec<v1::$item>, Problem>> {
             let changes = follow(client, |connection| async move {
@@ -83,7 +88,7 @@ macro_rules! whole_list {
             let mut list: Vec<v1::$item> = Vec::new();
             futures_util::TryStreamExt::map_ok(changes, move |changes| {
                 let parts = (changes.snapshot, changes.changed, changes.removed_ids);
-                apply(&mut list, parts, |item| &item.id);
+                apply(&mut list, parts, |item| &item.$key);
                 list.clone()
             })
         }
@@ -93,5 +98,19 @@ macro_rules! whole_list {
 whole_list!(sessions, WatchSessionsRequest, Session);
 whole_list!(workspaces, WatchWorkspacesRequest, Workspace);
 whole_list!(projects, WatchProjectsRequest, Project);
+whole_list!(secrets, WatchSecretsRequest, Secret, name);
 whole_list!(tasks, WatchTasksRequest, Task);
 whole_list!(conversations, WatchConversationsRequest, Conversation);
+
+/// The hosts in the same way, for a client that shows ssh's questions to the user.
+pub fn hosts_answering(client: Client) -> impl Stream<Item = Result<Vec<v1::Host>, Problem>> {
+    let changes = follow(client, |connection| async move {
+        let request = v1::WatchHostsRequest { answers_questions: true, ..Default::default() };
+        connection.hosts().watch(request).await
+    });
+    let mut list: Vec<v1::Host> = Vec::new();
+    futures_util::TryStreamExt::map_ok(changes, move |changes| {
+        apply(&mut list, (changes.snapshot, changes.changed, changes.removed_ids), |host| &host.id);
+        list.clone()
+    })
+}

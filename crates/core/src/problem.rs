@@ -23,6 +23,10 @@ pub enum ProblemKind {
     Incompatible,
     /// The runtime cannot be reached. Repeating the request is safe.
     Unreachable,
+    /// The call is for another host, which cannot be reached. A mutation was not sent.
+    HostAway,
+    /// A mutation was sent to another host, and the link broke before its answer came.
+    DeliveryUnknown,
     Internal,
 }
 
@@ -33,11 +37,20 @@ pub struct Problem {
     pub kind: ProblemKind,
     pub message: String,
     pub hint: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Box<MissingSecret>>,
+}
+
+/// What a client must ask the user for, before it repeats the request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MissingSecret {
+    pub name: String,
+    pub host_id: String,
 }
 
 impl Problem {
     pub fn new(kind: ProblemKind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string(), hint: None }
+        Self { kind, message: message.to_string(), hint: None, missing: None }
     }
 
     pub fn invalid(message: impl Display) -> Self {

@@ -1,8 +1,13 @@
 //! Decides which of a session's viewers holds its input.
 
-/// One attached client. Ids are never reused.
+/// One attachment of a client.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ViewerId(pub u64);
+pub struct ViewerId {
+    /// Rises with each attachment.
+    pub number: u64,
+    /// The client keeps it when it reconnects.
+    pub writer: u64,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Claim {
@@ -24,6 +29,10 @@ impl Seats {
     }
 
     pub fn claim(&mut self, viewer: ViewerId, claim: Claim) {
+        // A link can break unnoticed, so a client may be back before it has been seen to leave.
+        for seated in self.0.iter_mut().filter(|seated| seated.writer == viewer.writer) {
+            seated.number = seated.number.max(viewer.number);
+        }
         match claim {
             Claim::Request if self.0.contains(&viewer) => {}
             Claim::Request => self.0.push(viewer),
@@ -42,7 +51,7 @@ mod tests {
 
     #[test]
     fn the_input_returns_to_whoever_lost_it() {
-        let [first, second, third] = [1, 2, 3].map(ViewerId);
+        let [first, second, third] = [1, 2, 3].map(|number| ViewerId { number, writer: number });
         let mut seats = Seats::default();
         seats.claim(first, Claim::Request);
         seats.claim(second, Claim::Request);
@@ -53,5 +62,17 @@ mod tests {
         assert_eq!(seats.holder(), Some(first));
         seats.claim(first, Claim::None);
         assert_eq!(seats.holder(), Some(second));
+    }
+
+    #[test]
+    fn a_client_that_comes_back_has_its_place() {
+        let [before, other, after] =
+            [(1, 7), (2, 8), (3, 7)].map(|(number, writer)| ViewerId { number, writer });
+        let mut seats = Seats::default();
+        [before, other, after].into_iter().for_each(|viewer| seats.claim(viewer, Claim::Request));
+        seats.claim(before, Claim::None);
+        assert_eq!(seats.holder(), Some(after));
+        seats.claim(after, Claim::None);
+        assert_eq!(seats.holder(), Some(other));
     }
 }

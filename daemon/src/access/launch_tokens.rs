@@ -49,6 +49,14 @@ impl LaunchTokens {
         Ok(secret)
     }
 
+    /// Derives again the secret of the session's latest run.
+    pub fn secret_for(&self, session: &SessionId) -> Option<String> {
+        let tokens = self.tokens.list().into_iter().filter(|token| {
+            token.launch_run.is_some() && token.session_id.as_deref() == Some(session.as_str())
+        });
+        tokens.max_by_key(|token| token.launch_run).map(|token| self.tokens.secret_of(&token.id))
+    }
+
     /// `is_gone` says whether a session that cannot be found never will be.
     async fn sweep(&self, is_gone: impl Fn(&str) -> bool) {
         for token in self.tokens.list() {

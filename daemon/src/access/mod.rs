@@ -1,12 +1,12 @@
 //! Who is calling and what they may do, checked in one place and by default denied.
 
-mod gate;
+mod guard;
 mod launch_tokens;
 mod methods;
 mod service;
 mod tokens;
 
-pub use gate::GateLayer;
+pub use guard::GuardLayer;
 pub use launch_tokens::LaunchTokens;
 pub use methods::services;
 pub use service::TokenService;

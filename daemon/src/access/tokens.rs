@@ -117,7 +117,11 @@ impl Tokens {
             .as_ref()
             .map_or(Scope::Host, |id| Scope::Session(SessionId::stored(id)));
         Some(Grant {
-            principal: Principal { capability: token.capability(), scope },
+            principal: Principal {
+                capability: token.capability(),
+                scope,
+                launch: token.launch_run.is_some(),
+            },
             revoked: Some(revoked),
         })
     }

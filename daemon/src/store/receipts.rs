@@ -102,6 +102,14 @@ impl Store {
         task.await.map_err(Problem::internal)?
     }
 
+    /// Whether a request took effect. If it is under way, that is known when it ends.
+    pub async fn has_receipt(&self, request_id: &str) -> Result<bool, Problem> {
+        let lock = self.in_flight.lock_for(&RequestId::parse(request_id)?);
+        let _ended = lock.lock().await;
+        let query = sqlx::query_scalar("SELECT count(*) FROM receipts WHERE request_id = ?");
+        query.bind(request_id).fetch_one(&self.pool).await.map_err(problem)
+    }
+
     /// Makes repeats of a request wait, while recovery finds out whether it took effect.
     pub fn hold(&self, request_id: &str) -> Option<tokio::sync::OwnedMutexGuard<()>> {
         self.in_flight.lock_for(&RequestId::stored(request_id)).try_lock_owned().ok()

@@ -1,5 +1,7 @@
 //! Passes an answer to the item's owner, which takes only the first.
 
+use std::sync::Arc;
+
 use lumbridge_api::agents;
 use lumbridge_api::v1::answer_waiting_request::Answer;
 use lumbridge_api::v1::{self, WaitingKind};
@@ -7,7 +9,7 @@ use lumbridge_conversation::Reply;
 use lumbridge_core::access::Principal;
 use lumbridge_core::{AttemptId, Problem, ProblemKind, lookup};
 
-use super::{Waiting, items};
+use super::{Source, Waiting, items};
 use crate::conversations::{PromptChange, close_item};
 use crate::store::{Receipt, problem};
 
@@ -67,6 +69,16 @@ impl Waiting {
         reply: &Reply,
         receipt: &Receipt,
     ) -> Result<bool, Problem> {
+        let has_it = |source: &Arc<dyn Source>| source.items().iter().any(|it| it.id == item.id);
+        if let Some(source) = self.sources().into_iter().find(has_it) {
+            let answered = source.answer(item, super::Answer::to(item, reply)?, receipt).await?;
+            if answered {
+                let mut connection = self.store.pool().acquire().await.map_err(problem)?;
+                // It only words the refusal of a late answer.
+                let _ = close_item(&mut connection, &item.id, "it was answered").await;
+            }
+            return Ok(answered);
+        }
         let (conversations, response) = (&self.conversations, v1::AnswerWaitingResponse {});
         let agent = || conversations.find(&Principal::OWNER, &item.conversation_id);
         let chosen =
@@ -95,7 +107,7 @@ impl Waiting {
                     .read(|it| it.conversation.holder().is_some_and(|it| it.id == attempt))
                     .then_some(edit)
             }
-            WaitingKind::ScriptFailed | WaitingKind::Unspecified => {
+            WaitingKind::ScriptFailed | WaitingKind::Warning => {
                 chosen()?;
                 let mut transaction = self.store.pool().begin().await.map_err(problem)?;
                 close_item(&mut transaction, &item.id, SCRIPT_DISMISSED).await?;
@@ -104,6 +116,8 @@ impl Waiting {
                 self.attention.send_modify(|it| _ = it.dismissed.insert(item.id.clone()));
                 return Ok(true);
             }
+            // It has left its source.
+            _ => None,
         };
         let Some(edit) = edit else { return Ok(false) };
         edit.answer(receipt, response).await.map(|_| true)

@@ -91,7 +91,9 @@ pub fn of_agent(agent: &Agent, tasks: &[v1::Task], host_id: &str) -> Vec<v1::Wai
 pub fn of_workspace(workspace: &v1::Workspace, tasks: &[v1::Task]) -> Vec<v1::WaitingItem> {
     let task = tasks.iter().find(|task| task.workspace_id == workspace.id);
     let failed =
-        workspace.notices.iter().filter(|notice| notice.kind() == NoticeKind::ScriptFailed);
+        workspace.notices.iter().filter(|notice| {
+        matches!(notice.kind(), NoticeKind::ScriptFailed | NoticeKind::BaseMoved)
+    });
     let item = |notice: &v1::WorkspaceNotice| {
         // Each failure has its own id, so that dismissing one does not hide the next.
         let failure =
@@ -99,7 +101,10 @@ pub fn of_workspace(workspace: &v1::Workspace, tasks: &[v1::Task]) -> Vec<v1::Wa
         let hash = hex::encode(digest(&SHA256, failure.as_bytes()));
         v1::WaitingItem {
             id: format!("w{}", &hash[..15]),
-            kind: WaitingKind::ScriptFailed.into(),
+            kind: match notice.kind() {
+                NoticeKind::BaseMoved => WaitingKind::Warning.into(),
+                _ => WaitingKind::ScriptFailed.into(),
+            },
             title: notice.message.clone(),
             detail: notice.hint.clone(),
             host_id: workspace.host_id.clone(),

@@ -11,7 +11,7 @@ use lumbridge_core::access::Principal;
 use tokio::sync::watch;
 
 use super::announce::Announcer;
-use super::items;
+use super::{Source, items};
 use crate::conversations::{Conversations, Record};
 use crate::store::{Store, problem};
 use crate::watch::Watch;
@@ -27,6 +27,7 @@ pub(super) struct Attention {
     pub latest: v1::InView,
     /// Failed scripts stay among their workspace's notices, so these are left out.
     pub dismissed: HashSet<String>,
+    pub sources: Vec<Arc<dyn Source>>,
 }
 
 /// Clones share everything.
@@ -60,6 +61,21 @@ impl Waiting {
         Ok(waiting)
     }
 
+    /// Adds the items of another capability.
+    pub fn add_source(&self, source: Arc<dyn Source>) {
+        let (mut changes, attention) = (source.changes(), self.attention.clone());
+        attention.send_modify(|it| it.sources.push(source));
+        tokio::spawn(async move {
+            while changes.next().await.is_some() {
+                attention.send_modify(|_| {});
+            }
+        });
+    }
+
+    pub(super) fn sources(&self) -> Vec<Arc<dyn Source>> {
+        self.attention.borrow().sources.clone()
+    }
+
     fn is_in_focus(&self, item: &v1::WaitingItem) -> bool {
         self.attention.borrow().views.iter().any(|(_, view)| {
             let shown = &view.conversation_id;
@@ -78,6 +94,8 @@ impl Waiting {
             agents.iter().flat_map(|agent| items::of_agent(agent, &tasks, host_id)).collect();
         items.extend(self.workspaces.items().iter().flat_map(|it| items::of_workspace(it, &tasks)));
         items.retain(|item| !self.attention.borrow().dismissed.contains(&item.id));
+        let sources = self.sources();
+        items.extend(sources.iter().flat_map(|source| source.items()));
         let urgency = |item: &v1::WaitingItem| match item.kind() {
             WaitingKind::Approval | WaitingKind::Question => 0,
             WaitingKind::OutcomeUnknown | WaitingKind::PayloadUnavailable => 1,
@@ -94,7 +112,8 @@ impl Waiting {
             |it: &Record| it.conversation.live && it.conversation.state == AgentState::Unknown;
         let silent = (agents.iter().filter(|agent| agent.read(is_silent)))
             .map(|agent| format!("The state of {} is unknown, so it may need you.", agent.label()));
-        v1::WaitingList { items, unreadable: damaged.chain(silent).collect() }
+        let others = sources.iter().flat_map(|source| source.unreadable());
+        v1::WaitingList { items, unreadable: damaged.chain(silent).chain(others).collect() }
     }
 
     fn is_seen(&self, item: &v1::WaitingItem) -> bool {
@@ -129,7 +148,8 @@ impl Waiting {
             announcer.offer(&list.items, |item| self.is_in_focus(item));
             self.published
                 .send_if_modified(|published| std::mem::replace(published, list) != *published);
-            for item in seen {
+            // Another host marks its own, since a client's report reaches it too.
+            for item in seen.into_iter().filter(|item| item.host == lumbridge_api::LOCAL_HOST) {
                 if let Err(problem) = self.mark_seen(&item).await {
                     tracing::warn!("cannot note that a turn was seen: {problem}");
                 }

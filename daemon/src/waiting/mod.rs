@@ -1,10 +1,12 @@
 //! The one list of everything that needs the user. It owns none of its items: each is read from
-//! its conversation or workspace, and answered there.
+//! its conversation, workspace or other source, and answered there.
 
 mod announce;
 mod answer;
 mod items;
 mod list;
 mod service;
+mod source;
 
 pub use list::Waiting;
+pub use source::{Answer, Source, options};

@@ -1,4 +1,4 @@
-//! The layer that every call passes: token, API version, host and capability.
+//! The layer that every call passes: token, API version and capability.
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -6,9 +6,9 @@ use std::task::{Context, Poll};
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, Request, Response};
 use lumbridge_api::{
-    API_VERSION, HOST_HEADER, LOCAL_HOST, OLDEST_API_VERSION, VERSION_HEADER, status,
+    API_VERSION, OLDEST_API_VERSION, VERSION_HEADER, status,
 };
-use lumbridge_core::{HostId, Problem, ProblemKind, VERSION};
+use lumbridge_core::{Problem, ProblemKind, VERSION};
 use tokio_util::sync::WaitForCancellationFutureOwned;
 use tonic::body::Body;
 
@@ -16,12 +16,11 @@ use super::methods;
 use super::tokens::{Grant, Tokens};
 
 #[derive(Clone)]
-pub struct GateLayer {
+pub struct GuardLayer {
     pub tokens: Tokens,
-    pub host_id: HostId,
 }
 
-impl GateLayer {
+impl GuardLayer {
     fn admit(&self, path: &str, headers: &HeaderMap) -> Result<Grant, Problem> {
         let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let secret = header("authorization").and_then(|value| value.strip_prefix("Bearer "));
@@ -31,12 +30,6 @@ impl GateLayer {
         })?;
         if let Some(version) = header(VERSION_HEADER) {
             check_version(version)?;
-        }
-        if let Some(host) =
-            header(HOST_HEADER).filter(|&host| host != LOCAL_HOST && host != self.host_id.as_str())
-        {
-            return Err(Problem::not_found(format!("no host is called {host:?}"))
-                .hint(format!("this machine is `{LOCAL_HOST}`")));
         }
         let (capability, reach) = methods::requirement(path).ok_or_else(|| too_old(path))?;
         grant.principal.authorize(capability, reach)?;
@@ -65,21 +58,21 @@ fn check_version(version: &str) -> Result<(), Problem> {
         .hint(format!("upgrade the client to {VERSION}")))
 }
 
-impl<S> tower::Layer<S> for GateLayer {
-    type Service = Gate<S>;
+impl<S> tower::Layer<S> for GuardLayer {
+    type Service = Guard<S>;
 
-    fn layer(&self, inner: S) -> Gate<S> {
-        Gate { rules: self.clone(), inner }
+    fn layer(&self, inner: S) -> Guard<S> {
+        Guard { rules: self.clone(), inner }
     }
 }
 
 #[derive(Clone)]
-pub struct Gate<S> {
-    rules: GateLayer,
+pub struct Guard<S> {
+    rules: GuardLayer,
     inner: S,
 }
 
-impl<S> tower::Service<Request<Body>> for Gate<S>
+impl<S> tower::Service<Request<Body>> for Guard<S>
 where
     S: tower::Service<Request<Body>, Response = Response<Body>>,
     S::Future: Send + 'static,

@@ -1,0 +1,133 @@
+//! Follows each list of each host for as long as its link lasts.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, TryStreamExt};
+use lumbridge_api::v1;
+use prost::Message;
+use tonic::{Code, Request, Status};
+
+use super::{AnyList, Mirror, RawChanges, Row};
+use crate::hosts::{Hosts, Link};
+
+const MAX_MESSAGE_BYTES: usize = 64 * 1024 * 1024;
+const RETRY_PAUSE: Duration = Duration::from_secs(5);
+
+/// How long a caller waits for rows that are known to be on their way.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// The name of each host that has been reached, by its id.
+pub fn names(hosts: &Hosts) -> HashMap<String, String> {
+    hosts.watch().read(|hosts| {
+        let reached = hosts.filter(|host| !host.host_id.is_empty());
+        reached.map(|host| (host.host_id.clone(), host.name.clone())).collect()
+    })
+}
+
+impl Mirror {
+    pub fn start(&self) {
+        let mirror = self.clone();
+        self.shared.hosts.watch().on_change(move || {
+            let mut names = names(&mirror.shared.hosts);
+            let links = mirror.shared.hosts.links();
+            // A first link is there a moment before its host's row has the id.
+            names.extend(links.borrow().iter().map(|it| (it.host_id.clone(), it.name.clone())));
+            mirror.lists().iter().for_each(|list| list.keep_hosts(&names));
+        });
+        let mirror = self.clone();
+        self.shared.hosts.on_link(move |link| {
+            for list in mirror.lists() {
+                let following = mirror.clone().follow(link.clone(), list);
+                tokio::spawn(link.ended.clone().run_until_cancelled_owned(following));
+            }
+        });
+    }
+
+    fn follow(self, link: Link, list: Arc<dyn AnyList>) -> impl Future<Output = ()> {
+        self.shared.awaited.send_modify(|count| *count += 1);
+        let (mirror, first_link, first_list) = (self.clone(), link.clone(), list.clone());
+        tokio::spawn(async move {
+            mirror.until(|| first_list.revision(&first_link).is_some()).await;
+            mirror.shared.awaited.send_modify(|count| *count -= 1);
+        });
+        async move {
+            loop {
+                let apply = |changes| {
+                    list.apply(&link, changes);
+                    self.shared.awaited.send_modify(|_| {});
+                    std::future::ready(Ok(()))
+                };
+                let followed =
+                    async { open(&link, list.service()).await?.try_for_each(apply).await };
+                match followed.await {
+                    // An older release has none of these.
+                    Err(status) if status.code() == Code::Unimplemented => {
+                        return list
+                            .apply(&link, RawChanges { snapshot: true, ..Default::default() });
+                    }
+                    // Usually the link is ending, and this with it.
+                    _ => tokio::time::sleep(RETRY_PAUSE).await,
+                }
+            }
+        }
+    }
+
+    async fn until(&self, is_done: impl Fn() -> bool) {
+        let mut news = self.news();
+        let done = async { while !is_done() && news.changed().await.is_ok() {} };
+        let _ = tokio::time::timeout(PATIENCE, done).await;
+    }
+
+    /// Waits a moment for hosts that have only just been reached to give their lists.
+    pub async fn arrived(&self) {
+        self.until(|| *self.shared.awaited.borrow() == 0).await;
+    }
+
+    /// This host's own lists' revisions, for `catch_up` on another.
+    pub fn revisions(&self) -> String {
+        let pair = |list: &Arc<dyn AnyList>| format!("{}={}", list.service(), list.own_revision());
+        self.lists().iter().map(pair).collect::<Vec<_>>().join(",")
+    }
+
+    /// Waits until the lists are as new as a host's answer, so that a caller sees its own change.
+    pub async fn catch_up(&self, link: &Link, revisions: &str) {
+        let read = |pair: &str| {
+            let (service, revision) = pair.split_once('=')?;
+            Some((self.list(service)?, revision.parse::<u64>().ok()?))
+        };
+        let wanted: Vec<_> = revisions.split(',').filter_map(read).collect();
+        let is_there = || wanted.iter().all(|(list, wanted)| list.revision(link) >= Some(*wanted));
+        link.ended.run_until_cancelled(self.until(is_there)).await;
+    }
+}
+
+type Stream = BoxStream<'static, Result<RawChanges, Status>>;
+
+async fn open(link: &Link, service: &str) -> Result<Stream, Status> {
+    if service == v1::WaitingItem::SERVICE {
+        return open_waiting(link).await;
+    }
+    let mut client =
+        tonic::client::Grpc::new(link.channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    client.ready().await.map_err(|error| Status::unavailable(error.to_string()))?;
+    let path = format!("/lumbridge.v1.{service}/Watch").try_into();
+    let path = path.map_err(|_| Status::unimplemented(service))?;
+    let codec = tonic_prost::ProstCodec::<(), RawChanges>::default();
+    Ok(client.server_streaming(Request::new(()), path, codec).await?.into_inner().boxed())
+}
+
+/// Each of its messages is the whole list.
+async fn open_waiting(link: &Link) -> Result<Stream, Status> {
+    let mut client = v1::waiting_client::WaitingClient::new(link.channel.clone())
+        .max_decoding_message_size(MAX_MESSAGE_BYTES);
+    let lists = client.watch(v1::ListWaitingRequest {}).await?.into_inner();
+    let snapshot = |list: v1::WaitingList| RawChanges {
+        snapshot: true,
+        changed: list.items.iter().map(|item| item.encode_to_vec().into()).collect(),
+        ..Default::default()
+    };
+    Ok(lists.map_ok(snapshot).boxed())
+}

@@ -1,0 +1,133 @@
+//! Deletions that wait for another host, and rows that the user untracked. A deletion on this host
+//! has its tombstone in its workspace's record.
+
+mod record;
+mod sweep;
+mod waiting;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use lumbridge_api::v1;
+use lumbridge_core::Problem;
+use lumbridge_remote::sweep::{Event, Sweep};
+pub use record::{Deletion, Tombstone};
+use tokio::sync::watch;
+
+use self::record::Fate;
+use crate::deliveries::Deliveries;
+use crate::hosts::Hosts;
+use crate::mirror::{Marks, Mirror};
+use crate::store::{Receipt, Store};
+
+/// Clones share everything.
+#[derive(Clone)]
+pub struct Tombstones {
+    store: Store,
+    hosts: Hosts,
+    mirror: Mirror,
+    deliveries: Deliveries,
+    /// By the target's id.
+    all: Arc<watch::Sender<BTreeMap<String, Tombstone>>>,
+    /// Held from reading a tombstone to storing its change.
+    changing: Arc<tokio::sync::Mutex<()>>,
+    sweep: Arc<Mutex<Sweep>>,
+    started: tokio::time::Instant,
+}
+
+impl Tombstones {
+    pub async fn start(
+        store: Store,
+        hosts: Hosts,
+        mirror: Mirror,
+        deliveries: Deliveries,
+    ) -> Result<Self, Problem> {
+        let stored: Vec<Tombstone> = store.load().await?;
+        let tombstones = Self {
+            store,
+            hosts,
+            mirror,
+            deliveries,
+            all: Arc::default(),
+            changing: Arc::default(),
+            sweep: Arc::default(),
+            started: tokio::time::Instant::now(),
+        };
+        stored.into_iter().for_each(|tombstone| tombstones.take_in(tombstone));
+        tokio::spawn(tombstones.clone().keep_sweeping());
+        Ok(tombstones)
+    }
+
+    /// Takes the place of an earlier one for the same target.
+    pub async fn record(
+        &self,
+        tombstone: Tombstone,
+        receipt: (&Receipt, &v1::WorkspaceDeletion),
+    ) -> Result<(), Problem> {
+        let _changing = self.changing.lock().await;
+        self.save(tombstone, Some(receipt)).await
+    }
+
+    /// Calls a deletion off, or shows an untracked row again. Returns whether there was either.
+    pub async fn lift(&self, id: &str) -> Result<bool, Problem> {
+        let _changing = self.changing.lock().await;
+        let covers = |it: &&Tombstone| it.id == id || it.along.iter().any(|along| along == id);
+        let target = self.all.borrow().values().find(covers).map(|it| it.id.clone());
+        let Some(target) = target else { return Ok(false) };
+        self.remove(&target, None).await.map(|()| true)
+    }
+
+    /// The id of the target with this id or name, among those that are being deleted or untracked.
+    pub fn find(&self, query: &str) -> Option<String> {
+        let all = self.all.borrow();
+        let mut named = all.values().filter(|it| it.name == query || it.id.starts_with(query));
+        let only = named.next().filter(|_| named.next().is_none() && !query.is_empty());
+        only.map(|tombstone| tombstone.id.clone())
+    }
+
+    async fn save(
+        &self,
+        tombstone: Tombstone,
+        receipt: Option<(&Receipt, &impl prost::Message)>,
+    ) -> Result<(), Problem> {
+        self.store.essential(|| self.store.put(&tombstone, receipt)).await?;
+        self.take_in(tombstone);
+        Ok(())
+    }
+
+    fn take_in(&self, tombstone: Tombstone) {
+        let (id, host) = (tombstone.id.clone(), tombstone.host_id.clone());
+        let event = match tombstone.fate {
+            Fate::Untracked => Event::Lifted(id.clone()),
+            Fate::Pending => Event::Recorded { id: id.clone(), host, stuck: false },
+            Fate::Stuck { .. } => Event::Recorded { id: id.clone(), host, stuck: true },
+        };
+        self.all.send_modify(|all| _ = all.insert(id, tombstone));
+        self.mark();
+        self.step(event);
+    }
+
+    async fn remove(&self, id: &str, answer: Option<&Receipt>) -> Result<(), Problem> {
+        let receipt = answer.map(|receipt| (receipt, &()));
+        self.store.essential(|| self.store.delete::<Tombstone>(id, receipt)).await?;
+        self.all.send_modify(|all| _ = all.remove(id));
+        self.mark();
+        self.step(Event::Lifted(id.to_owned()));
+        Ok(())
+    }
+
+    fn mark(&self) {
+        let mut marks = Marks::default();
+        for tombstone in self.all.borrow().values() {
+            let ids = tombstone.along.iter().chain([&tombstone.id]).cloned();
+            match &tombstone.fate {
+                Fate::Untracked => marks.untracked.extend(ids),
+                Fate::Pending => marks.deleting.extend(ids.map(|id| (id, None))),
+                Fate::Stuck { refusal, .. } => {
+                    marks.deleting.extend(ids.map(|id| (id, Some(refusal.clone()))));
+                }
+            }
+        }
+        self.mirror.mark(marks);
+    }
+}
