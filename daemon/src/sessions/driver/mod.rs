@@ -1,6 +1,7 @@
 //! The task that owns a live session's keeper link, journal and terminal.
 
 mod input;
+mod masking;
 mod pacer;
 mod typist;
 
@@ -17,6 +18,7 @@ use lumbridge_keeper::protocol::{
     self, Exited, LaunchFailed, Position, Status, from_keeper, to_keeper,
 };
 use lumbridge_screen::{Modes, Screen, Size};
+use lumbridge_secrets::{Masker, Secret};
 use lumbridge_terminal::Event;
 use pacer::Pacer;
 use tokio::sync::{mpsc, oneshot};
@@ -56,6 +58,8 @@ pub enum Command {
     IsSettled(u64, oneshot::Sender<bool>),
     /// The last number that the keeper had from this writer when it was adopted, or 0.
     LastNumber(u64, oneshot::Sender<u64>),
+    /// Masks one more secret, by its name and value.
+    Hide(String, Secret, oneshot::Sender<()>),
     Kill,
 }
 
@@ -80,6 +84,11 @@ pub struct Driver {
     link: Option<KeeperLink>,
     input: InputFlow,
     pacer: Pacer,
+    masker: Masker,
+    /// When to stop waiting for the rest of what may be a secret.
+    release_at: Option<Instant>,
+    /// When output last came, and how much has since the last pause.
+    burst: (Instant, usize),
     /// The rest of a frame that is being recorded in slices.
     unrecorded: Bytes,
     /// The resizes that the keeper has been asked for and has not reported.
@@ -109,6 +118,9 @@ impl Driver {
             link: None,
             input: InputFlow::default(),
             pacer: Pacer::new(Instant::now()),
+            masker: Masker::default(),
+            release_at: None,
+            burst: (Instant::now(), 0),
             unrecorded: Bytes::new(),
             resizing: VecDeque::new(),
             killing: false,
@@ -137,7 +149,7 @@ impl Driver {
         self.input.disconnected();
         let revival = Some(keeper_link::revival(&self.sessions.home));
         self.send(to_keeper::Message::Adopt(protocol::Adopt {
-            stored: Some(self.position()),
+            stored: Some(self.forgettable()),
             revival,
         }));
         for (size, done) in std::mem::take(&mut self.resizing) {
@@ -171,11 +183,13 @@ impl Driver {
             let rest_until = self.stint.filter(|_| !self.killing).and_then(|stint| {
                 self.sessions.typist.rest_until(&self.session.id, stint, Instant::now())
             });
-            let wake_at = [frame_at, self.settle_at, limit, rest_until].into_iter().flatten().min();
+            let linked = self.link.is_some() && self.unrecorded.is_empty() && rest_until.is_none();
+            let release_at = self.release_at.filter(|_| linked);
+            let timers = [frame_at, self.settle_at, limit, rest_until, release_at];
+            let wake_at = timers.into_iter().flatten().min();
             if let Some(at) = wake_at.filter(|&at| at != timer.deadline()) {
                 timer.as_mut().reset(at);
             }
-            let linked = self.link.is_some() && self.unrecorded.is_empty() && rest_until.is_none();
             let message = async { self.link.as_mut()?.receive().await.ok() };
             tokio::select! {
                 message = message, if linked => {
@@ -193,6 +207,9 @@ impl Driver {
                     let now = Instant::now();
                     if limit.is_some_and(|limit| now >= limit) {
                         return Milestone::TimeUp;
+                    }
+                    if release_at.is_some_and(|at| now >= at) {
+                        self.stop_holding().await;
                     }
                     if self.settle_at.is_some_and(|at| now >= at) {
                         drop(self.settle());
@@ -220,7 +237,7 @@ impl Driver {
         use from_keeper::Message;
         match message {
             Message::Status(status) => {
-                let (stored, start) = (self.position(), status.start.unwrap_or_default());
+                let (stored, start) = (self.position(), self.resume_masking(&status));
                 if start != stored {
                     tracing::warn!(session = %self.session.id, "output resumes at {start:?}, not {stored:?}");
                     self.recorder.skip_to(start.sequence, start.resizes);
@@ -231,10 +248,7 @@ impl Driver {
                 self.recorded().await;
                 return Some(Milestone::Adopted(status));
             }
-            Message::Output(output) => {
-                self.unrecorded = output.data;
-                self.record_slice().await;
-            }
+            Message::Output(output) => self.take_output(output).await,
             Message::Resized(resized) => {
                 let size = resized.size.unwrap_or_default();
                 let size = Size::nearest(size.columns, size.rows);
@@ -250,10 +264,14 @@ impl Driver {
             Message::InputProgress(progress) => self.input.progressed(progress, &mut self.recorder),
             Message::LaunchFailed(failure) => return Some(Milestone::LaunchFailed(failure)),
             Message::OutputClosed(_) => {
+                self.release().await;
                 _ = self.session.closed_run.send_replace(self.session.record.borrow().run);
             }
-            Message::Errors(errors) => self.session.keep_errors(&errors.tail),
-            Message::Exited(exited) => return Some(Milestone::Exited(exited)),
+            Message::Errors(errors) => self.keep_errors(&errors.tail),
+            Message::Exited(exited) => {
+                self.release().await;
+                return Some(Milestone::Exited(exited));
+            }
         }
         None
     }
@@ -317,6 +335,10 @@ impl Driver {
             Command::Modes(answer) => _ = answer.send(self.recorder.terminal().modes()),
             Command::IsSettled(writer, answer) => _ = answer.send(self.input.is_settled(writer)),
             Command::LastNumber(writer, answer) => self.input.last_number(writer, answer),
+            Command::Hide(name, value, done) => {
+                self.hide(name, value);
+                let _ = done.send(());
+            }
             Command::Kill => {
                 self.killing = true;
                 self.send(to_keeper::Message::Kill(protocol::Kill {}));
@@ -336,7 +358,9 @@ impl Driver {
 
     fn acknowledge(&mut self) {
         self.acknowledged = self.position().sequence;
-        self.send(to_keeper::Message::Stored(protocol::Stored { position: Some(self.position()) }));
+        self.send(to_keeper::Message::Stored(protocol::Stored {
+            position: Some(self.forgettable()),
+        }));
     }
 
     /// Follows every change to the journal, and only then lets clients know of it.
