@@ -2,22 +2,40 @@
 
 mod access;
 mod chat_agents;
+mod checks;
 mod clock;
+mod conflicts;
 mod control;
 mod conversations;
+mod deliveries;
 mod files;
+mod forwards;
+mod gates;
 mod harnesses;
+mod headless_agents;
+mod hosts;
+mod jobs;
+mod landings;
 mod layout;
+mod machine;
+mod mirror;
+mod profiles;
 mod projects;
 mod review;
+mod routing;
 mod rpc;
+mod sandbox;
+mod secrets;
 mod server;
 mod sessions;
 mod settings;
 mod startup;
 mod store;
 mod tasks;
+mod teams;
 mod terminal_agents;
+mod tombstones;
+mod usage;
 mod waiting;
 mod watch;
 mod workspaces;
@@ -41,6 +59,9 @@ struct Arguments {
     /// Come back after a crash: do nothing if the user stopped the runtime.
     #[arg(long)]
     revive: bool,
+    /// Pass one request, on standard input, to the keyring.
+    #[arg(long, hide = true)]
+    keyring: bool,
 }
 
 pub fn main() -> ExitCode {
@@ -55,6 +76,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<(), Problem> {
+    if arguments.keyring {
+        return lumbridge_secrets::keyring::serve();
+    }
     let home = Home::from_env()?;
     // Before an upgrade can replace this executable.
     executables::folder()?;

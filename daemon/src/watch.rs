@@ -1,6 +1,6 @@
 //! A list that clients follow: a snapshot, then numbered changes, and a fresh snapshot after a gap.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::Stream;
@@ -21,7 +21,9 @@ pub struct Changes<T> {
 struct List<T> {
     revision: u64,
     /// In the order that they were added.
-    items: Vec<(String, T)>,
+    items: BTreeMap<u64, T>,
+    /// Each id's key in `items`.
+    places: HashMap<String, u64>,
     changes: broadcast::Sender<Changes<T>>,
 }
 
@@ -32,7 +34,8 @@ pub struct Watch<T>(Arc<Mutex<List<T>>>);
 impl<T: Clone> Default for Watch<T> {
     fn default() -> Self {
         let changes = broadcast::Sender::new(BACKLOG_CHANGES);
-        Self(Arc::new(Mutex::new(List { revision: 0, items: Vec::new(), changes })))
+        let (items, places) = Default::default();
+        Self(Arc::new(Mutex::new(List { revision: 0, items, places, changes })))
     }
 }
 
@@ -43,26 +46,45 @@ impl<T: Clone + PartialEq + Send + 'static> Watch<T> {
 
     /// Adds or replaces an item. Nothing is sent if it is unchanged.
     pub fn put(&self, id: &str, item: T) {
-        let mut list = self.list();
-        match list.items.iter_mut().find(|(known, _)| known == id) {
-            Some((_, known)) if *known == item => return,
-            Some((_, known)) => *known = item.clone(),
-            None => list.items.push((id.to_owned(), item.clone())),
-        }
-        list.publish(vec![item], Vec::new());
+        self.put_all([(id, Some(item))]);
     }
 
     pub fn remove(&self, id: &str) {
-        let mut list = self.list();
-        if let Some(index) = list.items.iter().position(|(known, _)| known == id) {
-            list.items.remove(index);
-            list.publish(Vec::new(), vec![id.to_owned()]);
+        self.put_all([(id, None)]);
+    }
+
+    /// Adds, replaces and removes items as one change, which costs nothing for the other items.
+    pub fn put_all<'a>(&self, items: impl IntoIterator<Item = (&'a str, Option<T>)>) {
+        let (mut list, mut changed, mut removed_ids) = (self.list(), Vec::new(), Vec::new());
+        for (id, item) in items {
+            if let Some(item) = item {
+                let place = list.place(id);
+                if list.items.get(&place) != Some(&item) {
+                    list.items.insert(place, item.clone());
+                    changed.push(item);
+                }
+            } else if let Some((id, place)) = list.places.remove_entry(id) {
+                list.items.remove(&place);
+                removed_ids.push(id);
+            }
+        }
+        if !(changed.is_empty() && removed_ids.is_empty()) {
+            list.publish(changed, removed_ids);
         }
     }
 
     /// In the order that they were added.
     pub fn items(&self) -> Vec<T> {
-        self.list().items.iter().map(|(_, item)| item.clone()).collect()
+        self.list().items.values().cloned().collect()
+    }
+
+    /// Reads the list without copying it.
+    pub fn read<R>(&self, read: impl FnOnce(&mut dyn Iterator<Item = &T>) -> R) -> R {
+        read(&mut self.list().items.values())
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.list().revision
     }
 
     /// For a list that is worked out from others. `items` runs under the lock, so that an older
@@ -70,10 +92,15 @@ impl<T: Clone + PartialEq + Send + 'static> Watch<T> {
     pub fn replace(&self, items: impl FnOnce() -> Vec<(String, T)>) {
         let mut list = self.list();
         let items = items();
-        let mut old: HashMap<String, T> = std::mem::take(&mut list.items).into_iter().collect();
+        let (mut known, places) = (std::mem::take(&mut list.items), std::mem::take(&mut list.places));
+        let mut old: HashMap<String, T> =
+            places.into_iter().filter_map(|(id, place)| Some((id, known.remove(&place)?))).collect();
         let changed = items.iter().filter(|(id, item)| old.remove(id).as_ref() != Some(item));
         let changed: Vec<T> = changed.map(|(_, item)| item.clone()).collect();
-        list.items = items;
+        for (id, item) in items {
+            let place = list.place(&id);
+            list.items.insert(place, item);
+        }
         if !(changed.is_empty() && old.is_empty()) {
             list.publish(changed, old.into_keys().collect());
         }
@@ -106,6 +133,12 @@ impl<T: Clone + PartialEq + Send + 'static> Watch<T> {
 }
 
 impl<T: Clone> List<T> {
+    /// A new id's is after all the others.
+    fn place(&mut self, id: &str) -> u64 {
+        let next = self.items.last_key_value().map_or(0, |(last, _)| last + 1);
+        *self.places.entry(id.to_owned()).or_insert(next)
+    }
+
     fn publish(&mut self, changed: Vec<T>, removed_ids: Vec<String>) {
         self.revision += 1;
         // It fails only when nobody is watching.
@@ -118,7 +151,7 @@ impl<T: Clone> List<T> {
     }
 
     fn snapshot(&self) -> (Changes<T>, broadcast::Receiver<Changes<T>>) {
-        let changed = self.items.iter().map(|(_, item)| item.clone()).collect();
+        let changed = self.items.values().cloned().collect();
         let snapshot =
             Changes { revision: self.revision, snapshot: true, changed, removed_ids: Vec::new() };
         (snapshot, self.changes.subscribe())

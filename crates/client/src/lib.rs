@@ -2,6 +2,7 @@
 
 pub mod attachment;
 mod client;
+pub mod halt;
 mod input_log;
 pub mod launcher;
 pub mod layout;

@@ -89,13 +89,18 @@ fn fault(manifest: &Manifest) -> Option<(&'static str, &'static str)> {
     };
     if manifest.command.trim().is_empty() {
         return Some(("command", "it must name the agent's program"));
-    } else if manifest.terminal.is_none() && manifest.chat.is_none() {
-        return Some(("terminal", "a manifest needs a [terminal] table, a [chat] table or both"));
+    } else if manifest.terminal.is_none() && manifest.chat.is_none() && manifest.headless.is_none() {
+        return Some(("terminal", "a manifest needs a [terminal] table, a [chat] table or a [headless] one"));
     } else if !manifest.mcp_servers.keys().all(is_word) {
         return Some(("mcp_servers", "a server's name has only letters, digits, - and _"));
     }
+    let headless = manifest.headless.iter().flat_map(|it| [&it.sandboxed, &it.unsandboxed]);
+    if headless.into_iter().any(|addition| !addition.files.is_empty()) {
+        return Some(("headless", "its additions take args and set_env, and no files"));
+    }
     let terminal = manifest.terminal.as_ref()?;
-    let mut files = terminal.hooks.files.keys().chain(terminal.mcp.files.keys());
+    let additions = [&terminal.hooks, &terminal.mcp, &terminal.own_mcp];
+    let mut files = additions.into_iter().flat_map(|addition| addition.files.keys());
     if files.any(|name| name.is_empty() || name.starts_with('.') || name.contains(['/', '\0'])) {
         return Some(("terminal.hooks.files", "a file's name has no slash and no leading dot"));
     } else if terminal.input.submit.is_empty() {
@@ -111,12 +116,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_built_in_manifests_read_and_bypass_no_approval() {
+    fn the_built_in_manifests_read_and_bypass_no_approval_outside_a_sandbox() {
         for (name, text) in BUILT_IN {
             let manifest = parse(name, name, text).unwrap();
             assert!(manifest.terminal.is_some() && manifest.chat.is_some());
-            for word in ["dangerous", "bypass", "yolo", "--auto", "skip-"] {
-                assert!(!manifest.resolved.contains(word), "{name}: {word}");
+            let mut unconfined = table(name, &manifest.resolved).unwrap();
+            if let Some(Value::Table(headless)) = unconfined.get_mut("headless") {
+                headless.remove("sandboxed");
+            }
+            for word in ["danger", "bypass", "yolo", "--auto", "skip-"] {
+                assert!(!unconfined.to_string().contains(word), "{name}: {word}");
             }
             assert_eq!(parse("copy", "", &manifest.resolved).unwrap().resolved, manifest.resolved);
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::manifest::{Addition, Manifest, Template, Terminal};
+use crate::manifest::{Addition, Headless, Manifest, OWN_MCP_SERVER, Template, Terminal};
 
 pub type Variables = BTreeMap<String, String>;
 
@@ -126,18 +126,52 @@ pub fn terminal(
         launch.arguments.extend(terminal.mode_args.iter().map(fill));
     }
     launch.add(&terminal.hooks, &values);
-    for (name, server) in &manifest.mcp_servers {
-        let argv: Vec<_> = [&server.command].into_iter().chain(&server.args).collect();
-        let [command, args, argv] =
-            [json!(server.command), json!(server.args), json!(argv)].map(|value| value.to_string());
-        let own = [("name", &**name), ("command", &command), ("args", &args), ("argv", &argv)];
-        launch.add(&terminal.mcp, &[values, own].concat());
-    }
+    launch.add_servers(manifest, &values);
     launch.arguments.extend_from_slice(occasion.arguments);
     launch
 }
 
+/// `variables` are the allowed ones, and `folder` is where the launch's files will be.
+pub fn headless(
+    manifest: &Manifest,
+    headless: &Headless,
+    is_sandboxed: bool,
+    folder: &str,
+    variables: Variables,
+) -> Launch {
+    let url = file_url(folder);
+    let values = [("folder", folder), ("folder_url", &*url)];
+    let arguments = headless.args.iter().map(|argument| argument.fill(&values)).collect();
+    let mut launch = Launch { arguments, variables, ..Launch::default() };
+    launch.add(if is_sandboxed { &headless.sandboxed } else { &headless.unsandboxed }, &values);
+    launch.add_servers(manifest, &values);
+    launch
+}
+
 impl Launch {
+    /// Gives the agent's own program each of the manifest's MCP servers.
+    pub fn add_servers(&mut self, manifest: &Manifest, values: &[(&str, &str)]) {
+        let Some(terminal) = &manifest.terminal else { return };
+        for (name, server) in &manifest.mcp_servers {
+            let argv: Vec<_> = [&server.command].into_iter().chain(&server.args).collect();
+            let [command, args, argv, env] =
+                [json!(server.command), json!(server.args), json!(argv), json!(server.env)]
+                    .map(|value| value.to_string());
+            let own = [
+                ("name", &**name),
+                ("command", &command),
+                ("args", &args),
+                ("argv", &argv),
+                ("env", &env),
+            ];
+            let values = [values, &own].concat();
+            self.add(&terminal.mcp, &values);
+            if name == OWN_MCP_SERVER {
+                self.add(&terminal.own_mcp, &values);
+            }
+        }
+    }
+
     fn add(&mut self, addition: &Addition, values: &[(&str, &str)]) {
         self.arguments.extend(addition.args.iter().map(|argument| argument.fill(values)));
         for (name, template) in &addition.set_env {

@@ -2,10 +2,11 @@
 
 mod catalog;
 mod evidence;
+pub mod headless;
 pub mod launch;
 pub mod manifest;
 mod tracker;
 
 pub use catalog::{BUILT_IN, built_in, parse};
-pub use manifest::Manifest;
+pub use manifest::{Manifest, TranscriptFormat};
 pub use tracker::{Frame, Keystrokes, Memory, Step, Tracker};

@@ -1,24 +1,44 @@
 //! The command tree. Each file holds its commands' flags and what they do.
 
 pub mod agent;
+mod browse;
 mod doctor;
+pub mod elsewhere;
+mod facts;
+mod forward;
+mod git_credential;
+mod gate;
 mod harnesses;
 mod history;
 pub mod hook;
+pub mod host;
+mod job;
+mod landing;
 mod layout;
 mod lifecycle;
 pub mod list;
+pub mod modes;
+mod mcp;
+mod message;
+mod note;
+mod pack;
 pub mod places;
+mod profile;
 mod project;
 mod prompt;
 mod raw_output;
+mod remote;
 mod review;
 pub mod run;
 mod runtime;
 pub mod screen;
+mod secret;
 mod send;
+mod stop;
+pub mod status_line;
 mod task;
 mod token;
+mod usage;
 mod wait;
 pub mod waiting;
 pub mod window;
@@ -37,6 +57,8 @@ pub enum Command {
     /// List sessions
     #[command(alias = "list")]
     Ls,
+    /// Show sessions' trust, approval and sandbox modes
+    Modes(modes::Modes),
     /// Use a session from this terminal
     Attach(attach::Attach),
     /// Type into a session
@@ -73,25 +95,69 @@ pub enum Command {
     Waiting(waiting::Waiting),
     /// Answer something that waits on you
     Answer(waiting::Answer),
+    /// Show tokens, costs and what is left of each account's quota, on all hosts
+    Usage(usage::Usage),
+    /// Name the accounts and API keys that agents run under
+    #[command(subcommand)]
+    Profile(profile::Profile),
     /// Make, review and delete tasks, each in its own git worktree
     #[command(subcommand)]
     Task(task::Task),
+    /// List, inspect and cancel what `task land` has queued
+    #[command(subcommand)]
+    Landing(landing::Landing),
     /// Add repositories, and set up and trust their scripts
     #[command(subcommand)]
     Project(project::Project),
     /// List and manage the folders that Lumbridge tracks
     #[command(subcommand)]
     Workspace(workspace::Workspace),
+    /// Bring a port of another host to this machine
+    #[command(subcommand)]
+    Forward(forward::Forward),
+    /// Work on other machines, over ssh
+    #[command(subcommand)]
+    Host(host::Host),
+    /// For another machine's runtime: reach this one's
+    #[command(subcommand)]
+    Remote(remote::Remote),
+    /// Plan work as a graph of jobs, and have agents work through it
+    #[command(subcommand)]
+    Job(job::Job),
+    /// Halt all unattended work on every host, until it is cleared
+    Stop(stop::Stop),
+    /// Choose and run the checks that a job's commit must pass, and read their evidence
+    #[command(subcommand)]
+    Gate(gate::Gate),
+    /// List and enable bundles of role prompts, MCP servers and gates
+    #[command(subcommand)]
+    Pack(pack::Pack),
+    /// Write to a project's agents, and read what they write
+    #[command(subcommand)]
+    Message(message::Message),
+    /// Read and leave notes on a project or a job
+    #[command(subcommand)]
+    Note(note::Note),
+    /// For agents: the MCP server, on standard input and output
+    Mcp,
     /// Show or arrange the window's panels
     Layout(layout::Layout),
     /// Start, stop or inspect the daemon that owns the sessions
     #[command(subcommand)]
     Runtime(runtime::Runtime),
+    /// Store secrets, and grant them to sessions, agents, scripts, git and hosts
+    #[command(subcommand)]
+    Secret(secret::Secret),
+    /// For git: the credential helper of a session whose project's git is managed
+    GitCredential(git_credential::GitCredential),
     /// Make tokens that allow less than yours
     #[command(subcommand)]
     Token(token::Token),
     /// For an agent's hooks: pass the JSON on standard input to this session's conversation
     Hook,
+    /// For Claude Code: report its usage, and run your own status line
+    #[command(hide = true)]
+    StatusLine,
     /// Check the installation
     Doctor,
     /// Print a completion script for a shell
@@ -103,6 +169,7 @@ impl Command {
         match self {
             Self::Run(command) => command.run(context).await,
             Self::Ls => list::run(context).await,
+            Self::Modes(command) => command.run(context).await,
             Self::Attach(command) => command.run(context).await,
             Self::Send(command) => command.run(context).await,
             Self::Screen(command) => command.run(context).await,
@@ -121,12 +188,27 @@ impl Command {
             Self::Waiting(command) => command.run(context).await,
             Self::Answer(command) => command.run(context).await,
             Self::Task(command) => command.run(context).await,
+            Self::Landing(command) => command.run(context).await,
             Self::Project(command) => command.run(context).await,
             Self::Workspace(command) => command.run(context).await,
+            Self::Forward(command) => command.run(context).await,
+            Self::Host(command) => command.run(context).await,
+            Self::Remote(command) => command.run(context).await,
+            Self::Job(command) => command.run(context).await,
+            Self::Stop(command) => command.run(context).await,
+            Self::Gate(command) => command.run(context).await,
+            Self::Pack(command) => command.run(context).await,
+            Self::Message(command) => command.run(context).await,
+            Self::Note(command) => command.run(context).await,
+            Self::Mcp => mcp::run().await,
             Self::Layout(command) => command.run(context).await,
             Self::Runtime(command) => command.run(context).await,
+            Self::Secret(command) => command.run(context).await,
+            Self::GitCredential(command) => command.run(context).await,
             Self::Token(command) => command.run(context).await,
-            Self::Hook => unreachable!("it runs before there is a context"),
+            Self::Usage(command) => command.run(context).await,
+            Self::Profile(command) => command.run(context).await,
+            Self::Hook | Self::StatusLine => unreachable!("it runs before there is a context"),
             Self::Doctor => doctor::run(context).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();

@@ -1,6 +1,6 @@
 //! What a manifest's screen rules make of a screen.
 
-use lumbridge_conversation::{Choice, ChoiceKind};
+use lumbridge_conversation::{Choice, ChoiceKind, WAIT_FOR_RESET};
 use lumbridge_screen::{Attributes, ModeFlags, Row, Screen};
 use regex::Captures;
 
@@ -28,7 +28,8 @@ pub struct Offered {
 impl Offered {
     /// The choices that a rule has whatever the screen shows.
     pub fn fixed(rule: &ScreenRule) -> Vec<Self> {
-        let both = [
+        let all = [
+            (WAIT_FOR_RESET, "Wait for the reset", ChoiceKind::Other, &rule.wait),
             ("allow", "Allow", ChoiceKind::Allow, &rule.allow),
             ("deny", "Deny", ChoiceKind::Deny, &rule.deny),
         ];
@@ -36,7 +37,7 @@ impl Offered {
             choice: Choice { id: id.to_owned(), label: label.to_owned(), kind },
             keys: Key::names(keys),
         };
-        both.into_iter().map(offer).filter(|offered| !offered.keys.is_empty()).collect()
+        all.into_iter().map(offer).filter(|offered| !offered.keys.is_empty()).collect()
     }
 }
 

@@ -1,20 +1,27 @@
 //! What a manifest says. `docs/harnesses.md` is the reference.
 
+mod account;
 mod rules;
+mod sandbox;
 mod values;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
+pub use account::{Account, TranscriptFormat};
 use lumbridge_core::Problem;
 pub use rules::{
     DialogKind, Ending, Meaning, ReportRule, ScreenRule, Shows, TitleRule, TitleState,
 };
+pub use sandbox::Sandbox;
 use serde::Deserialize;
 pub use values::{Key, Pattern, Template};
 
 /// The format that this release reads.
 pub const VERSION: i64 = 1;
+
+/// The name under which an agent is given `lumbridge mcp`.
+pub const OWN_MCP_SERVER: &str = "lumbridge";
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -27,6 +34,8 @@ pub struct Manifest {
     pub resolved: String,
     /// The name that people know it by.
     pub label: String,
+    /// Whose models it runs, so that another's can review its work. Default: its name.
+    pub provider: String,
     /// A name to find on PATH, or a path.
     pub command: String,
     pub version_args: Option<Vec<String>>,
@@ -42,8 +51,11 @@ pub struct Manifest {
     /// Set for both forms of the agent.
     pub set_env: BTreeMap<String, String>,
     pub mcp_servers: BTreeMap<String, McpServer>,
+    pub sandbox: Sandbox,
+    pub account: Account,
     pub terminal: Option<Terminal>,
     pub chat: Option<Chat>,
+    pub headless: Option<Headless>,
 }
 
 /// One of the agent's own settings files, and what to look for in it.
@@ -60,6 +72,9 @@ pub struct McpServer {
     pub command: String,
     #[serde(default)]
     pub args: Vec<String>,
+    /// Those of the agent's variables that it needs. Some agents pass on only what is named.
+    #[serde(skip)]
+    pub env: Vec<&'static str>,
 }
 
 /// How to run the agent as an ACP server.
@@ -73,6 +88,31 @@ pub struct Chat {
     /// The id of the mode that a new conversation starts in, if not the agent's own choice.
     pub mode: Option<String>,
     pub set_env: BTreeMap<String, String>,
+}
+
+/// How to run the agent on one prompt, which it reads from its standard input.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Headless {
+    pub args: Vec<Template>,
+    pub output: Output,
+    /// Added in a sandbox, which is what makes it safe for the agent to ask nobody.
+    pub sandboxed: Addition,
+    /// Added outside one.
+    pub unsandboxed: Addition,
+}
+
+/// What a headless agent prints.
+#[derive(Clone, Copy, Debug, Default, Deserialize, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Output {
+    /// Its answer. Its exit status says how the turn ended.
+    #[default]
+    Text,
+    /// The lines of `claude -p --output-format stream-json`.
+    Claude,
+    /// The lines of `codex exec --json`.
+    Codex,
 }
 
 /// How to run the agent's own interface, and how to read it.
@@ -93,6 +133,8 @@ pub struct Terminal {
     pub hooks: Addition,
     /// Added once for each of `mcp_servers`.
     pub mcp: Addition,
+    /// Added with `lumbridge mcp`, so that its tools need no approval: the runtime checks each call.
+    pub own_mcp: Addition,
     pub input: Input,
     pub log: Option<Log>,
     /// What its hooks mean, if they are not the usual ones.
@@ -159,6 +201,14 @@ impl Manifest {
     pub fn bare(command: &str) -> Self {
         let name = file_name(command).to_owned();
         Self { label: name.clone(), name, command: command.to_owned(), ..Self::default() }
+    }
+
+    /// For one launch. These replace the manifest's own servers of the same names.
+    #[must_use]
+    pub fn with_servers(&self, servers: &BTreeMap<String, McpServer>) -> Self {
+        let mut manifest = self.clone();
+        manifest.mcp_servers.extend(servers.clone());
+        manifest
     }
 
     /// Whether a process with these arguments is this agent.

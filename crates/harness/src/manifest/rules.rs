@@ -80,6 +80,9 @@ pub struct ScreenRule {
     pub allow: Vec<Key>,
     #[serde(default)]
     pub deny: Vec<Key>,
+    /// Closes a dialog about a usage limit, and chooses nothing. A parked queue presses these itself.
+    #[serde(default)]
+    pub wait: Vec<Key>,
     /// Finds more choices in the match: its groups are `key` and `label`.
     pub options: Option<Pattern>,
 }

@@ -71,8 +71,8 @@ impl TryFrom<String> for Key {
 #[serde(try_from = "String")]
 pub struct Template(String);
 
-const PLACEHOLDERS: [&str; 8] =
-    ["id", "short_id", "folder", "folder_url", "name", "command", "args", "argv"];
+const PLACEHOLDERS: [&str; 9] =
+    ["id", "short_id", "folder", "folder_url", "name", "command", "args", "argv", "env"];
 
 impl Template {
     /// Each piece of plain text, and the placeholder that follows it.

@@ -21,6 +21,7 @@ pub(super) fn opening(text: &str) -> String {
 
 impl Tracker {
     pub fn on_hook(&mut self, payload: &Value, cwd: &str) {
+        self.events.extend(lumbridge_usage::claude::status_event(payload));
         let rules = self.terminal.hook_rules.as_deref().unwrap_or_else(|| usual_rules());
         for report in reports(rules, payload, cwd) {
             let evidence = Evidence::new(Source::Hook, &report.event);

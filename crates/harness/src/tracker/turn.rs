@@ -119,6 +119,10 @@ impl Tracker {
                     self.events.push(Event::Step(status.message.clone()));
                 }
             }
+            // The screen may yet say that it was the provider's limit, which parks the queue.
+            StatusState::Error if status.message.is_empty() => {
+                self.end_by_status(Outcome::Failed, failure());
+            }
             StatusState::Blocked(DialogKind::Login) | StatusState::Error => {
                 self.end_turn(Outcome::Failed, failure());
             }
