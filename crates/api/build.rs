@@ -16,8 +16,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     std::fs::write(out.join("descriptors.bin"), descriptors.encode_to_vec())?;
     // Ordered maps encode the same way each time, which request fingerprints rely on.
     let builder = tonic_prost_build::configure().bytes(".").btree_map(".");
+    // Its `connect` constructor would clash with Hosts.Connect.
+    let builder = builder.build_transport(false);
     let mut config = tonic_prost_build::Config::new();
     config.enable_type_names();
+    config.skip_debug([".lumbridge.v1.SecretValue"]);
     builder.compile_fds_with_config(descriptors, config)?;
     Ok(())
 }

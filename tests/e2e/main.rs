@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+mod across;
 mod agent_tasks;
 mod api;
 mod attach;
@@ -9,14 +10,26 @@ mod bad_input;
 mod chat;
 mod conversations;
 mod crashes;
+mod every_rpc;
 mod files;
+mod forwards;
+mod gates;
 mod harnesses;
+mod hosts;
+mod jobs;
+mod landing;
 mod layout;
+mod mcp;
 mod prompts;
 mod real_agents;
 mod real_agents_in_chat;
+mod real_agents_in_sandbox;
 mod real_agents_in_tasks;
+mod real_agents_over_mcp;
 mod review;
+#[cfg(target_os = "linux")]
+mod sandbox;
+mod secrets;
 mod sessions;
 mod storage;
 mod support;

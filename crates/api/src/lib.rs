@@ -2,7 +2,13 @@
 
 pub mod agents;
 pub mod frames;
+mod gates;
+mod hosts;
+pub mod landings;
+mod jobs;
 pub mod layout;
+mod machine;
+mod modes;
 mod review;
 mod screen;
 pub mod status;
@@ -24,6 +30,8 @@ pub const OLDEST_API_VERSION: u32 = 1;
 
 pub const VERSION_HEADER: &str = "lumbridge-api";
 pub const HOST_HEADER: &str = "lumbridge-host";
+/// With this header, a call for a host that is away waits for it to come back.
+pub const PATIENT_HEADER: &str = "lumbridge-patient";
 
 /// What a runtime calls its own host.
 pub const LOCAL_HOST: &str = "local";
@@ -47,6 +55,12 @@ impl From<Capability> for v1::Capability {
 impl v1::Capability {
     pub fn known(self) -> Option<Capability> {
         Capability::ALL.into_iter().find(|&capability| Self::from(capability) == self)
+    }
+}
+
+impl std::fmt::Debug for v1::SecretValue {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("SecretValue(..)")
     }
 }
 

@@ -27,7 +27,13 @@ struct Arguments {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(status) = commands::host::askpass::main() {
+        return status;
+    }
     let Arguments { globals, command } = Arguments::parse();
+    if let Some(Command::StatusLine) = command {
+        return commands::status_line::run();
+    }
     run(globals, command).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 

@@ -104,6 +104,16 @@ impl Home {
         self.run().join("last-good-config.toml")
     }
 
+    /// Where `lumbridge host install`, on another machine, puts the executables.
+    pub fn installed(&self) -> PathBuf {
+        self.data.join("bin")
+    }
+
+    /// Used only when the user chooses it over the keyring.
+    pub fn secrets_file(&self) -> PathBuf {
+        self.data.join("secrets.enc")
+    }
+
     pub fn database(&self) -> PathBuf {
         self.data.join("state.db")
     }
@@ -131,6 +141,26 @@ impl Home {
         self.data().join("recovery")
     }
 
+    /// The user's own packs, beside the configuration file.
+    pub fn packs(&self) -> PathBuf {
+        self.config.with_file_name("packs")
+    }
+
+    /// A folder for each verification.
+    pub fn evidence(&self) -> PathBuf {
+        self.data.join("evidence")
+    }
+
+    /// A folder of screenshots for each project.
+    pub fn baselines(&self) -> PathBuf {
+        self.data.join("baselines")
+    }
+
+    /// Throw-away checkouts, and the objects of trial merges.
+    pub fn scratch(&self) -> PathBuf {
+        self.data.join("scratch")
+    }
+
     pub fn sessions(&self) -> PathBuf {
         self.data.join("sessions")
     }
@@ -150,6 +180,11 @@ impl Home {
 
     pub fn revival_lock(&self) -> PathBuf {
         self.run().join("revival.lock")
+    }
+
+    /// While this exists, no unattended work runs. It is empty, so a full disk can take it.
+    pub fn halt_marker(&self) -> PathBuf {
+        self.data().join("halted")
     }
 
     /// While this exists, only a user's command starts the runtime.
@@ -173,6 +208,30 @@ impl Home {
 
     pub fn runtime_socket(&self) -> io::Result<PathBuf> {
         self.socket("runtime.sock")
+    }
+
+    /// Where `lumbridge remote connect` brings another machine's link.
+    pub fn link_socket(&self) -> io::Result<PathBuf> {
+        self.socket("link.sock")
+    }
+
+    /// Where one run of ssh brings its questions.
+    pub fn question_socket(&self, run: &str) -> io::Result<PathBuf> {
+        self.socket(&format!("{run}.ask"))
+    }
+
+    /// Holds nothing but a second socket of the runtime's, so a sandbox can be shown all of it.
+    pub fn sandbox_door(&self) -> PathBuf {
+        self.run().join("door")
+    }
+
+    pub fn sandbox_socket(&self) -> io::Result<PathBuf> {
+        self.socket("door/runtime.sock")
+    }
+
+    /// A folder for each run of a sandboxed session.
+    pub fn sandboxes(&self) -> PathBuf {
+        self.run().join("sandboxes")
     }
 
     pub fn keeper_socket(&self, id: &SessionId) -> io::Result<PathBuf> {

@@ -132,6 +132,7 @@ const METHODS: &[(&str, Capability, Reach)] = &[
     ("/lumbridge.v1.Landings/Follow", Observe, Host),
     ("/lumbridge.v1.Landings/List", Observe, Host),
     ("/lumbridge.v1.Landings/Watch", Observe, Host),
+    ("/lumbridge.v1.Landings/ReadPatch", Observe, Host),
     ("/lumbridge.v1.Landings/Land", Execute, Host),
     ("/lumbridge.v1.Landings/Cancel", Execute, Host),
     ("/lumbridge.v1.Landings/Resolve", Execute, Host),

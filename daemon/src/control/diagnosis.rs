@@ -18,9 +18,15 @@ pub async fn findings(service: &ControlService) -> Vec<Finding> {
         Finding::new("disk", disk(service)),
         Finding::new("login shell", service.sessions.check_login_shell().await),
         Finding::new("sessions", sessions(service)),
+        Finding::new("secrets", service.secrets.check().await),
     ];
+    findings.push(service.sandboxes.finding().await);
     findings.extend(service.workspaces.findings().await);
+    findings.extend(service.forwards.findings());
     findings.extend(service.harnesses.findings().await);
+    findings.push(service.usage.finding());
+    findings.extend(service.gates.findings().await);
+    findings.extend(service.hosts.findings());
     findings
 }
 

@@ -16,11 +16,17 @@ use crate::store::{Receipt, Store};
 
 #[derive(Clone)]
 pub struct ControlService {
+    pub gates: crate::gates::Gates,
+    pub forwards: crate::forwards::Forwards,
     pub home: Home,
     pub store: Store,
     pub sessions: Sessions,
     pub workspaces: crate::workspaces::Workspaces,
     pub harnesses: Harnesses,
+    pub sandboxes: crate::sandbox::Sandboxes,
+    pub secrets: crate::secrets::Secrets,
+    pub hosts: crate::hosts::Hosts,
+    pub usage: crate::usage::Usage,
     pub stopping: CancellationToken,
 }
 

@@ -1,8 +1,11 @@
 //! Drives the real executables in a sealed environment. Every wait is for an event, with a deadline.
 
 mod agents;
+mod far;
 mod home;
+mod members;
 pub mod model;
+mod network;
 pub mod processes;
 pub mod real_agents;
 mod shop;
@@ -12,6 +15,7 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+pub use far::Far;
 pub use home::{Ran, TestHome, finish};
 use notify::Watcher;
 pub use terminal::Terminal;
