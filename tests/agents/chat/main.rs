@@ -5,6 +5,7 @@
 //! | Flag | Effect |
 //! |---|---|
 //! | `--log FILE` | Appends each prompt that arrives |
+//! | `--script FILE` | Plays that file in place of each prompt |
 //! | `--fault silent` | Never answers |
 //! | `--fault crash` | Exits at once |
 //! | `--fault version` | Speaks another version of the protocol |
@@ -15,6 +16,8 @@
 //! | `--options` | Offers config options in place of modes and models |
 
 mod link;
+#[path = "../mcp.rs"]
+mod mcp;
 mod steps;
 
 use std::fs::OpenOptions;
@@ -36,6 +39,7 @@ struct Agent {
     model: String,
     /// Of tool calls and messages, for their ids.
     count: u32,
+    servers: mcp::Servers,
 }
 
 fn flag(name: &str) -> Option<String> {
@@ -52,7 +56,11 @@ fn in_home(name: &str) -> PathBuf {
 
 fn append(path: &Path, line: &str) {
     let file = OpenOptions::new().create(true).append(true).open(path);
-    file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes())).expect("a log");
+    match file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes())) {
+        // As its home is, in a sandbox.
+        Err(error) if error.kind() == std::io::ErrorKind::ReadOnlyFilesystem => {}
+        written => written.expect("a log"),
+    }
 }
 
 fn string(value: &Value) -> String {
@@ -67,7 +75,14 @@ fn main() {
         std::process::exit(2);
     }
     let (mode, model) = (MODES[0].0.to_owned(), MODELS[0].0.to_owned());
-    let mut agent = Agent { link: Link::open(), session: String::new(), mode, model, count: 0 };
+    let mut agent = Agent {
+        link: Link::open(),
+        session: String::new(),
+        mode,
+        model,
+        count: 0,
+        servers: Default::default(),
+    };
     loop {
         let message = agent.link.receive();
         let is_deaf = has_fault("deaf-to-modes") && message["method"] == "session/set_mode";
@@ -93,6 +108,9 @@ impl Agent {
 
     fn reply(&mut self, method: &str, params: &Value) -> Reply {
         let logged_out = has_fault("logged-out") && !in_home("logged-in").exists();
+        if let Some(servers) = params.get("mcpServers") {
+            self.servers = mcp::Servers::new(servers);
+        }
         match method {
             "initialize" => Ok(json!({
                 "protocolVersion": if has_fault("version") { 9 } else { 1 },

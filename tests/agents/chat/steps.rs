@@ -6,7 +6,9 @@
 //! | `stream N`, `messages N` | Sends N pieces of one message; N messages |
 //! | `answers N` | Sends N messages, each with prose, a list and code |
 //! | `write FILE TEXT` | Asks permission with a diff, unless the mode is `edit`, and writes |
+//! | `spell VARIABLE FILE` | Streams its value in small pieces, and halfway waits for the file |
 //! | `run COMMAND` | Runs it as a tool call |
+//! | `mcp TOOL JSON` | Calls an MCP tool, and says the result (see `../mcp.rs`) |
 //! | `plan DONE A, B, …` | Sends a plan with that many entries done |
 //! | `wait FILE` | Waits until the file exists, or for a cancellation, which makes `~/cancelled` |
 //! | `mode ID`, `settings` | Changes its own mode; says its mode and model |
@@ -61,6 +63,8 @@ impl Agent {
         }
         flag("--log").into_iter().for_each(|log| append(log.as_ref(), &script));
         append(&self.history(), &chunk("user_message", &script).to_string());
+        let script = flag("--script")
+            .map_or(script, |file| std::fs::read_to_string(file).expect("a script"));
         let played =
             script.lines().filter(|line| !line.is_empty()).try_for_each(|line| self.step(line));
         let cost = json!({ "amount": 0.25, "currency": "USD" });
@@ -82,6 +86,19 @@ impl Agent {
             "answers" => (1..=number).for_each(|at| self.say(ANSWER.replace('N', &at.to_string()))),
             "write" => self.write(first, others)?,
             "run" => self.run(&rest),
+            "spell" => {
+                let words = format!("{first} is {}.", std::env::var(first).unwrap_or_default());
+                for (index, piece) in words.as_bytes().chunks(3).enumerate() {
+                    if index == words.len() / 5 {
+                        self.step(&format!("wait {others}"))?;
+                    }
+                    self.update(chunk("agent_message", &String::from_utf8_lossy(piece)));
+                }
+            }
+            "mcp" => {
+                let result = self.servers.step(line.trim_start_matches("mcp "));
+                self.say(result);
+            }
             "plan" => self.plan(first.parse().unwrap_or(0), others),
             "wait" => {
                 while !Path::new(&rest).exists() {

@@ -1,13 +1,15 @@
 //! A terminal agent for tests. It runs each prompt as a script, one step a line:
 //!
 //! `say TEXT`, `write FILE TEXT` (asks first), `ask TEXT` (red or blue), `wait FILE` (until it exists),
-//! `touch FILE`, `flood LINES`, `fail` and `die`. Any other line is answered with `echo: LINE`.
+//! `touch FILE`, `show VARIABLE`, `flood LINES`, `mcp TOOL JSON`, `fail` and `die`. Any other line is answered with `echo: LINE`.
 //!
 //! Flags choose the evidence that it gives beside its screen: `--status`, `--hooks` and `--title`.
 //! `--log FILE` appends each prompt as JSON. `--resume ID` takes only its own id. `--trust` opens with
 //! a dialog, `--logged-out` with a login, and `--deaf` ignores the first Enter.
 
 mod interface;
+#[path = "../mcp.rs"]
+mod mcp;
 
 use std::io::Write;
 use std::process::{Command, ExitCode, Stdio};
@@ -20,6 +22,7 @@ const ID: &str = "scripted-conversation";
 struct Agent {
     arguments: Vec<String>,
     interface: Interface,
+    servers: mcp::Servers,
 }
 
 enum Stop {
@@ -38,7 +41,10 @@ fn main() -> ExitCode {
         return ExitCode::FAILURE;
     }
     let log = value("--log");
-    Agent { arguments, interface: Interface::open() }.run(log);
+    let servers =
+        arguments.iter().filter_map(|word| word.strip_prefix("--mcp=")?.parse::<Value>().ok());
+    let servers = mcp::Servers::new(&servers.collect());
+    Agent { arguments, interface: Interface::open(), servers }.run(log);
     ExitCode::SUCCESS
 }
 
@@ -104,6 +110,9 @@ impl Agent {
     fn step(&mut self, line: &str, said: &mut Vec<String>) -> Result<(), Stop> {
         let text = match line.split_once(' ').unwrap_or((line, "")) {
             ("say", text) => text.replace("\\n", "\n"),
+            ("show", name) => {
+                format!("{name} is {}", std::env::var(name).unwrap_or("unset".into()))
+            }
             ("write", rest) => {
                 let (file, text) = rest.split_once(' ').unwrap_or((rest, ""));
                 let call = json!({ "tool_name": "Write", "tool_input": { "file_path": file }, "tool_use_id": file });
@@ -138,6 +147,7 @@ impl Agent {
                 (0..lines.parse().unwrap_or(0u32)).for_each(|line| print!("line {line}\r\n"));
                 "flooded".to_owned()
             }
+            ("mcp", call) => self.servers.step(call),
             ("fail", _) => return Err(Stop::Failed),
             ("die", _) => std::process::exit(3),
             _ => format!("echo: {line}"),
