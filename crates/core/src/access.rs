@@ -26,6 +26,29 @@ impl Capability {
     }
 }
 
+/// What an agent is for. It is fixed when the agent starts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Takes jobs.
+    #[default]
+    Lane,
+    /// Also proposes jobs and directs lanes.
+    Planner,
+    /// Judges one commit for a gate, and has no tools of ours.
+    Reviewer,
+}
+
+impl std::fmt::Display for Role {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Lane => "lane",
+            Self::Planner => "planner",
+            Self::Reviewer => "reviewer",
+        })
+    }
+}
+
 /// What a principal can reach.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -40,6 +63,9 @@ pub enum Scope {
 pub enum Reach {
     /// Only the sessions that the caller can see.
     Sessions,
+    /// As `Host`, but a launch token passes too, whatever the capability. The method then acts for
+    /// that token's session alone.
+    Agent,
     Host,
     Owner,
 }
@@ -48,24 +74,39 @@ pub enum Reach {
 pub struct Principal {
     pub capability: Capability,
     pub scope: Scope,
+    /// The token is the one that its session was launched with.
+    pub launch: bool,
 }
 
 impl Principal {
-    pub const OWNER: Self = Self { capability: Capability::Execute, scope: Scope::Owner };
+    pub const OWNER: Self =
+        Self { capability: Capability::Execute, scope: Scope::Owner, launch: false };
+
+    /// The session that a launch token speaks for.
+    pub fn agent_session(&self) -> Option<&SessionId> {
+        match &self.scope {
+            Scope::Session(id) if self.launch => Some(id),
+            _ => None,
+        }
+    }
 
     pub fn authorize(&self, needed: Capability, reach: Reach) -> Result<(), Problem> {
         let denied = |message: String| {
             Err(Problem::new(ProblemKind::Denied, message)
                 .hint("ask the owner for a token that allows it"))
         };
+        if reach == Reach::Agent && self.agent_session().is_some() {
+            return Ok(());
+        }
         if self.capability < needed {
             let (held, needed) = (self.capability.as_str(), needed.as_str());
             return denied(format!("this needs the {needed} capability, and the token has {held}"));
         }
         match (&self.scope, reach) {
-            (Scope::Owner, _) | (_, Reach::Sessions) | (Scope::Host, Reach::Host) => Ok(()),
+            (Scope::Owner, _) | (_, Reach::Sessions) => Ok(()),
+            (Scope::Host, Reach::Host | Reach::Agent) => Ok(()),
             (_, Reach::Owner) => denied("only the owner may do this".into()),
-            (Scope::Session(id), Reach::Host) => {
+            (Scope::Session(id), Reach::Host | Reach::Agent) => {
                 denied(format!("the token reaches only session {id}"))
             }
         }
@@ -86,16 +127,20 @@ mod tests {
     #[test]
     fn a_session_token_stays_in_its_session() {
         let scope = Scope::Session(SessionId::stored("a"));
-        let principal = Principal { capability: Capability::Configure, scope };
+        let principal = Principal { capability: Capability::Configure, scope, launch: false };
         assert!(principal.authorize(Capability::Observe, Reach::Sessions).is_ok());
         assert!(principal.authorize(Capability::Execute, Reach::Sessions).is_err());
         assert!(principal.authorize(Capability::Observe, Reach::Host).is_err());
         assert!(principal.sees("a") && !principal.sees("b"));
+        assert!(principal.authorize(Capability::Observe, Reach::Agent).is_err());
+        let launch = Principal { launch: true, ..principal };
+        assert!(launch.authorize(Capability::Execute, Reach::Agent).is_ok());
+        assert!(launch.authorize(Capability::Observe, Reach::Host).is_err());
     }
 
     #[test]
     fn only_the_owner_has_the_owners_reach() {
-        let host = Principal { capability: Capability::Execute, scope: Scope::Host };
+        let host = Principal { capability: Capability::Execute, scope: Scope::Host, launch: false };
         assert!(host.authorize(Capability::Observe, Reach::Owner).is_err());
         assert!(Principal::OWNER.authorize(Capability::Execute, Reach::Owner).is_ok());
     }

@@ -3,6 +3,7 @@
 
 mod base;
 pub mod explain;
+pub mod guard;
 mod hooks;
 mod lfs;
 mod raw;

@@ -16,6 +16,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Pid, Signal};
 
 use crate::explain;
+use crate::guard::Guard;
 
 pub type Variables = BTreeMap<OsString, OsString>;
 
@@ -50,6 +51,7 @@ pub struct Git {
     folder: PathBuf,
     patience: Duration,
     umask: u32,
+    guard: Option<Arc<Guard>>,
 }
 
 impl Git {
@@ -59,7 +61,17 @@ impl Git {
             .map_err(|_| Problem::refused("git was not found").hint("install git 2.39 or later"))?;
         variables.extend(FIXED_VARIABLES.map(|(name, value)| (name.into(), value.into())));
         let (program, variables) = (program.into(), Arc::new(variables));
-        Ok(Self { program, variables, folder: "/".into(), patience, umask })
+        Ok(Self { program, variables, folder: "/".into(), patience, umask, guard: None })
+    }
+
+    /// In the checkouts that a sandbox has written, it runs nothing that they hold.
+    #[must_use]
+    pub fn guarded(self, guard: Guard) -> Self {
+        Self { guard: Some(Arc::new(guard)), ..self }
+    }
+
+    pub(crate) fn executable(&self) -> &Path {
+        &self.program
     }
 
     /// At the top of a checkout, or in a git folder. If that is broken, git does not go on to find
@@ -121,8 +133,11 @@ impl Git {
     }
 
     fn program(&self, path: &Path) -> Call {
+        let plain = || Self { guard: None, ..self.clone() };
+        let guarded = self.guard.as_ref().map_or(Ok(None), |guard| guard.apply(&plain()));
+        let git = guarded.as_ref().ok().and_then(Option::as_ref).unwrap_or(self);
         let mut command = Command::new(path);
-        command.env_clear().envs(&*self.variables).current_dir(&self.folder);
+        command.env_clear().envs(&*git.variables).current_dir(&self.folder);
         let (patience, umask) = (self.patience, self.umask);
         Call {
             command,
@@ -133,6 +148,7 @@ impl Git {
             umask,
             take: None,
             label: None,
+            refusal: guarded.err(),
         }
     }
 }
@@ -147,6 +163,7 @@ pub struct Call {
     umask: u32,
     take: Option<usize>,
     label: Option<String>,
+    refusal: Option<Problem>,
 }
 
 pub struct Output {
@@ -253,6 +270,7 @@ impl Call {
 
     /// Whatever its status. Fails only if it cannot start, or passes a limit.
     pub fn output(mut self) -> Result<Output, Problem> {
+        self.refusal.take().map_or(Ok(()), Err)?;
         let label = self.label.take().unwrap_or_else(|| default_label(&self.command));
         let input = if self.input.is_empty() { Stdio::null() } else { Stdio::piped() };
         let input = self.input_file.take().map_or(input, Stdio::from);

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    lumbridge_keeper::main()
+    lumbridge_sandbox::inside::main().unwrap_or_else(lumbridge_keeper::main)
 }

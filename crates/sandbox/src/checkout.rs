@@ -1,0 +1,208 @@
+//! Opens as much of a repository's git folder as a commit needs.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use lumbridge_core::Problem;
+use lumbridge_git::refs::{HEADS, short_name};
+use lumbridge_git::worktrees;
+
+use crate::plan::make_folder;
+use crate::{Access, Plan, Platform, Policy};
+
+/// Where the real git folder is shown, read-only.
+const MIRROR: &str = "/run/lumbridge/git";
+const LOCKS: &str = "/run/lumbridge/locks";
+/// Git follows this many links to find where a file's lock goes (`MAXDEPTH` in lockfile.c).
+const LINKS_TO_A_LOCK: usize = 5;
+/// In a worktree's own git folder, these say where its configuration and hooks are.
+const REDIRECTS: [&str; 3] = ["commondir", "gitdir", "config.worktree"];
+
+/// The top of the checkout that holds a folder. A home that is one, for dotfiles, does not count.
+pub fn top_of(folder: &Path, home: &Path) -> Option<PathBuf> {
+    let (folder, home) = (folder.canonicalize().ok()?, home.canonicalize().unwrap_or_default());
+    let mut folders = folder.ancestors().take_while(|it| *it == folder || !home.starts_with(it));
+    folders.find(|it| it.join(".git").exists()).map(Path::to_owned)
+}
+
+/// The commit that a branch's reflog ends with, in the files format.
+pub fn last_logged(common: &Path, full_ref: &str) -> Option<String> {
+    const TAIL_BYTES: u64 = 64 << 10;
+    let path = Some(common.join("logs").join(full_ref)).filter(|path| path.is_file())?;
+    let (mut file, mut tail) = (File::open(path).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL_BYTES))).ok()?;
+    file.read_to_end(&mut tail).ok()?;
+    String::from_utf8_lossy(&tail).lines().last()?.split(' ').nth(1).map(Into::into)
+}
+
+pub fn confine(plan: &mut Plan, top: &Path, branches: &[String]) -> Result<(), Problem> {
+    let Some(git_dir) = worktrees::git_dir_of(top) else { return Ok(()) };
+    plan.policy.protect(&top.join(".git"));
+    let common = common_dir(top, &git_dir);
+    for other in worktrees::linked(common.as_ref().unwrap_or(&git_dir)) {
+        if !top.starts_with(&other.path) {
+            plan.policy.protect(&other.path);
+        }
+    }
+    let Some(common) = common else {
+        plan.policy.reveal(&git_dir);
+        plan.policy.protect(&git_dir);
+        let note = "this is no task's worktree, so git can read here but not commit";
+        plan.notes.push(note.into());
+        return Ok(());
+    };
+    let policy = &mut plan.policy;
+    if let Some(main) = common.parent().filter(|_| common.ends_with(".git")) {
+        policy.reveal(main);
+        policy.protect(main);
+    }
+    match policy.platform {
+        Platform::Linux => mirror(policy, &common)?,
+        Platform::MacOs => {
+            policy.set(&common, Access::Read);
+            policy.set(common.join("packed-refs.lock"), Access::Write);
+        }
+    }
+    let is_reftable = common.join("reftable").is_dir();
+    let refs = if is_reftable { &["reftable"][..] } else { &["refs/heads", "logs/refs/heads"] };
+    let lfs = common.join("lfs").is_dir().then_some("lfs");
+    for folder in ["objects"].iter().chain(refs).chain(&lfs).map(|name| common.join(name)) {
+        make_folder(&folder)?;
+        policy.set(policy.resolve(&folder).unwrap_or(folder), Access::Write);
+    }
+    policy.set(&git_dir, Access::Write);
+    // Packs hold the history, and `info` could name another store of objects.
+    for folder in
+        [common.join("objects/pack"), common.join("objects/info"), git_dir.join("modules")]
+    {
+        require_no_link(&folder, &common.join("objects"))?;
+        make_folder(&folder)?;
+        policy.protect(&folder);
+    }
+    borrowed_objects(&common).iter().for_each(|folder| policy.reveal(folder));
+    REDIRECTS.iter().try_for_each(|name| hold(policy, &git_dir.join(name), &git_dir))?;
+
+    let head = std::fs::read_to_string(git_dir.join("HEAD")).unwrap_or_default();
+    for full_ref in branches.iter().filter(|name| is_reftable || name.starts_with(HEADS)) {
+        let name = short_name(full_ref);
+        if !is_reftable {
+            pin_branch(policy, &common, full_ref)?;
+        } else if plan.watched.is_empty() {
+            let why = "git keeps all refs together here (reftable)";
+            plan.notes.push(format!("{why}, so a move of {name} is reported, and not prevented"));
+        }
+        if head.trim_end().strip_prefix("ref: ") == Some(full_ref) {
+            plan.notes.push(format!("{name} is protected; commit on another branch"));
+        }
+        plan.watched.push(full_ref.clone());
+    }
+    Ok(())
+}
+
+/// Only for a worktree that its repository knows: a `.git` file can be made to point anywhere.
+fn common_dir(top: &Path, git_dir: &Path) -> Option<PathBuf> {
+    let common = git_dir.parent()?.parent()?;
+    let is_this = |linked: &worktrees::Linked| linked.git_dir == git_dir && linked.path == top;
+    (!common.starts_with(top) && worktrees::linked(common).iter().any(is_this))
+        .then(|| common.to_owned())
+}
+
+fn borrowed_objects(common: &Path) -> Vec<PathBuf> {
+    let listed = std::fs::read_to_string(common.join("objects/info/alternates"));
+    listed.unwrap_or_default().lines().map(|line| common.join("objects").join(line)).collect()
+}
+
+/// Puts a read-only folder of links in the git folder's place. A mount on each file would not do:
+/// git replaces files, and that takes a mount off.
+fn mirror(policy: &mut Policy, common: &Path) -> Result<(), Problem> {
+    let failed = |error| Problem::io(format!("read {}", common.display()), &error);
+    policy.set(MIRROR, Access::ReadFrom(common.to_owned()));
+    policy.set(common, Access::Hidden);
+    let names = common.read_dir().map_err(failed)?.flatten().map(|entry| entry.file_name());
+    for name in names.chain(["logs".into(), "shallow".into()]) {
+        let path = common.join(&name);
+        let access = match name.to_str().unwrap_or_default() {
+            _ if path.is_symlink() => Access::Link(path.read_link().map_err(failed)?),
+            "logs" if common.join("reftable").is_dir() => continue,
+            // Git does not take a link for HEAD, and the rest hold what is to be written.
+            "HEAD" | "refs" | "logs" | "worktrees" | "objects" | "reftable" | "lfs" => Access::Read,
+            _ => Access::Link(Path::new(MIRROR).join(&name)),
+        };
+        policy.set(path, access);
+    }
+    // Git locks packed-refs at the end of each commit. These links lead the lock to a private
+    // folder, where a folder in the way of the new file stops any real change.
+    policy.set(LOCKS, Access::Scratch);
+    let mut link = common.join("packed-refs");
+    for next in (1..=LINKS_TO_A_LOCK).map(|number| Path::new(LOCKS).join(format!("refs{number}"))) {
+        policy.set(std::mem::replace(&mut link, next.clone()), Access::Link(next));
+    }
+    policy.set(link.with_extension("new"), Access::Scratch);
+    policy.set(link, Access::Link(Path::new(MIRROR).join("packed-refs")));
+    Ok(())
+}
+
+/// A mount on the branch's file lasts until the branch is next moved from outside. The one on its
+/// reflog outlasts that, since git appends there, and git moves no branch that it cannot log.
+fn pin_branch(policy: &mut Policy, common: &Path, full_ref: &str) -> Result<(), Problem> {
+    let (file, log) = (common.join(full_ref), common.join("logs").join(full_ref));
+    require_no_link(&file, &common.join(HEADS))?;
+    if policy.platform == Platform::Linux && !file.exists() {
+        unpack(common, full_ref)
+            .map_err(|error| Problem::io(format!("write {}", file.display()), &error))?;
+    }
+    policy.protect(&file);
+    if file.is_file() || policy.platform == Platform::MacOs {
+        hold(policy, &log, &common.join("logs").join(HEADS))?;
+    }
+    Ok(())
+}
+
+/// Gives a packed branch a file of its own, under git's lock.
+fn unpack(common: &Path, full_ref: &str) -> io::Result<()> {
+    let packed = || {
+        let all = std::fs::read(common.join("packed-refs")).ok()?;
+        let of_line = |line: &str| Some(line.strip_suffix(full_ref)?.strip_suffix(' ')?.to_owned());
+        String::from_utf8_lossy(&all).lines().find_map(of_line)
+    };
+    if packed().is_none() {
+        return Ok(());
+    }
+    let (file, lock) = (common.join(full_ref), common.join(format!("{full_ref}.lock")));
+    file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    let mut locked = File::create_new(&lock)?;
+    let Some(commit) = packed().filter(|_| !file.exists()) else {
+        return std::fs::remove_file(&lock);
+    };
+    writeln!(locked, "{commit}")
+        .and_then(|()| locked.sync_all())
+        .and_then(|()| std::fs::rename(&lock, &file))
+        .inspect_err(|_| drop(std::fs::remove_file(&lock)))
+}
+
+/// Makes a file read-only, first making an empty one, which git takes for none.
+fn hold(policy: &mut Policy, file: &Path, within: &Path) -> Result<(), Problem> {
+    require_no_link(file, within)?;
+    if policy.platform == Platform::Linux && !file.exists() {
+        file.parent().map_or(Ok(()), make_folder)?;
+        (OpenOptions::new().append(true).create(true).open(file))
+            .map_err(|error| Problem::io(format!("make {}", file.display()), &error))?;
+    }
+    policy.protect(file);
+    Ok(())
+}
+
+/// An earlier sandbox could have left a link there, and the rule would go to its target.
+fn require_no_link(path: &Path, within: &Path) -> Result<(), Problem> {
+    let inside =
+        path.ancestors().take_while(|it| *it == path || it.starts_with(within) && *it != within);
+    match inside.into_iter().find(|it| it.is_symlink()) {
+        Some(link) => Err(Problem::refused(format!(
+            "{} is a link, so no sandbox can hold it",
+            link.display()
+        ))
+        .hint("git makes no such link; remove it")),
+        None => Ok(()),
+    }
+}
