@@ -6,23 +6,37 @@
 mod agents;
 #[cfg(feature = "window")]
 mod chat;
+mod conflicts;
+mod jobs;
+mod masking;
 mod measure;
+mod remote;
 mod repository;
 mod review;
+mod sandbox;
 mod subjects;
+#[allow(dead_code, unused_imports, reason = "only its sshd is used here")]
+#[path = "../e2e/support/mod.rs"]
+mod support;
 mod tasks;
 mod terminals;
+mod viewer;
 #[cfg(feature = "window")]
 mod window;
 
 const PARTS: &[(&str, fn())] = &[
     ("flood", terminals::flood),
+    ("masking", masking::flood),
     ("echo", terminals::echo),
     ("idle", terminals::idle),
     ("revival", terminals::revival),
     ("tasks", tasks::speed),
     ("worktrees", tasks::idle),
     ("review", review::all),
+    ("conflicts", conflicts::flagging),
+    ("jobs", jobs::dispatch),
+    ("remote", remote::all),
+    ("sandbox", sandbox::launches),
     #[cfg(feature = "window")]
     ("window", window::all),
     #[cfg(feature = "window")]

@@ -1,25 +1,24 @@
 //! Floods, key echo, idle cost and revival. Runs alternate, so that noise falls on both alike.
 
-use std::io::{Read, Write};
+use std::io::Read;
 use std::os::unix::net::UnixStream;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use portable_pty::{CommandBuilder, PtySize};
 use rustix::process::{Pid, Signal};
 
 use crate::measure::{self, Samples, compare, comparison_heading};
 use crate::subjects::{KINDS, Kind, Subject};
+use crate::viewer::{ECHOING, Viewer};
 
-const RUNS: usize = 5;
+pub const RUNS: usize = 5;
 const FLOOD_BYTES: usize = 50_000_000;
-const KEYS: usize = 400;
 const IDLE_SESSIONS: usize = 20;
 
 /// Long enough for compression and syncs that were put off to be done, and so counted.
 const SETTLE: Duration = Duration::from_secs(2);
 
-fn log_lines(colored: bool) -> String {
+pub fn log_lines(colored: bool) -> String {
     const WORDS: [&str; 12] = [
         "request",
         "handled",
@@ -73,43 +72,10 @@ pub fn flood() {
     }
 }
 
-/// Milliseconds from each key to its echo.
 fn echo_times(kind: Kind, gap: Duration) -> Samples {
     let subject = Subject::new(kind);
-    subject.start("s", "stty raw -echo; printf READY; exec cat");
-    let pair = portable_pty::native_pty_system()
-        .openpty(PtySize { rows: 40, cols: 120, ..PtySize::default() })
-        .unwrap();
-    let attach = subject.attach("s");
-    let mut command = CommandBuilder::new(attach.get_program());
-    command.args(attach.get_args());
-    command.env_clear();
-    attach.get_envs().for_each(|(name, value)| command.env(name, value.unwrap()));
-    command.cwd(subject.folder());
-    let mut client = pair.slave.spawn_command(command).unwrap();
-    let (mut screen, mut keyboard) =
-        (pair.master.try_clone_reader().unwrap(), pair.master.take_writer().unwrap());
-    let mut wait_for = |text: &[u8]| {
-        let (mut seen, mut buffer) = (Vec::new(), [0; 4096]);
-        while !seen.windows(text.len()).any(|window| window == text) {
-            let length = screen.read(&mut buffer).unwrap();
-            seen.extend_from_slice(&buffer[..length]);
-        }
-    };
-    wait_for(b"READY");
-    sleep(Duration::from_millis(300));
-    // None of these can be part of an escape sequence that either client writes.
-    let times = b"vwxyz".iter().cycle().take(KEYS).map(|&key| {
-        sleep(gap);
-        let start = Instant::now();
-        keyboard.write_all(&[key]).unwrap();
-        wait_for(&[key]);
-        start.elapsed().as_secs_f64() * 1e3
-    });
-    let times = Samples(times.collect());
-    client.kill().unwrap();
-    client.wait().unwrap();
-    times
+    subject.start("s", ECHOING);
+    Viewer::start(&subject.attach("s")).echo_times(gap)
 }
 
 pub fn echo() {

@@ -46,6 +46,11 @@ impl Bridge {
         self.client.clone()
     }
 
+    /// Its calls go to the host with this id. With none, each finds its own.
+    pub fn on(&self, host_id: &str) -> Self {
+        Self { tokio: self.tokio.clone(), client: self.client.on(host_id) }
+    }
+
     /// For constructors that spawn tasks, such as `Attachment::open`.
     pub fn enter(&self) -> EnterGuard<'_> {
         self.tokio.enter()

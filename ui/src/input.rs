@@ -72,6 +72,16 @@ pub fn start(app: App) {
 }
 
 pub fn route(app: App, event: &Event) {
+    // STOP waits behind no other key, and no dialog takes it.
+    if let Event::KeyDown(key) = event
+        && bound_action(app, key) == Some(Action::Halt)
+    {
+        if !key.key.repeat {
+            app.perform(Action::Halt);
+        }
+        return;
+    }
+    app.check_link();
     let must_wait = untrack(|| must_wait(app));
     let held = ROUTER.with_borrow_mut(|router| {
         if (must_wait && !router.gave_up) || !router.held.is_empty() {

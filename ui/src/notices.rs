@@ -52,6 +52,10 @@ pub fn link_notice(app: App) -> Option<Notice> {
     Some(match link {
         Link::Failed { problem, .. } => Notice::new(&problem, Tone::Danger),
         Link::Stopped { .. } => away("The runtime is stopped"),
+        Link::Silent { .. } => Notice {
+            hint: format!("If it stays so, end lumbridge-runtime with kill -9. {running}"),
+            ..away("The runtime is not answering")
+        },
         _ => away("Reconnecting to the runtime…"),
     })
 }

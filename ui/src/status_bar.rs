@@ -1,9 +1,10 @@
-//! The bar at the window's foot: what is out of view, what waits, and the state of the connection.
+//! The bar at the window's foot: what is out of view, usage, what waits, and the connection.
 
 use floem::IntoView;
 use floem::reactive::{SignalGet, SignalWith, create_effect, create_memo};
 use floem::style::CursorStyle;
 use floem::views::Decorators;
+use lumbridge_api::v1::{self, HostState};
 
 use crate::actions::{Action, action_icon};
 use crate::app::{App, Link, Status, set_if_changed};
@@ -28,6 +29,7 @@ pub fn view(app: App) -> impl IntoView {
     let hidden = move || if is_zoomed() { (0, 0) } else { app.arrangement.with(|all| all.hidden) };
     row((
         action_icon(app, || Icon::Sidebar, Action::Sidebar, None),
+        crate::halt::sign(app),
         item(
             move || is_zoomed().then(|| (Icon::Shrink, Tone::Accent, "Zoomed".into())),
             move || app.perform(Action::Zoom),
@@ -40,6 +42,7 @@ pub fn view(app: App) -> impl IntoView {
             move || counted(hidden().1, Icon::Right, Tone::Muted, word("more")),
             move || show_hidden(app, true),
         ),
+        crate::usage::footer(app),
         pointed_at(app),
         item(
             move || {
@@ -58,6 +61,16 @@ pub fn view(app: App) -> impl IntoView {
                 running.filter(|_| is_roomy() && is_live())
             },
             move || app.perform(Action::Overview),
+        ),
+        item(
+            move || {
+                let is_lost = |host: &&v1::Host| {
+                    matches!(host.state(), HostState::Recovering | HostState::Blocked)
+                };
+                let away = app.lists.hosts.all.with(|all| all.iter().filter(is_lost).count());
+                counted(away, Icon::Server, Tone::Warning, "away")
+            },
+            move || app.perform(Action::Hosts),
         ),
         connection(app, is_roomy),
     ))
@@ -119,7 +132,7 @@ fn connection(app: App, is_roomy: impl Fn() -> bool + 'static) -> impl IntoView 
         icon(move || match app.link.get() {
             Link::Live => (Icon::Check, Tone::Success),
             Link::Connecting => (Icon::Dashes, Tone::Muted),
-            Link::Reconnecting { .. } => (Icon::Dashes, Tone::Warning),
+            Link::Silent { .. } | Link::Reconnecting { .. } => (Icon::Dashes, Tone::Warning),
             Link::Stopped { .. } => (Icon::Stop, Tone::Warning),
             Link::Failed { .. } => (Icon::Failure, Tone::Danger),
         }),

@@ -77,8 +77,14 @@ pub fn view(bridge: Bridge, window: WindowId, size: Size) -> impl IntoView {
     ))
     .style(|style| style.size_full())
     .on_resize(move |bounds| set_if_changed(app.window_size, bounds.size()))
-    .on_event_cont(EventListener::WindowGotFocus, move |_| set_if_changed(app.window_focused, true))
-    .on_event_cont(EventListener::PointerMove, |event| input::point_at(event.point()))
+    .on_event_cont(EventListener::WindowGotFocus, move |_| {
+        set_if_changed(app.window_focused, true);
+        app.check_link();
+    })
+    .on_event_cont(EventListener::PointerMove, move |event| {
+        input::point_at(event.point());
+        app.check_link();
+    })
     .on_event_cont(EventListener::WindowLostFocus, move |_| {
         set_if_changed(app.window_focused, false)
     })

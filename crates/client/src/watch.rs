@@ -99,6 +99,11 @@ whole_list!(sessions, WatchSessionsRequest, Session);
 whole_list!(workspaces, WatchWorkspacesRequest, Workspace);
 whole_list!(projects, WatchProjectsRequest, Project);
 whole_list!(secrets, WatchSecretsRequest, Secret, name);
+whole_list!(landings, WatchLandingsRequest, Landing);
+whole_list!(halts, WatchHaltsRequest, Halt);
+whole_list!(dispatchers, WatchDispatchersRequest, Dispatcher);
+whole_list!(usage, WatchUsageRequest, UsageRecord);
+whole_list!(profiles, WatchProfilesRequest, Profile);
 whole_list!(tasks, WatchTasksRequest, Task);
 whole_list!(conversations, WatchConversationsRequest, Conversation);
 

@@ -58,7 +58,10 @@ id!(WorkspaceId);
 id!(ProjectId);
 id!(TaskId);
 id!(CommentId);
+id!(MessageId);
+id!(NoteId);
 id!(DiscardId);
+id!(ForwardId);
 id!(ConversationId);
 id!(
     /// One accepted chance to run a prompt.

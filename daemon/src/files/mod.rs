@@ -1,5 +1,6 @@
 //! The Files service: a host's files, for clients that may be on another host. It stores nothing.
 
+mod folders;
 mod search;
 mod watch;
 
@@ -35,6 +36,14 @@ impl v1::files_server::Files for FileService {
         let request = request.into_inner();
         let find = move || search::find(&absolute(&request.folder)?, &request);
         reply(blocking(find).await.flatten())
+    }
+
+    async fn list_folders(
+        &self,
+        request: Request<v1::ListFoldersRequest>,
+    ) -> Reply<v1::ListFoldersResponse> {
+        let request = request.into_inner();
+        reply(blocking(move || folders::list(&request)).await.flatten())
     }
 
     async fn locate(

@@ -3,6 +3,8 @@
 mod picks;
 mod service;
 mod state;
+mod things;
 
 pub use service::LayoutService;
 pub use state::Layouts;
+pub use things::Things;

@@ -1,26 +1,21 @@
 //! Keeps the layout: runs plans through the reducer, stores the result, and tells the watchers.
 
-use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use futures_util::stream::select;
 use futures_util::{Stream, StreamExt};
 use lumbridge_api::v1;
-use lumbridge_api::v1::panel::Shows;
-use lumbridge_core::access::Principal;
-use lumbridge_core::{Problem, SessionId};
-use lumbridge_layout::{Command, Layout, Panel};
+use lumbridge_core::{Problem, ProblemKind};
+use lumbridge_layout::{Command, Layout};
 use sqlx::SqliteConnection;
 use tokio::sync::{Mutex, watch};
 use tokio_stream::wrappers::WatchStream;
 
-use crate::conversations::Conversations;
-use crate::sessions::{OWNED_BY_AGENT, Sessions};
+use super::Things;
 use crate::store::{Receipt, Store, problem};
-use crate::tasks::Tasks;
 
 const MAX_COMMANDS: usize = 1000;
-const MAX_PATH_BYTES: usize = 4096;
+const MIRROR_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, Default)]
 struct Revised {
@@ -65,40 +60,23 @@ impl Revised {
 #[derive(Clone)]
 pub struct Layouts {
     store: Store,
-    sessions: Sessions,
-    conversations: Conversations,
-    tasks: Tasks,
+    things: Things,
     /// Held from reading the layout until its successor is published.
     current: Arc<Mutex<Revised>>,
     published: watch::Sender<v1::Layout>,
 }
 
 impl Layouts {
-    pub async fn load(
-        store: Store,
-        sessions: Sessions,
-        conversations: Conversations,
-        tasks: Tasks,
-    ) -> Result<Self, Problem> {
+    pub async fn load(store: Store, things: Things) -> Result<Self, Problem> {
         let current = Revised::load(&store).await?;
         let published = watch::Sender::new(current.describe());
-        let layouts = Self {
-            store,
-            sessions,
-            conversations,
-            tasks,
-            current: Arc::new(Mutex::new(current)),
-            published,
-        };
+        let layouts = Self { store, things, current: Arc::new(Mutex::new(current)), published };
         tokio::spawn(layouts.clone().follow_removals());
         Ok(layouts)
     }
 
     async fn follow_removals(self) {
-        let sessions = self.sessions.watch().subscribe().map(has_removals);
-        let conversations = self.conversations.watch().subscribe().map(has_removals);
-        let tasks = self.tasks.watch().subscribe().map(has_removals);
-        let mut changes = std::pin::pin!(select(sessions, select(conversations, tasks)));
+        let mut changes = self.things.changes();
         while let Some(has_removals) = changes.next().await {
             if has_removals {
                 self.get().await;
@@ -109,7 +87,7 @@ impl Layouts {
     /// Never shows a session, conversation or task that has been removed, however lately.
     pub async fn get(&self) -> v1::Layout {
         let mut current = self.current.lock().await;
-        if let Some(next) = current.followed_by(self.existing(&current.layout)) {
+        if let Some(next) = current.followed_by(self.things.existing(&current.layout)) {
             let saved = async {
                 next.save(&mut *self.store.pool().acquire().await.map_err(problem)?).await
             };
@@ -137,14 +115,15 @@ impl Layouts {
             return Err(Problem::invalid(format!("a plan must have 1 to {MAX_COMMANDS} commands"))
                 .hint(format!("this one has {count}")));
         }
+        self.await_newcomers(&commands).await;
         let mut current = self.current.lock().await;
         let read = |(index, command): (usize, v1::LayoutCommand)| {
-            (command.read(|shows| self.resolve(shows)))
+            (command.read(|shows| self.things.resolve(shows)))
                 .map_err(|problem| Command::blame(problem, index, count))
         };
         let plan: Vec<Command> =
             commands.into_iter().enumerate().map(read).collect::<Result<_, _>>()?;
-        let next = current.followed_by(self.existing(&current.layout).after(&plan)?);
+        let next = current.followed_by(self.things.existing(&current.layout).after(&plan)?);
         let response =
             v1::ApplyLayoutResponse { revision: next.as_ref().unwrap_or(&current).revision };
 
@@ -165,55 +144,19 @@ impl Layouts {
         *current = next;
     }
 
-    fn existing(&self, layout: &Layout) -> Layout {
-        let conversations = self.conversations.visible(&Principal::OWNER);
-        layout.retaining(|panel| match panel {
-            Panel::Terminal(id) => self.sessions.get(id.as_str()).is_some(),
-            Panel::Chat(id) => conversations.iter().any(|agent| agent.id == *id),
-            Panel::Review { task } => self.tasks.find(task).is_ok(),
-            Panel::Markdown { .. } => true,
-        })
-    }
-
-    fn resolve(&self, shows: Shows) -> Result<Panel, Problem> {
-        match shows {
-            Shows::Session(name) => {
-                let session = self.sessions.find(&Principal::OWNER, &name)?.snapshot();
-                Ok(match session.launch.owner.strip_prefix(OWNED_BY_AGENT) {
-                    Some(id) if session.launch.pipes => {
-                        return self.resolve(Shows::Chat(id.into()));
-                    }
-                    _ => Panel::Terminal(SessionId::stored(session.id)),
-                })
-            }
-            Shows::Chat(name) => {
-                Ok(Panel::Chat(self.conversations.find(&Principal::OWNER, &name)?.id.clone()))
-            }
-            Shows::Review(task) => Ok(Panel::Review { task: self.tasks.find(&task)?.id }),
-            Shows::Markdown(file) => {
-                let host = self.store.host_id().clone();
-                if !file.host_id.is_empty() && file.host_id != host.as_str() {
-                    return Err(Problem::not_found(format!(
-                        "no host has the id {:?}",
-                        file.host_id
-                    ))
-                    .hint("leave the host out for a file on this one"));
-                }
-                Ok(Panel::Markdown { host, path: plain_path(&file.path)? })
-            }
+    /// A session that was started on another host a moment ago may not have reached the mirror.
+    async fn await_newcomers(&self, commands: &[v1::LayoutCommand]) {
+        let is_unknown = |command: &v1::LayoutCommand| {
+            let read = command.clone().read(|shows| self.things.resolve(shows));
+            read.is_err_and(|problem| problem.kind == ProblemKind::NotFound)
+        };
+        if self.things.hosts.links().borrow().is_empty() {
+            return;
         }
+        let mut changes = self.things.changes();
+        let known =
+            async { while commands.iter().any(is_unknown) && changes.next().await.is_some() {} };
+        // What is still unknown then is refused as such.
+        let _ = tokio::time::timeout(MIRROR_PATIENCE, known).await;
     }
-}
-
-fn has_removals<T>(changes: crate::watch::Changes<T>) -> bool {
-    changes.snapshot || !changes.removed_ids.is_empty()
-}
-
-/// One spelling for each path, so that a file gets one panel. The disk is not asked.
-fn plain_path(path: &str) -> Result<String, Problem> {
-    if !path.starts_with('/') || path.len() > MAX_PATH_BYTES || path.contains('\0') {
-        return Err(Problem::invalid("a Markdown panel needs the absolute path of a file")
-            .hint(format!("start it with /, and keep it within {MAX_PATH_BYTES} bytes")));
-    }
-    Ok(lumbridge_core::path::plain(Path::new(path)).to_string_lossy().into_owned())
 }

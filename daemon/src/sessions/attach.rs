@@ -21,6 +21,7 @@ use tonic::Streaming;
 
 use super::driver::{Command, Delivery};
 use super::session::Session;
+use super::thrift::Thrift;
 use super::{Sessions, typing};
 
 /// With more undelivered, the viewer's stream is not read until the program reads.
@@ -39,9 +40,11 @@ struct Progress {
 }
 
 impl Sessions {
+    /// `is_far` says that the viewer is at the other end of a link.
     pub(super) async fn attach(
         &self,
         caller: Principal,
+        is_far: bool,
         mut requests: Streaming<v1::AttachRequest>,
     ) -> Result<impl Stream<Item = Result<v1::AttachResponse, Problem>> + use<>, Problem> {
         static NEXT_VIEWER: AtomicU64 = AtomicU64::new(0);
@@ -51,7 +54,8 @@ impl Sessions {
             return Err(Problem::invalid("the first message of an attachment must open it"));
         };
         let session = self.find(&caller, &open.session)?;
-        let viewer = ViewerId(NEXT_VIEWER.fetch_add(1, Ordering::Relaxed));
+        let number = NEXT_VIEWER.fetch_add(1, Ordering::Relaxed);
+        let viewer = ViewerId { number, writer: open.writer };
         let (progress, progressed) = watch::channel(Progress::default());
         let mut keyboard = Keyboard {
             sessions: self.clone(),
@@ -72,7 +76,7 @@ impl Sessions {
         }
         let left = CancellationToken::new();
         tokio::spawn(left.clone().run_until_cancelled_owned(keyboard.run(requests)));
-        Ok(responses(session, viewer, progressed, left))
+        Ok(responses(session, viewer, is_far, progressed, left))
     }
 }
 
@@ -196,6 +200,7 @@ impl Keyboard {
 fn responses(
     session: Arc<Session>,
     viewer: ViewerId,
+    is_far: bool,
     mut progress: watch::Receiver<Progress>,
     left: CancellationToken,
 ) -> impl Stream<Item = Result<v1::AttachResponse, Problem>> {
@@ -205,9 +210,9 @@ fn responses(
         let (mut seats, mut record) = (session.seats.subscribe(), session.record.subscribe());
         let mut clipboard = session.clipboard.subscribe();
         let mut screens: Option<watch::Receiver<Option<Arc<Screen>>>> = None;
-        let (mut shown, mut next, mut copied): (Option<Arc<Screen>>, _, _) = (None, None, None);
-        let (mut told, mut acknowledged, mut acknowledge_at) = (None, 0, None::<Instant>);
-        let (mut status_due, mut typing) = (true, true);
+        let (mut shown, mut next, mut copied): (Option<Arc<Screen>>, Option<Arc<Screen>>, _) = (None, None, None);
+        let (mut told, mut acknowledged, mut acknowledge_at) = (None::<v1::AttachStatus>, 0, None::<Instant>);
+        let (mut status_due, mut typing, mut thrift) = (true, true, Thrift::default());
         loop {
             let now = progress.borrow_and_update().clone();
             now.failure.map_or(Ok(()), Err)?;
@@ -230,7 +235,13 @@ fn responses(
                 response.status = status.clone().filter(|_| status != told);
                 told = status;
             }
-            if let Some(screen) = next.take().filter(|screen| shown.as_ref() != Some(screen)) {
+            if now.acknowledged != acknowledged {
+                thrift.expect_echo();
+            }
+            let has_ended = told.as_ref().and_then(|told| told.session.as_ref()).is_some_and(|told| !told.is_running());
+            let rest = thrift.rest(Instant::now()).filter(|_| is_far && !has_ended && next.is_some());
+            if let Some(screen) = next.take_if(|_| rest.is_none()).filter(|screen| shown.as_ref() != Some(screen)) {
+                thrift.sent(screen.sequence, Instant::now());
                 response.frame = Some(frames::between(shown.as_deref(), &screen));
                 shown = Some(screen);
             }
@@ -244,7 +255,8 @@ fn responses(
                 yield response;
             }
             tokio::select! {
-                screen = next_screen(&mut screens) => next = screen,
+                screen = next_screen(&mut screens) => next = screen.or(next),
+                () = sleep_until(rest.unwrap_or_else(Instant::now)), if rest.is_some() => {}
                 changed = progress.changed(), if typing => typing = changed.is_ok(),
                 _ = seats.changed() => status_due = true,
                 _ = record.changed() => status_due = true,

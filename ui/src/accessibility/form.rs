@@ -7,8 +7,8 @@ use floem::reactive::{SignalGet, SignalWith};
 
 use super::tree::{Builder, named};
 use crate::form::{self, Control, Field, Form, Options};
-use crate::text::VisibleText;
-use crate::widgets::explain;
+use crate::text::{VisibleText, joined};
+use crate::widgets::{Text, explain};
 
 impl Builder {
     pub(super) fn form(&mut self, form: &Rc<Form>) -> NodeId {
@@ -28,7 +28,7 @@ impl Builder {
         children.extend(problem.map(|problem| self.alert("form problem", problem)));
         children.extend(form.progress.get().map(|progress| self.alert("form progress", progress)));
         children.extend([
-            self.clickable("form cancel", named(Role::Button, "Cancel"), form::cancel),
+            self.clickable("form cancel", named(Role::Button, form.content.dismiss), form::cancel),
             accept,
         ]);
         let mut node = named(Role::Dialog, &form.content.title[..]);
@@ -49,7 +49,19 @@ impl Builder {
             Control::Line(typing) => {
                 let mut node = described(Role::TextInput);
                 node.set_placeholder(typing.placeholder.get());
-                self.field(key, node, typing.field.text())
+                let line = self.field(key, node, typing.field.shown_text());
+                let (typing, suggestions) = (*typing, typing.suggestions.get());
+                if suggestions.is_empty() {
+                    return (line, line);
+                }
+                let option = |(at, text): (usize, String)| {
+                    let node = named(Role::ListBoxOption, &text[..]);
+                    self.clickable((key, at), node, move || typing.take(&text))
+                };
+                let options = suggestions.into_iter().enumerate().map(option).collect();
+                let list =
+                    self.add((key, "suggestions"), named(Role::ListBox, "Suggestions"), options);
+                return (self.add((key, "all"), named(Role::Group, ""), vec![line, list]), line);
             }
             Control::Listing(form::Listing { lines, .. }) => {
                 let mut lines: Vec<String> =
@@ -58,6 +70,40 @@ impl Builder {
                 let mut node = described(Role::MultilineTextInput);
                 node.set_read_only();
                 self.add_text(key, node, VisibleText { lines, cursor: None })
+            }
+            Control::Picture(_, words) => {
+                let mut node = named(Role::Image, field.label);
+                node.set_description(joined(words(), " "));
+                self.add(key, node, Vec::new())
+            }
+            Control::Fact(lines) => {
+                let mut node = named(Role::ListItem, field.label);
+                node.set_description(joined(lines().iter().map(Text::as_str), " "));
+                self.add(key, node, Vec::new())
+            }
+            Control::Picker(picker) => {
+                let picker = *picker;
+                let line = self.field(key, described(Role::TextInput), picker.typing.field.text());
+                let step = |(at, step): (usize, form::Step)| {
+                    let mut node = named(Role::ListBoxOption, step.title);
+                    node.set_description(step.note);
+                    self.clickable((key, at, step.text), node, move || _ = picker.take(Some(at)))
+                };
+                let steps: Vec<_> = picker.steps.get().into_iter().enumerate().map(step).collect();
+                let current = picker.cursor.get().and_then(|at| steps.get(at).copied());
+                let list = self.add((key, "steps"), named(Role::ListBox, "Folders"), steps);
+                let group = self.add((key, "all"), named(Role::Group, ""), vec![line, list]);
+                return (group, current.unwrap_or(line));
+            }
+            Control::Buttons(buttons, press) => {
+                let button = |(id, title): (String, String)| {
+                    let (press, node) = (press.clone(), named(Role::Button, title));
+                    self.clickable((key, id.clone()), node, move || press(&id))
+                };
+                let all: Vec<_> = buttons.all.get().into_iter().map(button).collect();
+                let current = all.get(buttons.cursor.get()).copied();
+                let group = self.add(key, described(Role::Group), all);
+                return (group, current.unwrap_or(group));
             }
             Control::Options(options) => {
                 let all = self.options(index, *options);

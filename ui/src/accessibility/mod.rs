@@ -1,6 +1,7 @@
 //! Publishes the window to screen readers over AT-SPI. It costs nothing until one is listening.
 
 mod form;
+mod plan;
 mod prompt;
 mod review;
 mod tree;

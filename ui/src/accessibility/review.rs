@@ -24,6 +24,7 @@ impl Builder {
         nodes.extend(
             review.pull_request_words().map(|words| self.alert(("pull request", panel), words)),
         );
+        nodes.extend(review.conflicts().map(|words| self.alert(("conflicts", panel), words)));
         for (title, action) in review.buttons() {
             let (key, review) = (("step", panel, action as u8), review.clone());
             nodes.push(

@@ -47,7 +47,9 @@ pub fn build(app: App, scale: f64) -> (TreeUpdate, Clicks) {
     let mut builder = Builder { app, nodes: Vec::new(), clicks: Clicks::new(), focus: None };
     let mut children = Vec::from_iter(app.sidebar.is_shown.get().then(|| builder.sidebar()));
     children.extend([builder.panels(), builder.status()]);
+    children.extend(builder.usage());
     children.extend(builder.notices());
+    children.extend(app.halt_sign().map(|sign| builder.alert("halt", sign)));
     children.extend(app.palette.mode.get().map(|mode| builder.palette(&mode)));
     children.extend(crate::form::current().map(|form| builder.form(&form)));
     children.extend(dialog::current().map(|dialog| builder.dialog(&dialog)));
@@ -185,12 +187,17 @@ impl Builder {
                 .extend(terminal.query().map(|query| self.field(("find", &panel), find, query)));
             self.focus = if focus == Some(work) { self.focus } else { focus };
         }
+        if let Some(Surface::Plan(plan)) = app.surface(&panel) {
+            children.extend(self.plan(&panel, &plan, self.focus == Some(work)));
+        }
         if let Some(Surface::Review(review)) = app.surface(&panel) {
             children.extend(self.review(&panel, &review, self.focus == Some(work)));
         }
         children.extend(
             crate::prompt::composer(app, &summary).into_iter().flat_map(|it| self.prompt(it)),
         );
+        let away = crate::panel::Away::of(app, &summary);
+        children.extend(away.map(|away| self.alert(("away", &panel), away.message)));
         if let Some(ending) = summary.status.ending() {
             children.push(self.alert(("ending", &panel), ending));
         } else if !summary.storage_error.is_empty() {
@@ -216,6 +223,12 @@ impl Builder {
         let mut group = named(Role::Pane, summary.name);
         group.set_bounds(bounds(frame));
         Some(self.add(("panel", panel), group, children))
+    }
+
+    fn usage(&mut self) -> Option<NodeId> {
+        let (app, mut node) = (self.app, named(Role::Button, "Usage"));
+        node.set_description(Some(app.lists.usage.lines().join("; ")).filter(|it| !it.is_empty())?);
+        Some(self.clickable("usage", node, move || app.show_usage("")))
     }
 
     fn status(&mut self) -> NodeId {

@@ -2,6 +2,7 @@
 
 mod bindings;
 mod controls;
+pub mod letters;
 mod perform;
 
 pub use bindings::Bindings;
@@ -9,6 +10,7 @@ pub use controls::{action_button, action_icon};
 use lumbridge_layout::Side;
 
 use crate::chat::{AgentSetting, ChatAction};
+use crate::plan::{PlanAction, Tab};
 use crate::prompt::PromptAction;
 use crate::review::ReviewAction;
 use crate::tasks::TaskAction;
@@ -22,6 +24,15 @@ pub enum Action {
     NewTerminal,
     NewTask,
     AddProject,
+    AddHost,
+    Usage,
+    AddProfile,
+    Unpark,
+    ResendAfterLimit(bool),
+    AddSecret,
+    Secrets,
+    Hosts,
+    NewLocalTerminal,
     /// On the task that the panel belongs to.
     Task(TaskAction),
     RestoreTask,
@@ -50,6 +61,9 @@ pub enum Action {
     RemoveEnded,
     Surface(TerminalAction),
     InReview(ReviewAction),
+    /// Opens that of the project in view.
+    ShowPlan,
+    InPlan(PlanAction),
     InChat(ChatAction),
     InPrompt(PromptAction),
     /// A step of the terminal's font size, or back to the configured one with 0.
@@ -57,6 +71,8 @@ pub enum Action {
     Sidebar,
     EditSettings,
     StartRuntime,
+    Halt,
+    LiftHalt,
     Quit,
 }
 
@@ -81,12 +97,27 @@ pub const DEFINITIONS: &[Definition] = {
         Definition(Overview, "overview", "Show overview", &["app-o"]),
         Definition(NextWaiting, "next_waiting", "Go to what is waiting", &["app-j"]),
         Definition(AddProject, "add_project", "Add project", &[]),
+        Definition(Usage, "usage", "Show usage", &[]),
+        Definition(AddProfile, "add_profile", "Add a profile", &[]),
+        Definition(Unpark, "unpark", "Go on before the limit resets", &[]),
+        Definition(ResendAfterLimit(true), "resend_after_limit", "Resend prompts after a limit", &[]),
+        Definition(ResendAfterLimit(false), "stop_resending", "Stop resending after a limit", &[]),
+        Definition(AddSecret, "add_secret", "Add a secret", &[]),
+        Definition(Secrets, "secrets", "Show secrets", &[]),
+        Definition(AddHost, "add_host", "Add host", &[]),
+        Definition(Hosts, "hosts", "Show hosts", &[]),
+        Definition(NewLocalTerminal, "new_local_terminal", "New terminal on this machine", &[]),
+        Definition(Task(TaskAction::Forward), "forward_port", "Forward the task's port", &[]),
         Definition(Task(TaskAction::Menu), "task_menu", "Show task menu", &[]),
         Definition(Task(TaskAction::Terminal), "task_terminal", "Open a terminal in the task", &[]),
         Definition(Task(TaskAction::RunAgain), "run_again", "Run the failed script again", &[]),
         Definition(Task(TaskAction::Trust), "trust", "Review and trust scripts", &[]),
         Definition(Task(TaskAction::Finish), "finish_task", "Finish creating the task", &[]),
         Definition(Task(TaskAction::Refresh), "refresh_task", "Refresh change counts", &[]),
+        Definition(Task(TaskAction::Land), "land_task", "Land the task on its base", &[]),
+        Definition(Task(TaskAction::Resolve), "resolve_conflicts", "Ask the agent to resolve conflicts", &[]),
+        Definition(Task(TaskAction::Queue), "landing_queue", "Show the landing queue", &[]),
+        Definition(ShowPlan, "plan", "Show the plan", &["app-alt-g"]),
         Definition(Task(TaskAction::Rename), "rename_task", "Rename task", &[]),
         Definition(Task(TaskAction::Clean), "clean_task", "Free the task's ignored files", &[]),
         Definition(Task(TaskAction::Archive), "archive_task", "Archive task", &[]),
@@ -151,6 +182,27 @@ pub const DEFINITIONS: &[Definition] = {
         Definition(InReview(ReviewAction::NextFile), "review_next_file", "Review: Next file", &[]),
         Definition(InReview(ReviewAction::PreviousFile), "review_previous_file", "Review: Previous file", &[]),
         Definition(InReview(ReviewAction::Refresh), "review_refresh", "Review: Refresh changes and checks", &[]),
+        Definition(InPlan(PlanAction::Add), "plan_add", "Plan: Add a job", &[]),
+        Definition(InPlan(PlanAction::Import), "plan_import", "Plan: Import a plan", &[]),
+        Definition(InPlan(PlanAction::Link), "plan_link", "Plan: Link the job", &[]),
+        Definition(InPlan(PlanAction::Accept), "plan_accept", "Plan: Accept the job", &[]),
+        Definition(InPlan(PlanAction::AcceptAll), "plan_accept_all", "Plan: Accept all proposed jobs", &[]),
+        Definition(InPlan(PlanAction::Requeue), "plan_requeue", "Plan: Requeue the job", &[]),
+        Definition(InPlan(PlanAction::Land), "plan_land", "Plan: Land the job", &[]),
+        Definition(InPlan(PlanAction::Remove), "plan_remove", "Plan: Remove the job, or cancel the landing", &[]),
+        Definition(InPlan(PlanAction::Conversation), "plan_conversation", "Plan: Open the conversation", &[]),
+        Definition(InPlan(PlanAction::Diff), "plan_diff", "Plan: Show the diff", &[]),
+        Definition(InPlan(PlanAction::Evidence), "plan_evidence", "Plan: Show the evidence", &[]),
+        Definition(InPlan(PlanAction::Run), "plan_run", "Plan: Run or pause", &[]),
+        Definition(InPlan(PlanAction::Find), "plan_find", "Plan: Find a job", &[]),
+        Definition(InPlan(PlanAction::Next), "plan_next", "Plan: Go to the next job that needs you", &[]),
+        Definition(InPlan(PlanAction::HideDone), "plan_hide_done", "Plan: Hide or show done jobs", &[]),
+        Definition(InPlan(PlanAction::Show(Tab::Jobs)), "plan_jobs", "Plan: Show the jobs", &[]),
+        Definition(InPlan(PlanAction::Show(Tab::Lanes)), "plan_lanes", "Plan: Show the lanes", &[]),
+        Definition(InPlan(PlanAction::Show(Tab::Landings)), "plan_landings", "Plan: Show the landings", &[]),
+        Definition(InPlan(PlanAction::Back), "plan_back", "Plan: Go back", &[]),
+        Definition(InReview(ReviewAction::Land), "review_land", "Review: Land the task", &[]),
+        Definition(InReview(ReviewAction::Resolve), "review_resolve", "Review: Ask the agent to resolve conflicts", &[]),
         Definition(Select(Left), "select_left", "Select panel to the left", &["app-left"]),
         Definition(Select(Right), "select_right", "Select panel to the right", &["app-right"]),
         Definition(Select(Above), "select_up", "Select panel above", &["app-up"]),
@@ -171,6 +223,8 @@ pub const DEFINITIONS: &[Definition] = {
         Definition(EditSettings, "edit_settings", "Edit settings in config.toml", &["app-,"]),
         Definition(PanelMenu, "panel_menu", "Show panel menu", &["app-."]),
         Definition(Palette, "palette", "Show palette", &["app-p"]),
+        Definition(Halt, "stop", "STOP: Halt all unattended work", &["app-alt-s"]),
+        Definition(LiftHalt, "lift_halt", "Lift the halt", &[]),
         Definition(StartRuntime, "start_runtime", "Start the runtime", &[]),
         Definition(Quit, "quit", "Close window", &["app-q"]),
         Definition(Jump(1), "jump_1", "Go to overview entry 1", &["app-1"]),
@@ -208,7 +262,10 @@ mod tests {
             include_str!("../../../docs/window.md"),
             include_str!("../../../docs/prompts.md"),
             include_str!("../../../docs/window-tasks.md"),
+            include_str!("../../../docs/window-hosts.md"),
             include_str!("../../../docs/review.md"),
+            include_str!("../../../docs/plan-panel.md"),
+            include_str!("../../../docs/landing.md"),
             include_str!("../../../docs/chat-agents.md")
         );
         for Definition(_, name, ..) in DEFINITIONS {

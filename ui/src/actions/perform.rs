@@ -20,6 +20,7 @@ impl State {
     pub fn shortcut(&self, action: Action) -> String {
         match (self.bindings.with(|bindings| bindings.shortcut(action)), action) {
             (bound, Action::InReview(action)) if bound.is_empty() => action.shortcut(),
+            (bound, Action::InPlan(action)) if bound.is_empty() => action.shortcut(),
             (bound, _) => bound,
         }
     }
@@ -44,7 +45,10 @@ impl State {
         let is = |test: fn(&Summary) -> bool| target.is_some_and(test);
         match action {
             Action::Palette => false,
-            Action::StartRuntime => self.link.with(|link| link.away_since().is_some()),
+            Action::LiftHalt => self.halt_sign().is_some(),
+            Action::StartRuntime => {
+                self.link.with(|link| link.away_since().is_some()) && !self.is_live()
+            }
             Action::Jump(number) => number <= self.overview().len(),
             Action::RemoveEnded => !self.ended_sessions().is_empty(),
             Action::Reattach => is(|target| !target.attached),
@@ -52,6 +56,13 @@ impl State {
             Action::Task(action) => target
                 .and_then(|target| target.task.as_ref())
                 .is_some_and(|task| action.suits(task)),
+            Action::Hosts | Action::NewLocalTerminal => {
+                self.lists.hosts.all.with(|all| !all.is_empty())
+            }
+            Action::Unpark => is(|it| it.agent.as_ref().is_some_and(|agent| agent.limit.is_some())),
+            Action::ResendAfterLimit(resend) => target
+                .and_then(|target| target.agent.as_ref())
+                .is_some_and(|agent| agent.resends_after_limit != resend),
             Action::Prune => self.lists.tasks.with(|all| !all.is_empty()),
             Action::ResumeAll => !self.lost_agents().is_empty(),
             Action::End => is(|target| target.status.is_running()),
@@ -66,13 +77,18 @@ impl State {
                     Some(Surface::Review(_)) => {
                         matches!(action, TerminalAction::Copy | TerminalAction::Paste)
                     }
-                    None => false,
+                    Some(Surface::Plan(_)) | None => false,
                 }
             }
             Action::InPrompt(action) => {
                 target.is_some_and(|target| action.applies_to(self, target))
             }
             Action::InChat(action) => target.is_some_and(|target| action.applies_to(target)),
+            Action::ShowPlan => self.lists.projects.with(|all| !all.is_empty()),
+            Action::InPlan(action) => matches!(
+                target.and_then(|target| self.surface(&target.panel)),
+                Some(Surface::Plan(plan)) if plan.offer(action).is_some()
+            ),
             Action::InReview(_) => is(|target| matches!(target.panel, Panel::Review { .. })),
             _ if action.needs_panel() => is(|target| target.attached),
             _ => true,
@@ -91,7 +107,33 @@ impl State {
             Action::OpenMarkdown => self.palette.open(self, Mode::Everything, "@markdown "),
             Action::RestoreTask => self.palette.open(self, Mode::Everything, "@restore "),
             Action::NewTask => self.ask_for_task(None),
-            Action::AddProject => self.ask_for_project(),
+            Action::ShowPlan => {
+                let only =
+                    self.lists.projects.with(|all| all.first().filter(|_| all.len() == 1).cloned());
+                match self.project_in_view().or(only) {
+                    Some(project) => self.show(Panel::Plan { project: project.id }),
+                    None => self.palette.open(self, Mode::Everything, "@projects plan "),
+                }
+            }
+            Action::AddProject => self.ask_for_project(self.on_selected().host_id),
+            Action::Usage => self.show_usage(""),
+            Action::AddProfile => self.ask_for_profile(&self.on_selected().host_id, ""),
+            Action::Unpark | Action::ResendAfterLimit(_) => {
+                let Some(agent) = target.and_then(|panel| self.summary(&panel)?.agent) else {
+                    return;
+                };
+                match action {
+                    Action::ResendAfterLimit(resend) => self.choose_resending(&agent.id, resend),
+                    _ => self.unpark(&agent.id),
+                }
+            }
+            Action::AddSecret => self.ask_for_secret(None),
+            Action::Secrets => self.palette.open(self, Mode::Everything, "@secrets "),
+            Action::AddHost => self.ask_for_host(),
+            Action::Hosts => self.palette.open(self, Mode::Everything, "@hosts "),
+            Action::NewLocalTerminal => {
+                self.launch(Launch { host: Some(String::new()), ..Launch::default() })
+            }
             Action::Prune => self.ask_to_prune(String::new()),
             Action::ResumeAll => self.resume_lost(),
             Action::StartAgent => {
@@ -117,6 +159,8 @@ impl State {
             Action::EditSettings => self.edit_config(),
             Action::StartRuntime if self.is_live() => {}
             Action::StartRuntime => self.start_runtime(),
+            Action::Halt => self.set_halt(true),
+            Action::LiftHalt => self.ask_to_lift_halt(),
             Action::Quit => floem::quit_app(),
             _ => {
                 let target = target.and_then(|panel| self.summary(&panel));
@@ -151,6 +195,11 @@ impl State {
             (Action::InChat(action), _) => {
                 if let Some(Surface::Chat(chat)) = self.surface(&target.panel) {
                     chat.perform(action);
+                }
+            }
+            (Action::InPlan(action), _) => {
+                if let Some(Surface::Plan(plan)) = self.surface(&target.panel) {
+                    plan.perform(action);
                 }
             }
             (Action::InReview(action), _) => {

@@ -107,8 +107,11 @@ impl State {
     pub(super) fn finish_loading(&'static self) {
         let Some(revision) = self.arranger.replica.borrow().revision() else { return };
         let sessions = self.sessions.get_untracked();
-        let is_wanted =
-            |session: &&v1::Session| session.is_running() && !session.owner.starts_with("script:");
+        let is_wanted = |session: &&v1::Session| {
+            session.is_running()
+                && !session.owner.starts_with("script:")
+                && session.owner != "check"
+        };
         let running: Vec<_> = sessions.iter().filter(is_wanted).collect();
         let room = Room::new(self.window_size.get_untracked().width, Default::default());
         let newest = &running[running.len().saturating_sub(room.columns as usize)..];

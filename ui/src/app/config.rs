@@ -25,6 +25,11 @@ const EDIT: &str = r#"editor=${VISUAL:-${EDITOR:-vi}}
 case ${editor%% *} in *vi | *vim | *nano | *emacs | *micro | *kak) exec $editor "+$2" "$1" ;; esac
 exec $editor "$1""#;
 
+/// The command that opens a file in the editor of whichever host runs it.
+pub fn editor_in_shell(path: &str, line: u32) -> Vec<String> {
+    ["sh", "-c", EDIT, "sh", path, &line.to_string()].map(Into::into).into()
+}
+
 impl State {
     pub(super) fn follow_config(&'static self) {
         let home = self.bridge.client().home().clone();
@@ -67,11 +72,11 @@ impl State {
         let line = self.config_notice.get_untracked().and_then(|notice| {
             notice.message.strip_prefix(&short_path(&path))?.split(':').nth(1)?.parse().ok()
         });
-        let line = line.unwrap_or(1_u32).to_string();
         self.launch(Launch {
             is_editor: true,
             name: lumbridge_core::text::free_name("settings", taken),
-            command: ["sh", "-c", EDIT, "sh", &path, &line].map(Into::into).into(),
+            command: editor_in_shell(&path, line.unwrap_or(1)),
+            host: Some(String::new()),
             ..Launch::default()
         });
     }

@@ -23,6 +23,8 @@ pub struct Launch {
     pub name: String,
     pub command: Vec<String>,
     pub folder: String,
+    /// A host's id, or empty for this machine. Default: the selected panel's.
+    pub host: Option<String>,
     /// The id of the workspace to start in.
     pub workspace: String,
     pub request_id: Option<String>,
@@ -38,6 +40,7 @@ impl Launch {
         Self {
             folder: folder.and_then(|folder| folder.to_str().map(Into::into)).unwrap_or_default(),
             request_id: Some("first-shell".into()),
+            host: Some(String::new()),
             ..Self::default()
         }
     }
@@ -50,7 +53,10 @@ impl State {
         }
         let (placement, is_shared) = (launch.placement, launch.request_id.is_some());
         let (is_editor, selected) = (launch.is_editor, self.selected.get_untracked());
-        let folder = match (&launch.folder[..], &selected) {
+        let host = launch.host.map_or_else(|| self.on_selected(), |host| self.on(&host));
+        // A folder or a workspace means nothing on another host.
+        let nearby = selected.clone().filter(|_| host.host_id == self.on_selected().host_id);
+        let folder = match (&launch.folder[..], &nearby) {
             ("", Some(panel)) if panel.session().is_none() => {
                 self.summary(panel).map(|summary| summary.folder)
             }
@@ -58,6 +64,7 @@ impl State {
         };
         // `prepare` may take minutes, and keys cannot be held for the terminal that long.
         let workspace = match &launch.workspace[..] {
+            "" if nearby.is_none() => None,
             "" => {
                 self.selected_summary().and_then(|one| Some(one.task?.record.workspace_id.clone()))
             }
@@ -75,7 +82,7 @@ impl State {
             name: launch.name,
             command: launch.command,
             cwd: folder.unwrap_or(launch.folder),
-            beside: selected
+            beside: nearby
                 .as_ref()
                 .and_then(Panel::session)
                 .map_or_else(String::new, SessionId::to_string),
@@ -83,7 +90,7 @@ impl State {
             caller_env: caller_env(),
             ..Default::default()
         };
-        let client = self.bridge.client();
+        let client = host.bridge.client();
         let created = async move {
             client.call(request, async |api, request| api.sessions().create(request).await).await
         };

@@ -2,19 +2,27 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use floem::reactive::{SignalGet, SignalUpdate, SignalWith};
+use lumbridge_api::v1;
 use lumbridge_client::{Start, layout, watch};
 use lumbridge_core::{HostId, Problem, ProblemKind};
 
 use super::{Notice, State, set_if_changed};
 use crate::widgets::Tone;
 
+/// A runtime that has not answered for this long is said not to.
+const PATIENCE: Duration = Duration::from_secs(3);
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Link {
     Connecting,
     Live,
+    /// The connection is open and nothing comes back. Calls are still made, and wait.
+    Silent {
+        since: Instant,
+    },
     /// The runtime went away by accident, and is being brought back.
     Reconnecting {
         since: Instant,
@@ -35,9 +43,10 @@ impl Link {
     pub fn away_since(&self) -> Option<Instant> {
         match *self {
             Self::Connecting | Self::Live => None,
-            Self::Reconnecting { since } | Self::Stopped { since } | Self::Failed { since, .. } => {
-                Some(since)
-            }
+            Self::Silent { since }
+            | Self::Reconnecting { since }
+            | Self::Stopped { since }
+            | Self::Failed { since, .. } => Some(since),
         }
     }
 
@@ -45,6 +54,7 @@ impl Link {
         match self {
             Self::Connecting => "Connecting",
             Self::Live => "Connected",
+            Self::Silent { .. } => "Not answering",
             Self::Reconnecting { .. } => "Reconnecting",
             Self::Stopped { .. } => "Stopped",
             Self::Failed { .. } => "Not connected",
@@ -58,11 +68,14 @@ impl State {
         let client = self.bridge.client();
         let connected = async move { client.connection(Start::Always).await };
         self.bridge.run(self.scope, connected, |connected| {
-            if let Err(problem) = connected {
-                self.lose_link(problem);
+            match connected {
+                Ok(connection) => self.host.set(HostId::stored(&connection.hello().host_id)),
+                Err(problem) => self.lose_link(problem),
             }
             self.watch();
             self.watch_lists();
+            self.watch_hosts();
+            self.watch_usage();
             self.report_view();
         });
     }
@@ -86,7 +99,36 @@ impl State {
 
     /// Not tracked.
     pub fn is_live(&self) -> bool {
-        self.link.with_untracked(|link| *link == Link::Live)
+        self.link.with_untracked(|link| matches!(link, Link::Live | Link::Silent { .. }))
+    }
+
+    /// A frozen runtime closes nothing, so it is asked whether it is there: only while the user is
+    /// at the window, so that an idle one wakes nothing.
+    pub fn check_link(&'static self) {
+        let since = Instant::now();
+        let is_due = self.checked_at.get().is_none_or(|at| since - at > PATIENCE);
+        if !is_due || self.link.get_untracked() != Link::Live {
+            return;
+        }
+        self.checked_at.set(Some(since));
+        let client = self.bridge.client();
+        let answer = async move {
+            let connection = client.connection(Start::Never).await.ok()?;
+            connection.runtime().hello(v1::HelloRequest::default()).await.ok()
+        };
+        let asking = self.scope.create_child();
+        self.bridge.run(asking, async { tokio::time::sleep(PATIENCE).await }, move |()| {
+            if self.link.get_untracked() == Link::Live {
+                self.link.set(Link::Silent { since });
+            }
+        });
+        // A connection that has broken is the watches' to report.
+        self.bridge.run(self.scope, answer, move |_| {
+            asking.dispose();
+            if matches!(self.link.get_untracked(), Link::Silent { .. }) {
+                self.link.set(Link::Live);
+            }
+        });
     }
 
     /// Says so if the runtime is away. Nothing is kept to be done later.

@@ -14,6 +14,7 @@ use lumbridge_core::Problem;
 
 use super::{State, set_if_changed};
 use crate::bridge::call;
+use crate::hosts::Hosts;
 use crate::tasks::Task;
 
 /// Ages are shown in minutes.
@@ -26,6 +27,9 @@ pub struct Lists {
     pub projects: RwSignal<Rc<Vec<v1::Project>>>,
     pub tasks: RwSignal<Rc<Vec<v1::Task>>>,
     pub conversations: RwSignal<Rc<Vec<v1::Conversation>>>,
+    pub landings: RwSignal<Rc<Vec<v1::Landing>>>,
+    pub halts: RwSignal<Rc<Vec<v1::Halt>>>,
+    pub dispatchers: RwSignal<Rc<Vec<v1::Dispatcher>>>,
     pub waiting: RwSignal<Rc<v1::WaitingList>>,
     /// As of when a dialog last asked.
     pub harnesses: RwSignal<Rc<Vec<v1::Harness>>>,
@@ -33,6 +37,9 @@ pub struct Lists {
     pub deleted_tasks: RwSignal<Rc<Vec<v1::Task>>>,
     /// Each task with its workspace.
     pub work: Memo<Vec<Rc<Task>>>,
+    pub hosts: Hosts,
+    pub secrets: crate::secrets::Secrets,
+    pub usage: crate::usage::Usage,
     tick: RwSignal<()>,
 }
 
@@ -40,19 +47,30 @@ impl Lists {
     pub fn new() -> Self {
         let workspaces = RwSignal::new(Rc::<Vec<v1::Workspace>>::default());
         let tasks = RwSignal::new(Rc::<Vec<v1::Task>>::default());
+        let hosts = Hosts::new();
         let work = create_memo(move |_| {
             let workspaces = workspaces.get();
-            tasks.get().iter().map(|task| Rc::new(Task::new(task, &workspaces))).collect()
+            let whole = |task: &v1::Task| {
+                let away_since = hosts.away_since(&task.host_id);
+                Rc::new(Task { away_since, ..Task::new(task, &workspaces) })
+            };
+            tasks.get().iter().map(whole).collect()
         });
         Self {
             workspaces,
             tasks,
             work,
+            hosts,
             projects: RwSignal::new(Rc::default()),
             conversations: RwSignal::new(Rc::default()),
+            landings: RwSignal::new(Rc::default()),
+            halts: RwSignal::new(Rc::default()),
+            dispatchers: RwSignal::new(Rc::default()),
             waiting: RwSignal::new(Rc::default()),
             harnesses: RwSignal::new(Rc::default()),
             deleted_tasks: RwSignal::new(Rc::default()),
+            secrets: crate::secrets::Secrets::new(),
+            usage: crate::usage::Usage::new(),
             tick: RwSignal::new(()),
         }
     }
@@ -77,6 +95,11 @@ impl Lists {
         known.map_or(name, |harness| &harness.label).to_owned()
     }
 
+    /// For what is known of a host that is away, such as "Stale 5m".
+    pub fn stale(&self, since: i64) -> String {
+        format!("Stale {}", self.age(since))
+    }
+
     /// How long ago a time in seconds since the Unix epoch was. Whoever asks is run again as it grows.
     pub fn age(&self, since: i64) -> String {
         self.tick.get();
@@ -93,6 +116,10 @@ impl State {
         let (client, lists) = (self.bridge.client(), self.lists);
         self.keep(lists.workspaces, watch::workspaces(client.clone()));
         self.keep(lists.projects, watch::projects(client.clone()));
+        self.keep(lists.secrets.all, watch::secrets(client.clone()));
+        self.keep(lists.landings, watch::landings(client.clone()));
+        self.keep(lists.halts, watch::halts(client.clone()));
+        self.keep(lists.dispatchers, watch::dispatchers(client.clone()));
         self.keep(lists.tasks, watch::tasks(client.clone()));
         self.keep(lists.conversations, watch::conversations(client.clone()));
         let waiting = watch::follow(client, |api| async move {
@@ -102,7 +129,7 @@ impl State {
     }
 
     /// A failure is the link's to report.
-    fn keep<T: PartialEq + Send + 'static>(
+    pub fn keep<T: PartialEq + Send + 'static>(
         &self,
         signal: RwSignal<Rc<T>>,
         values: impl Stream<Item = Result<T, Problem>> + Send + 'static,
@@ -130,7 +157,7 @@ impl State {
         });
     }
 
-    /// The clock runs only while an age is on screen: an agent's in view, or a stale task's.
+    /// The clock runs only while an age is on screen: an agent's in view, a stale task's or an absent host's.
     pub(super) fn keep_ages(&'static self) {
         let is_needed = create_memo(move |_| {
             let arrangement = self.arrangement.get();
@@ -139,6 +166,7 @@ impl State {
             };
             self.summaries.with(|all| all.iter().any(shows_age))
                 || self.lists.work.with(|all| all.iter().any(|task| task.is_stale()))
+                || self.lists.hosts.peers.with(|all| all.iter().any(|one| one.away_since.is_some()))
         });
         let tick = self.lists.tick;
         create_effect(move |timer: Option<Option<TimerToken>>| {

@@ -1,5 +1,6 @@
 //! What the window knows, as signals. Views read these and send intents; nothing here draws.
 
+mod answer;
 mod appearance;
 mod arrange;
 mod config;
@@ -19,8 +20,9 @@ mod wording;
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+pub use config::editor_in_shell;
 use floem::action::{TimerToken, exec_after};
 use floem::kurbo::{Rect, Size};
 use floem::reactive::{Memo, RwSignal, Scope, SignalGet, SignalUpdate, SignalWith, create_memo};
@@ -28,13 +30,13 @@ pub use launch::{Launch, Placement};
 pub use link::Link;
 pub use lists::Lists;
 use lumbridge_api::v1;
-use lumbridge_core::{HostId, Problem};
+use lumbridge_core::{HostId, Problem, ProblemKind};
 use lumbridge_layout::{Layout, Panel, Plan};
 pub use status::Status;
 pub use summary::Summary;
 pub use surfaces::Surface;
 pub use waiting::Wait;
-pub use wording::{age, short_path};
+pub use wording::{age, short_path, under_home};
 
 use crate::actions::{Action, Bindings};
 use crate::bridge::Bridge;
@@ -59,7 +61,7 @@ pub struct Notice {
 
 impl Notice {
     pub fn new(problem: &Problem, tone: Tone) -> Self {
-        let hint = problem.hint.as_deref().unwrap_or_default();
+        let hint = crate::widgets::next_step(problem).unwrap_or_default();
         Self { message: sentence(&problem.message), hint: sentence(hint), tone }
     }
 }
@@ -109,6 +111,8 @@ pub struct State {
     /// The editors that this window opened and that have not ended.
     editors: RwSignal<Vec<Panel>>,
     notice_timer: Cell<Option<TimerToken>>,
+    /// When the runtime was last asked whether it is there.
+    checked_at: Cell<Option<Instant>>,
     /// Changes to `config.toml`. The first is being written.
     unsaved: RefCell<VecDeque<appearance::Change>>,
     arranger: arrange::Arranger,
@@ -150,6 +154,9 @@ impl State {
                 conversations: &lists.conversations.get(),
                 tasks: &lists.work.get(),
                 marks: &marks.get(),
+                projects: &lists.projects.get(),
+                dispatchers: &lists.dispatchers.get(),
+                peers: &lists.hosts.peers.get(),
             };
             summary::summarize(&layout.get(), sources)
         });
@@ -172,7 +179,8 @@ impl State {
             summaries,
             lists,
             waiting: create_memo(move |_| {
-                summaries.with(|all| waiting::gather(&lists.waiting.get(), all))
+                summaries
+                    .with(|all| waiting::gather(&lists.waiting.get(), &lists.hosts.all.get(), all))
             }),
             has_agents: create_memo(move |_| summaries.with(|all| all.iter().any(is_agent))),
             pointed_text: RwSignal::new(String::new()),
@@ -188,6 +196,7 @@ impl State {
             marks,
             editors: RwSignal::new(Vec::new()),
             notice_timer: Cell::default(),
+            checked_at: Cell::default(),
             unsaved: RefCell::default(),
             surfaces: RefCell::default(),
         }
@@ -213,7 +222,10 @@ impl State {
     }
 
     pub fn report(&self, problem: &Problem) {
-        self.tell(Notice::new(problem, Tone::Danger));
+        // Neither says that anything is wrong with what was asked.
+        let is_passing =
+            matches!(problem.kind, ProblemKind::HostAway | ProblemKind::DeliveryUnknown);
+        self.tell(Notice::new(problem, if is_passing { Tone::Warning } else { Tone::Danger }));
     }
 }
 

@@ -59,7 +59,7 @@ impl State {
 
     /// An agent resumes, and a script runs again as its workspace's.
     pub fn restart(&'static self, ended: Summary) {
-        match (ended.agent, ended.script, ended.session) {
+        match (ended.agent.clone(), ended.script.clone(), ended.session.clone()) {
             (Some(agent), ..) => self.resume(&agent.id),
             (_, Some((workspace, script)), _) => self.run_script(workspace, script),
             (.., session) => {
@@ -68,7 +68,8 @@ impl State {
                     session: session.map(|session| session.to_string()).unwrap_or_default(),
                     caller_env: caller_env(),
                 };
-                self.mutate(call!(self, sessions.restart, request));
+                let again = move || self.restart(ended.clone());
+                self.request_with_secrets(call!(self, sessions.restart, request), again, drop);
             }
         }
     }

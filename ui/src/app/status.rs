@@ -73,6 +73,7 @@ pub enum Status {
     Gone,
     Document,
     Review,
+    Plan,
     Agent(Doing),
 }
 
@@ -97,6 +98,7 @@ impl Status {
             Self::Signalled(_) | Self::Gone => (Icon::Stop, Tone::Muted),
             Self::Lost => (Icon::Dashes, Tone::Warning),
             Self::Document => (Icon::Document, Tone::Muted),
+            Self::Plan => (Icon::Graph, Tone::Muted),
             Self::Review => (Icon::Changes, Tone::Muted),
             Self::Agent(doing) => (doing.looks().0, doing.looks().1),
         }
@@ -113,6 +115,7 @@ impl Status {
             Self::Signalled(_) | Self::Gone => "Ended".into(),
             Self::Lost => "Lost".into(),
             Self::Document => "Markdown".into(),
+            Self::Plan => "Plan".into(),
             Self::Review => "Review".into(),
             Self::Agent(doing) => doing.looks().2.into(),
         }
@@ -120,7 +123,7 @@ impl Status {
 
     /// Whether a list should spend room on the word.
     pub fn is_notable(self) -> bool {
-        !matches!(self, Self::Starting | Self::Running | Self::Document | Self::Review)
+        !matches!(self, Self::Starting | Self::Running | Self::Document | Self::Review | Self::Plan)
     }
 
     /// How the session ended, in full.

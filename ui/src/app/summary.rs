@@ -10,7 +10,8 @@ use lumbridge_layout::{Layout, Panel};
 use super::Lists;
 use super::marks::Marks;
 use super::status::{Doing, Status};
-use super::wording::{as_words, short_path};
+use super::wording::as_words;
+use crate::hosts::{Peer, short_path_on};
 use crate::tasks::Task;
 use crate::text::joined;
 
@@ -26,6 +27,9 @@ pub struct Summary {
     pub program: String,
     pub folder: String,
     pub host: String,
+    pub host_id: String,
+    /// When its host last answered, while that is away.
+    pub stale_since: Option<i64>,
     pub status: Status,
     pub attached: bool,
     /// When it came into this state, in seconds since the Unix epoch.
@@ -36,6 +40,9 @@ pub struct Summary {
     pub agent: Option<Rc<v1::Conversation>>,
     /// The workspace's id and the script's name, for a session that runs one.
     pub script: Option<(String, String)>,
+    pub sandbox: Option<v1::Sandbox>,
+    /// Empty for a panel that runs nothing.
+    pub sandbox_mode: &'static str,
 }
 
 /// What summaries are made from.
@@ -45,6 +52,9 @@ pub struct Sources<'a> {
     pub conversations: &'a [v1::Conversation],
     pub tasks: &'a [Rc<Task>],
     pub marks: &'a Marks,
+    pub projects: &'a [v1::Project],
+    pub dispatchers: &'a [v1::Dispatcher],
+    pub peers: &'a [Peer],
 }
 
 impl Summary {
@@ -52,6 +62,7 @@ impl Summary {
     pub fn bare(panel: Panel) -> Self {
         let (name, folder, status) = match &panel {
             Panel::Terminal(_) | Panel::Chat(_) => ("", "", Status::Starting),
+            Panel::Plan { .. } => ("Plan", "", Status::Plan),
             Panel::Review { .. } => ("Review", "", Status::Review),
             Panel::Markdown { path, .. } => {
                 let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
@@ -63,6 +74,11 @@ impl Summary {
             folder: folder.into(),
             status,
             session: panel.session().cloned(),
+            host_id: match &panel {
+                Panel::Markdown { host, .. } => host.to_string(),
+                _ => String::new(),
+            },
+            stale_since: None,
             panel,
             step: String::new(),
             program: String::new(),
@@ -73,6 +89,8 @@ impl Summary {
             task: None,
             agent: None,
             script: None,
+            sandbox: None,
+            sandbox_mode: "",
         }
     }
 
@@ -88,7 +106,7 @@ impl Summary {
         let title = session.title.trim();
         let repeats = title == session.name
             || title.ends_with(&session.cwd)
-            || title.ends_with(&short_path(&session.cwd));
+            || title.ends_with(&short_path_on(&session.host_id, &session.cwd));
         let started = session.command.first().and_then(|path| path.rsplit('/').next());
         let is_news = session.is_running()
             && started != Some(&session.program)
@@ -101,9 +119,12 @@ impl Summary {
             program,
             folder: session.cwd.clone(),
             host: session.host.clone(),
+            host_id: session.host_id.clone(),
             status,
             since: Some(session.ended_at.unwrap_or(session.created_at)),
             storage_error: session.storage_error.clone(),
+            sandbox: session.sandbox.clone(),
+            sandbox_mode: session.sandbox_mode(),
             script: script.map(|script| (session.workspace_id.clone(), script.into())),
             ..Self::bare(Panel::Terminal(SessionId::stored(&session.id)))
         }
@@ -120,7 +141,8 @@ impl Summary {
             None => self.status,
         };
         let asked = agent.questions.first().map(|question| &question.title);
-        let said = [asked.unwrap_or(&agent.trouble), &agent.step];
+        let parked = crate::usage::parked(agent).unwrap_or_default();
+        let said = [asked.unwrap_or(&agent.trouble), &agent.step, &parked];
         let step = said.into_iter().find(|text| !text.is_empty()).cloned().unwrap_or_default();
         Self {
             panel: match agent.chat {
@@ -130,6 +152,7 @@ impl Summary {
             name: if self.name.is_empty() { agent.name.clone() } else { self.name },
             folder: if self.folder.is_empty() { agent.cwd.clone() } else { self.folder },
             host: agent.host.clone(),
+            host_id: agent.host_id.clone(),
             status,
             step,
             program: String::new(),
@@ -148,6 +171,21 @@ impl Summary {
         offer.map_or_else(|| as_words(&modes.current), |offer| offer.label.clone())
     }
 
+    /// Of its task's workspace, or else of the one that it is in. Empty outside any.
+    pub fn trust(&self, lists: &Lists) -> &'static str {
+        use floem::reactive::SignalWith;
+        if let Some(task) = &self.task {
+            return task.workspace.trust_mode();
+        }
+        lists.workspaces.with(|all| {
+            let is_here = |one: &&v1::Workspace| {
+                one.host_id == self.host_id && Path::new(&self.folder).starts_with(&one.path)
+            };
+            let holder = all.iter().filter(is_here).max_by_key(|one| one.path.len());
+            holder.map_or("", v1::Workspace::trust_mode)
+        })
+    }
+
     /// What its upper band says, in words.
     pub fn describe(&self, lists: &Lists) -> String {
         let harness = self.agent.as_ref().map(|agent| lists.harness_title(&agent.harness));
@@ -156,16 +194,23 @@ impl Summary {
                 let changes = task.changes().map(|changes| changes.to_string());
                 joined([task.record.name.clone(), task.branch(), changes.unwrap_or_default()], ", ")
             }
-            None => short_path(&self.folder),
+            None => self.short_folder(),
         };
         let parts = [
-            self.status.word(),
+            self.stale_since.map_or_else(|| self.status.word(), |since| lists.stale(since)),
             self.step.clone(),
             harness.unwrap_or_default(),
             place,
+            lists.hosts.name(&self.host_id),
             self.mode(),
+            self.trust(lists).into(),
+            self.sandbox_mode.into(),
         ];
         joined(parts, ", ")
+    }
+
+    pub fn short_folder(&self) -> String {
+        short_path_on(&self.host_id, &self.folder)
     }
 
     /// What running it again is called.
@@ -203,12 +248,26 @@ impl Sources<'_> {
                 Some(agent) => self.placed(bare.with_agent(agent), ""),
                 None => bare,
             },
+            Panel::Plan { project } => match self.projects.iter().find(|one| one.id == *project) {
+                Some(project) => Summary {
+                    name: format!("Plan: {}", project.name),
+                    step: (self.dispatchers.iter().find(|one| one.id == project.id))
+                        .map(crate::plan::tally)
+                        .unwrap_or_default(),
+                    folder: project.path.clone(),
+                    host: project.host.clone(),
+                    host_id: project.host_id.clone(),
+                    ..bare
+                },
+                None => bare,
+            },
             Panel::Review { task } => match self.tasks.iter().find(|one| one.record.id == *task) {
                 Some(task) => Summary {
                     name: format!("Review: {}", task.record.name),
                     step: task.progress_so_far(),
                     folder: task.record.path.clone(),
                     host: task.record.host.clone(),
+                    host_id: task.record.host_id.clone(),
                     task: Some(task.clone()),
                     ..bare
                 },
@@ -221,7 +280,10 @@ impl Sources<'_> {
     /// Its agent's task, or else its workspace's, or else the one whose folder it is in.
     fn placed(&self, summary: Summary, workspace_id: &str) -> Summary {
         let newest = |test: &dyn Fn(&v1::Task) -> bool| {
-            let matching = self.tasks.iter().filter(|task| test(&task.record));
+            let matching = self
+                .tasks
+                .iter()
+                .filter(|task| task.record.host_id == summary.host_id && test(&task.record));
             matching.max_by_key(|task| (!task.record.archived, task.record.path.len())).cloned()
         };
         let task =
@@ -254,6 +316,11 @@ pub fn summarize(layout: &Layout, sources: Sources<'_>) -> Vec<Summary> {
     let mut all: Vec<Summary> = layout.panels().map(&mut summarize_panel).collect();
     detached.sort_by_key(|summary| !summary.status.is_running());
     all.extend(detached.into_iter().map(|summary| Summary { attached: false, ..summary }));
+    for summary in &mut all {
+        if let Some(peer) = Peer::find(sources.peers, &summary.host_id) {
+            (summary.host, summary.stale_since) = (peer.name.clone(), peer.away_since);
+        }
+    }
     all
 }
 
@@ -291,6 +358,9 @@ mod tests {
                 conversations: &[],
                 tasks: &[],
                 marks: &Marks::default(),
+                peers: &[],
+                projects: &[],
+                dispatchers: &[],
             },
         );
         let seen: Vec<_> = all
@@ -323,7 +393,15 @@ mod tests {
         let record =
             v1::Task { path: "/srv".into(), workspace_id: "w".into(), ..Default::default() };
         let (tasks, marks) = (&[Rc::new(Task::new(&record, &[]))], &Marks::default());
-        let sources = Sources { sessions: &sessions, conversations, tasks, marks };
+        let sources = Sources {
+            sessions: &sessions,
+            conversations,
+            tasks,
+            marks,
+            peers: &[],
+            projects: &[],
+            dispatchers: &[],
+        };
         let [chat, shell] = &summarize(&Layout::default(), sources)[..] else { panic!("two") };
         assert_eq!(chat.panel, Panel::Chat(ConversationId::stored("in-pipes")));
         assert_eq!((chat.status, shell.status), (Status::Agent(Doing::Working), Status::Running));

@@ -9,9 +9,10 @@ use floem::reactive::{Scope, SignalGet, create_effect, untrack, with_scope};
 use floem::{AnyView, IntoView};
 use lumbridge_layout::Panel;
 
-use super::{Launch, Link, State};
+use super::{Link, State};
 use crate::chat::Chat;
 use crate::markdown::Markdown;
+use crate::plan::Plan;
 use crate::review::Review;
 use crate::terminal::Terminal;
 use crate::text::VisibleText;
@@ -21,6 +22,7 @@ pub enum Surface {
     Terminal(Terminal),
     Markdown(Markdown),
     Review(Review),
+    Plan(Plan),
     Chat(Chat),
 }
 
@@ -30,6 +32,7 @@ impl Surface {
             Self::Terminal(terminal) => terminal.view().into_any(),
             Self::Markdown(markdown) => markdown.view().into_any(),
             Self::Chat(chat) => chat.view().into_any(),
+            Self::Plan(plan) => plan.view().into_any(),
             Self::Review(review) => review.view().into_any(),
         }
     }
@@ -48,6 +51,7 @@ impl Surface {
             }
             (Self::Markdown(_), _) => {}
             (Self::Chat(chat), _) => chat.input(event),
+            (Self::Plan(plan), _) => plan.input(event),
             (Self::Review(review), _) => review.input(event),
         }
     }
@@ -57,6 +61,7 @@ impl Surface {
             Self::Terminal(terminal) => terminal.visible_text(),
             Self::Markdown(markdown) => markdown.visible_text(),
             Self::Chat(chat) => chat.visible_text(),
+            Self::Plan(plan) => plan.visible_text(),
             Self::Review(review) => review.visible_text(),
         }
     }
@@ -69,6 +74,7 @@ impl Surface {
                 terminal.set_focused(focused);
             }
             Self::Chat(chat) => chat.set_visible(visible),
+            Self::Plan(plan) => plan.set_visible(visible),
             Self::Review(review) => review.set_standing(visible, focused),
             Self::Markdown(markdown) => {
                 markdown.set_visible(visible);
@@ -122,22 +128,19 @@ impl State {
     }
 
     fn new_surface(&'static self, scope: Scope, panel: &Panel) -> Surface {
-        let run = move |command, folder| {
-            self.launch(Launch { command, folder, is_editor: true, ..Launch::default() })
-        };
+        let own = panel.clone();
+        let host = move || self.on_host_of(&own);
         match panel.clone() {
             Panel::Terminal(session) => {
-                let terminal = Terminal::new(scope, &self.bridge, session.to_string());
-                terminal.on_run(run);
-                Surface::Terminal(terminal)
+                Surface::Terminal(Terminal::new(scope, &self.bridge, session.to_string(), host))
             }
             Panel::Chat(conversation) => Surface::Chat(Chat::new(scope, self, conversation)),
+            Panel::Plan { project } => Surface::Plan(Plan::new(scope, self, project)),
             Panel::Review { task } => Surface::Review(Review::new(scope, self, task)),
-            Panel::Markdown { host, path } => {
-                let markdown = Markdown::new(scope, &self.bridge, path);
-                markdown.on_run(run);
+            Panel::Markdown { host: host_id, path } => {
+                let markdown = Markdown::new(scope, &self.bridge.on(host_id.as_str()), path, host);
                 markdown.on_open_file(move |path| {
-                    self.show(Panel::Markdown { host: host.clone(), path });
+                    self.show(Panel::Markdown { host: host_id.clone(), path });
                 });
                 Surface::Markdown(markdown)
             }

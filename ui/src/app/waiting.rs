@@ -9,6 +9,7 @@ use lumbridge_core::SessionId;
 use lumbridge_layout::Panel;
 
 use super::{State, Status, Summary};
+use crate::hosts::HostAction;
 use crate::palette::Choice;
 use crate::tasks::TaskAction;
 use crate::widgets::{Icon, Tone};
@@ -34,6 +35,13 @@ impl Wait {
             WaitingKind::Question => ((Icon::Question, Tone::Warning), "Question"),
             WaitingKind::Finished => ((Icon::Dot, Tone::Accent), "Finished"),
             WaitingKind::ScriptFailed => ((Icon::Failure, Tone::Danger), "Script failed"),
+            WaitingKind::DeletionFailed => ((Icon::Failure, Tone::Danger), "Not deleted"),
+            WaitingKind::Delivery => ((Icon::Question, Tone::Warning), "Delivery"),
+            WaitingKind::JobBlocked => ((Icon::Alert, Tone::Warning), "Job blocked"),
+            WaitingKind::LandingFailed => ((Icon::Failure, Tone::Danger), "Not landed"),
+            WaitingKind::Proposal => ((Icon::Question, Tone::Warning), "Proposal"),
+            WaitingKind::Message => ((Icon::Question, Tone::Warning), "Message"),
+            WaitingKind::Warning => ((Icon::Alert, Tone::Warning), "Warning"),
             _ => ((Icon::Dashes, Tone::Warning), "Queue held"),
         };
         let is_source = |summary: &&Summary| match &summary.agent {
@@ -43,13 +51,23 @@ impl Wait {
         let summary = summaries.iter().find(is_source);
         let agent = summary.filter(|summary| summary.agent.is_some());
         let source = agent.map_or(&item.source, |agent| &agent.name).clone();
+        use WaitingKind::{
+            Approval, Finished, OutcomeUnknown, PayloadUnavailable, Question, ScriptFailed,
+        };
+        let is_answered_in_place = matches!(
+            item.kind(),
+            Approval | Question | Finished | OutcomeUnknown | PayloadUnavailable | ScriptFailed
+        );
         let choice = match summary {
+            _ if !is_answered_in_place => Choice::Answer(item.id.clone()),
             Some(summary) => Choice::Show(summary.panel.clone()),
             None if !item.conversation_id.is_empty() => {
                 Choice::Resume(item.conversation_id.clone())
             }
             None => Choice::OnTask(TaskAction::Menu, item.task_id.clone()),
         };
+        let host = Some(&item.host).filter(|&host| host != lumbridge_api::LOCAL_HOST);
+        let source = crate::text::joined([&source].into_iter().chain(host), " · ");
         Self { id: item.id.clone(), mark, source, word, title: item.title.clone(), choice }
     }
 
@@ -64,15 +82,27 @@ impl Wait {
         }
     }
 
+    fn of_host(host: &v1::Host) -> Option<Self> {
+        let question = host.question.as_ref()?;
+        Some(Self {
+            id: question.id.clone(),
+            mark: (Icon::Question, Tone::Warning),
+            source: host.name.clone(),
+            word: "Question",
+            title: question.text.clone(),
+            choice: Choice::OnHost(HostAction::Show, host.id.clone()),
+        })
+    }
+
     pub fn is_in(&self, panel: &Panel) -> bool {
         matches!(&self.choice, Choice::Show(own) if own == panel)
     }
 }
 
-pub fn gather(list: &v1::WaitingList, summaries: &[Summary]) -> Vec<Wait> {
+pub fn gather(list: &v1::WaitingList, hosts: &[v1::Host], summaries: &[Summary]) -> Vec<Wait> {
     let bells = summaries.iter().filter(|summary| summary.status == Status::Bell);
     let items = list.items.iter().map(|item| Wait::of_item(item, summaries));
-    items.chain(bells.map(Wait::of_bell)).collect()
+    hosts.iter().filter_map(Wait::of_host).chain(items).chain(bells.map(Wait::of_bell)).collect()
 }
 
 /// The item after the selected panel's, round to the first, so that one key goes through them all.
@@ -104,8 +134,10 @@ impl State {
             return self.lists.project(&task.record.project_id);
         }
         self.lists.projects.with(|all| {
-            let holders =
-                all.iter().filter(|one| Path::new(&selected.folder).starts_with(&one.path));
+            let holders = all.iter().filter(|one| {
+                one.host_id == selected.host_id
+                    && Path::new(&selected.folder).starts_with(&one.path)
+            });
             holders.max_by_key(|project| project.path.len()).cloned()
         })
     }

@@ -17,10 +17,16 @@ pub fn as_words(id: &str) -> String {
 
 /// The path with `~` for the user's home.
 pub fn short_path(path: &str) -> String {
-    static HOME: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-        lumbridge_home::user::home_folder().ok().filter(|home| home.parent().is_some())
-    });
-    match HOME.as_ref().and_then(|home| Path::new(path).strip_prefix(home).ok()) {
+    static HOME: LazyLock<Option<PathBuf>> =
+        LazyLock::new(|| lumbridge_home::user::home_folder().ok());
+    under_home(HOME.as_deref(), path)
+}
+
+pub fn under_home(home: Option<&Path>, path: &str) -> String {
+    match home
+        .filter(|home| home.parent().is_some())
+        .and_then(|home| Path::new(path).strip_prefix(home).ok())
+    {
         Some(rest) if rest.as_os_str().is_empty() => "~".into(),
         Some(rest) => format!("~/{}", rest.display()),
         None => path.into(),

@@ -17,7 +17,7 @@ use super::feed::{Feed, Inbox, News, Wishes};
 use super::outline::{FOOT, Outline};
 use super::standing::{self, Note};
 use super::{AgentSetting, lines, view};
-use crate::app::{App, Launch, Summary, set_if_changed};
+use crate::app::{App, Summary, set_if_changed};
 use crate::markdown::{Block, Kind, Sheet};
 use crate::open::{self, Target};
 use crate::palette::Mode;
@@ -257,18 +257,15 @@ impl Chat {
         }
         let (app, folder) = (self.0.app, self.0.wishes.borrow().folder.clone());
         let refuse = move |why: String| app.report(&Problem::refused(why));
+        let host = app.on_host_of(&self.0.panel);
         match Target::from_link(link) {
-            Target::Url(url) => open::url(&app.bridge, &url).unwrap_or_else(refuse),
+            Target::Url(url) => host.open_url(&url).unwrap_or_else(refuse),
             Target::Unsafe(_) => refuse(open::UNSAFE_LINK.into()),
             Target::File(place) => {
-                let (client, from) = (app.bridge.client(), folder.clone());
-                let run = move |command, folder| {
-                    app.launch(Launch { command, folder, is_editor: true, ..Launch::default() })
-                };
+                let (client, from) = (host.bridge.client(), folder.clone());
                 let located = async move { open::locate(&client, &from, place).await };
                 app.bridge.run(self.0.scope, located, move |found| match found {
-                    Ok(place) => open::edit(&app.bridge, &place, folder, Some(Rc::new(run)))
-                        .unwrap_or_else(refuse),
+                    Ok(place) => host.edit(&place, folder).unwrap_or_else(refuse),
                     Err(problem) => app.report(&problem),
                 });
             }
@@ -289,7 +286,11 @@ impl Chat {
                 (!agent.trouble.is_empty()).then(|| standing::when_empty(&agent))
             }
             // The window says so.
-            Condition::Failed(problem) if problem.kind == ProblemKind::Unreachable => None,
+            Condition::Failed(problem)
+                if matches!(problem.kind, ProblemKind::Unreachable | ProblemKind::HostAway) =>
+            {
+                None
+            }
             Condition::Failed(problem) => {
                 let hint = sentence(&problem.hint.unwrap_or_default());
                 Some(Note::new((Icon::Failure, Tone::Danger), sentence(&problem.message), hint))

@@ -8,6 +8,7 @@ use floem::reactive::{
     Memo, RwSignal, Scope, SignalGet, SignalUpdate, SignalWith, create_memo, untrack,
 };
 
+use super::Picker;
 use crate::terminal::TerminalAction;
 use crate::widgets::{Text, TextField};
 
@@ -27,6 +28,19 @@ impl Field {
         Self { label, control, is_shown: Rc::new(|| true), note: Rc::new(Text::default) }
     }
 
+    /// Something that is only read, and may change.
+    pub fn fact(label: &'static str, text: impl Fn() -> Text + 'static) -> Self {
+        Self::new(label, Control::Fact(Rc::new(move || vec![text()])))
+    }
+
+    pub fn picture(
+        label: &'static str,
+        view: impl Fn() -> floem::AnyView + 'static,
+        words: impl Fn() -> Vec<String> + 'static,
+    ) -> Self {
+        Self::new(label, Control::Picture(Rc::new(view), Rc::new(words)))
+    }
+
     pub fn shown_if(self, is_shown: impl Fn() -> bool + 'static) -> Self {
         Self { is_shown: Rc::new(is_shown), ..self }
     }
@@ -41,6 +55,13 @@ pub enum Control {
     Line(Typing),
     Options(Options),
     Listing(Listing),
+    Picker(Picker),
+    /// Paragraphs that never take the keys.
+    Fact(Rc<dyn Fn() -> Vec<Text>>),
+    /// A view that never takes the keys, and the same in words for a screen reader.
+    Picture(Rc<dyn Fn() -> floem::AnyView>, Rc<dyn Fn() -> Vec<String>>),
+    /// Arrows go to one, and Space or a click calls the function with its id.
+    Buttons(Options, Rc<dyn Fn(&str)>),
 }
 
 /// Text that is read, not edited. None of it is left out.
@@ -113,6 +134,11 @@ impl Typing {
     /// Shift+Enter starts another.
     pub fn lines(placeholder: impl Fn() -> String + 'static) -> Self {
         Self { field: TextField::lines(Scope::current()), ..Self::plain(placeholder) }
+    }
+
+    /// For a passphrase or a secret.
+    pub fn hidden(placeholder: impl Fn() -> String + 'static) -> Self {
+        Self { field: TextField::hidden(Scope::current()), ..Self::plain(placeholder) }
     }
 
     pub fn plain(placeholder: impl Fn() -> String + 'static) -> Self {
@@ -199,8 +225,20 @@ impl Control {
         Self::Listing(Listing::new(lines))
     }
 
+    fn typing(&self) -> Option<&Typing> {
+        match self {
+            Self::Line(typing) | Self::Picker(Picker { typing, .. }) => Some(typing),
+            _ => None,
+        }
+    }
+
+    /// Acts on Enter, if that is not meant for the form.
+    pub(super) fn takes_enter(&self) -> bool {
+        matches!(self, Self::Picker(picker) if picker.take(picker.cursor.get_untracked()))
+    }
+
     pub(super) fn set_active(&self, active: bool) {
-        if let Self::Line(typing) = self {
+        if let Some(typing) = self.typing() {
             typing.field.set_active(active);
         }
     }
@@ -216,8 +254,15 @@ impl Control {
             (Self::Line(typing), Some(NamedKey::ArrowDown)) => return typing.step(1),
             (Self::Line(typing), Some(NamedKey::ArrowUp)) => return typing.step(-1),
             (Self::Line(typing), _) => return typing.field.key(event),
-            (Self::Options(options), Some(NamedKey::ArrowLeft)) => options.step(-1),
-            (Self::Options(options), Some(NamedKey::ArrowRight)) => options.step(1),
+            (Self::Picker(picker), Some(NamedKey::ArrowDown)) => return picker.step(1),
+            (Self::Picker(picker), Some(NamedKey::ArrowUp)) => return picker.step(-1),
+            (Self::Picker(picker), _) => return picker.typing.field.key(event),
+            (Self::Options(all) | Self::Buttons(all, _), Some(NamedKey::ArrowLeft)) => all.step(-1),
+            (Self::Options(all) | Self::Buttons(all, _), Some(NamedKey::ArrowRight)) => all.step(1),
+            (Self::Buttons(buttons, press), Some(NamedKey::Space)) => {
+                let all = buttons.all.get_untracked();
+                all.get(buttons.cursor.get_untracked()).into_iter().for_each(|(id, _)| press(id));
+            }
             (Self::Options(options), Some(NamedKey::Space)) => {
                 options.press(options.cursor.get_untracked());
             }
@@ -238,17 +283,17 @@ impl Control {
     }
 
     pub(super) fn ime(&self, event: &Event) {
-        if let Self::Line(typing) = self {
+        if let Some(typing) = self.typing() {
             typing.field.ime(event);
         }
     }
 
     /// The window's copy, paste and select-all keys. Returns whether the action was one of them.
     pub fn edit(&self, action: TerminalAction) -> bool {
-        match (self, action) {
-            (Self::Line(typing), TerminalAction::Copy) => typing.field.copy(),
-            (Self::Line(typing), TerminalAction::Paste) => typing.field.paste(),
-            (Self::Line(typing), TerminalAction::SelectAll) => typing.field.select_all(),
+        match (self.typing(), action) {
+            (Some(typing), TerminalAction::Copy) => typing.field.copy(),
+            (Some(typing), TerminalAction::Paste) => typing.field.paste(),
+            (Some(typing), TerminalAction::SelectAll) => typing.field.select_all(),
             _ => return false,
         }
         true

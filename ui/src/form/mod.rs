@@ -2,8 +2,10 @@
 
 mod field;
 mod listing;
+mod picker;
 mod view;
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -13,6 +15,7 @@ use floem::event::Event;
 use floem::keyboard::{Key, KeyEvent, NamedKey};
 use floem::reactive::{RwSignal, Scope, SignalGet, SignalUpdate, untrack, with_scope};
 use lumbridge_core::Problem;
+pub use picker::{Picker, Step};
 pub use view::view;
 
 use crate::app::set_if_changed;
@@ -23,6 +26,8 @@ pub struct Content {
     pub body: String,
     pub fields: Vec<Field>,
     pub accept: Box<dyn Fn() -> &'static str>,
+    /// What the button for Escape says.
+    pub dismiss: &'static str,
     pub dangerous: bool,
     pub on_accept: Box<dyn Fn(Rc<Form>)>,
 }
@@ -40,6 +45,7 @@ impl Content {
             body: String::new(),
             fields,
             accept,
+            dismiss: "Cancel",
             dangerous: false,
             on_accept,
         }
@@ -59,6 +65,8 @@ pub struct Form {
 thread_local! {
     /// With the scope that owns its signals.
     static CURRENT: RwSignal<Option<(Rc<Form>, Scope)>> = Scope::new().create_rw_signal(None);
+    /// The form that comes back when the present one closes.
+    static COVERED: Cell<Option<(Rc<Form>, Scope)>> = const { Cell::new(None) };
 }
 
 /// Tracked.
@@ -69,7 +77,7 @@ pub fn current() -> Option<Rc<Form>> {
 fn show(form: Option<(Rc<Form>, Scope)>) {
     let before = CURRENT.with(SignalGet::get_untracked);
     CURRENT.with(|current| current.set(form));
-    if let Some((_, scope)) = before {
+    for (_, scope) in before.into_iter().chain(COVERED.take()) {
         // Later, because its view reads it until Floem has removed the view.
         exec_after(Duration::from_secs(1), move |_| scope.dispose());
     }
@@ -90,9 +98,16 @@ pub fn open(build: impl FnOnce(Scope) -> Content) {
     show(Some((Rc::new(form), scope)));
 }
 
+/// As `open`, but a form that is open comes back afterwards, with all that was typed in it.
+pub fn open_over(build: impl FnOnce(Scope) -> Content) {
+    let covered = CURRENT.with(|current| current.try_update(Option::take)).flatten();
+    open(build);
+    COVERED.set(covered);
+}
+
 /// Work that the form began goes on.
 pub fn cancel() {
-    show(None);
+    show(COVERED.take());
 }
 
 impl Form {
@@ -132,7 +147,10 @@ impl Form {
 
     fn reachable(&self) -> Vec<usize> {
         let fields = self.content.fields.iter().enumerate();
-        fields.filter(|(_, field)| (field.is_shown)()).map(|(index, _)| index).collect()
+        let takes_keys = |field: &Field| {
+            (field.is_shown)() && !matches!(field.control, Control::Fact(_) | Control::Picture(..))
+        };
+        fields.filter(|(_, field)| takes_keys(field)).map(|(index, _)| index).collect()
     }
 
     pub fn focus_on(&self, index: usize) {
@@ -168,6 +186,7 @@ impl Form {
             Key::Named(NamedKey::Escape) => cancel(),
             // The Enter that opened this form may still be held down.
             Key::Named(NamedKey::Enter) if event.key.repeat => {}
+            Key::Named(NamedKey::Enter) if self.focused().is_some_and(Control::takes_enter) => {}
             Key::Named(NamedKey::Enter) if !shift => self.accept(),
             Key::Named(NamedKey::Tab) => self.step(if shift { -1 } else { 1 }),
             _ if self.focused().is_some_and(|control| control.key(event)) => {}

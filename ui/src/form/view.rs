@@ -36,7 +36,7 @@ pub fn view(app: App) -> impl IntoView {
 fn content(app: App, form: Rc<Form>) -> AnyView {
     let (title, body) = (form.content.title.clone(), form.content.body.clone());
     let (problem, progress, focus) = (form.problem, form.progress, form.focus);
-    let has_body = !body.is_empty();
+    let (has_body, dismiss) = (!body.is_empty(), form.content.dismiss);
     let kind = if form.content.dangerous { ButtonKind::Danger } else { ButtonKind::Primary };
     let fields: Vec<_> =
         (0..form.content.fields.len()).map(|index| field(app, &form, index)).collect();
@@ -77,7 +77,7 @@ fn content(app: App, form: Rc<Form>) -> AnyView {
         row((
             row((label(move || Text::new(progress.get().unwrap_or_default()).muted()),))
                 .style(|style| style.flex_grow(1.0).flex_basis(0)),
-            button("Cancel", || "Esc".into(), ButtonKind::Plain, cancel)
+            button(dismiss, || "Esc".into(), ButtonKind::Plain, cancel)
                 .style(move |style| shown_if(style, progress.with(Option::is_none))),
             button("Hide", || "Esc".into(), ButtonKind::Plain, cancel)
                 .style(move |style| shown_if(style, progress.with(Option::is_some))),
@@ -100,16 +100,26 @@ fn field(app: App, form: &Rc<Form>, index: usize) -> AnyView {
     let is_focused = create_memo(move |_| focus.get() == index);
     let note = create_memo(move |_| note());
     let has_label = !matches!(control, Control::Listing(..));
+    let is_fact = matches!(control, Control::Fact(_) | Control::Picture(..));
     let control = match control.clone() {
         Control::Line(typing) if typing.field.has_lines() => lines(typing, is_focused).into_any(),
         Control::Line(typing) => line(typing, is_focused).into_any(),
         Control::Options(all) => options(all, is_focused).into_any(),
+        Control::Picker(picker) => {
+            column((line(picker.typing, is_focused), super::picker::steps(picker)))
+                .themed(|style, theme| style.gap(theme.spacing.tiny))
+                .into_any()
+        }
+        Control::Picture(view, _) => view(),
+        Control::Fact(lines) => fact(lines).into_any(),
+        Control::Buttons(all, press) => buttons(all, press, is_focused).into_any(),
         Control::Listing(listing) => super::listing::view(app, listing).into_any(),
     };
     let form = form.clone();
     row((
         row((label(move || Text::new(name).muted()),)).themed(move |style, theme| {
-            let style = style.width(theme.ems(LABEL_WIDTH)).height(control_height(theme));
+            let height = if is_fact { theme.typography.line() } else { control_height(theme) };
+            let style = style.width(theme.ems(LABEL_WIDTH)).height(height);
             shown_if(style, has_label).flex_shrink(0.0)
         }),
         column((
@@ -119,9 +129,43 @@ fn field(app: App, form: &Rc<Form>, index: usize) -> AnyView {
         ))
         .themed(|style, theme| style.flex_grow(1.0).flex_basis(0).gap(theme.spacing.tiny * 2.0)),
     ))
-    .on_event_cont(EventListener::PointerDown, move |_| form.focus_on(index))
+    .on_event_cont(EventListener::PointerDown, move |_| {
+        if !is_fact {
+            form.focus_on(index);
+        }
+    })
     .style(move |style| shown_if(style, is_shown()).items_start().width_full())
     .into_any()
+}
+
+fn fact(lines: Rc<dyn Fn() -> Vec<Text>>) -> impl IntoView {
+    let lines = create_memo(move |_| lines());
+    let count = create_memo(move |_| lines.with(Vec::len));
+    let line = move |index: usize| {
+        paragraph(move || lines.with(|all| all.get(index).cloned().unwrap_or_default()))
+    };
+    let all = move |count| {
+        v_stack_from_iter((0..count).map(line)).style(|style| style.width_full().min_width(0))
+    };
+    dyn_container(move || count.get(), all).style(|style| style.width_full())
+}
+
+fn buttons(buttons: Options, press: Rc<dyn Fn(&str)>, is_focused: Memo<bool>) -> impl IntoView {
+    let one = move |(index, (id, title)): (usize, (String, String))| {
+        let press = press.clone();
+        button(title, String::new, ButtonKind::Plain, move || press(&id)).themed(
+            move |style, theme| {
+                let is_current = is_focused.get() && buttons.cursor.get() == index;
+                style.apply_if(is_current, |style| style.border_color(theme.colors.accent))
+            },
+        )
+    };
+    let all = move |all: Vec<(String, String)>| {
+        h_stack_from_iter(all.into_iter().enumerate().map(&one)).themed(|style, theme| {
+            style.width_full().flex_wrap(FlexWrap::Wrap).gap(theme.spacing.tiny * 2.0)
+        })
+    };
+    dyn_container(move || buttons.all.get(), all).style(|style| style.width_full())
 }
 
 fn control_height(theme: &Theme) -> f64 {

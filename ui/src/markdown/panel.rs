@@ -17,8 +17,9 @@ use lumbridge_screen::keys::{Key, Modifiers};
 
 use super::{Document, Sheet, view};
 use crate::bridge::Bridge;
+use crate::hosts::OnHost;
 use crate::keyboard;
-use crate::open::{self, Place, RunInPanel, Target};
+use crate::open::{self, Place, Target};
 use crate::text::VisibleText;
 
 const NOTICE_TIME: Duration = Duration::from_secs(3);
@@ -55,13 +56,19 @@ pub(super) struct Shared {
     pub is_connected: RwSignal<bool>,
     pub notice: RwSignal<Option<String>>,
     open_file: RefCell<Option<OpenFile>>,
-    run: RefCell<Option<RunInPanel>>,
+    /// Where its links lead.
+    host: Box<dyn Fn() -> OnHost>,
 }
 
 type OpenFile = Rc<dyn Fn(String)>;
 
 impl Markdown {
-    pub fn new(scope: Scope, bridge: &Bridge, path: String) -> Self {
+    pub fn new(
+        scope: Scope,
+        bridge: &Bridge,
+        path: String,
+        host: impl Fn() -> OnHost + 'static,
+    ) -> Self {
         Self(Rc::new(Shared {
             scope,
             bridge: bridge.clone(),
@@ -72,7 +79,7 @@ impl Markdown {
             is_connected: scope.create_rw_signal(true),
             notice: scope.create_rw_signal(None),
             open_file: RefCell::default(),
-            run: RefCell::default(),
+            host: Box::new(host),
         }))
     }
 
@@ -83,11 +90,6 @@ impl Markdown {
     /// `open` shows another Markdown file, given its absolute path.
     pub fn on_open_file(&self, open: impl Fn(String) + 'static) {
         self.0.open_file.replace(Some(Rc::new(open)));
-    }
-
-    /// `run` opens a panel beside this one, with a command and its folder.
-    pub fn on_run(&self, run: impl Fn(Vec<String>, String) + 'static) {
-        self.0.run.replace(Some(Rc::new(run)));
     }
 
     pub fn set_connected(&self, connected: bool) {
@@ -173,7 +175,7 @@ impl Markdown {
         };
         match target {
             Target::Url(url) => {
-                open::url(&self.0.bridge, &url).unwrap_or_else(|error| self.tell(error))
+                (self.0.host)().open_url(&url).unwrap_or_else(|error| self.tell(error))
             }
             Target::Unsafe(_) => self.tell(open::UNSAFE_LINK.to_owned()),
             Target::File(place) => self.open_place(place),
@@ -195,13 +197,12 @@ impl Markdown {
             async move { open::locate(&client, &folder, place).await.map(|place| (place, folder)) };
         let panel = self.clone();
         self.0.bridge.run(self.0.scope, locate, move |found| {
-            let (show, run) = (panel.0.open_file.borrow().clone(), panel.0.run.borrow().clone());
+            let show = panel.0.open_file.borrow().clone();
             match (found, show) {
                 (Err(problem), _) => panel.tell(format!("Not opened: {problem}")),
                 (Ok((place, _)), Some(show)) if is_markdown(&place.path) => show(place.path),
                 (Ok((place, folder)), _) => {
-                    open::edit(&panel.0.bridge, &place, folder, run)
-                        .unwrap_or_else(|error| panel.tell(error));
+                    (panel.0.host)().edit(&place, folder).unwrap_or_else(|error| panel.tell(error));
                 }
             }
         });

@@ -30,7 +30,11 @@ fn explanation(panel: &Markdown) -> impl IntoView + use<> {
             "What is written to it will show here.".to_owned(),
         )),
         Condition::Failed(_) if panel.0.is_connected.try_get() != Some(true) => None,
-        Condition::Failed(problem) if problem.kind == ProblemKind::Unreachable => None,
+        Condition::Failed(problem)
+            if matches!(problem.kind, ProblemKind::Unreachable | ProblemKind::HostAway) =>
+        {
+            None
+        }
         Condition::Failed(problem) => {
             Some((sentence(&problem.message), sentence(&problem.hint.unwrap_or_default())))
         }

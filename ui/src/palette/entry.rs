@@ -1,15 +1,15 @@
 //! One line of the palette.
 
 use std::ops::Range;
-use std::rc::Rc;
 
 use lumbridge_core::Problem;
 use lumbridge_home::config::Value;
 use lumbridge_layout::Panel;
 
 use crate::actions::Action;
-use crate::app::{App, Launch};
+use crate::app::App;
 use crate::chat::AgentSetting;
+use crate::hosts::{ForwardAction, HostAction};
 use crate::open;
 use crate::tasks::{Changes, ProjectAction, TaskAction};
 use crate::widgets::{Icon, Tone};
@@ -46,6 +46,11 @@ pub enum Choice {
     Narrow(&'static str),
     OnTask(TaskAction, String),
     OnProject(ProjectAction, String),
+    OnHost(HostAction, String),
+    OnSecret(crate::secrets::SecretAction, String),
+    OnForward(ForwardAction, String),
+    /// Asks for the answer to the waiting item of this id.
+    Answer(String),
     /// Resumes the conversation of this id.
     Resume(String),
     /// Opens this file in the user's editor.
@@ -67,16 +72,15 @@ impl Choice {
             Self::Narrow(keyword) => app.palette.field.set_text(&format!("{keyword} ")),
             Self::OnTask(action, task) => app.perform_on_task(action, &task),
             Self::OnProject(action, project) => app.perform_on_project(action, &project),
+            Self::OnSecret(action, name) => app.perform_on_secret(action, &name),
+            Self::OnHost(action, host) => app.perform_on_host(action, &host),
+            Self::OnForward(action, forward) => app.perform_on_forward(action, &forward),
+            Self::Answer(item) => app.ask_for_answer(&item),
             Self::Resume(conversation) => app.resume(&conversation),
             Self::Fold(heading) => app.sidebar.fold(heading),
             Self::Edit(path) => {
-                let run = Rc::new(move |command, folder| {
-                    app.launch(Launch { command, folder, is_editor: true, ..Launch::default() });
-                });
                 let place = open::Place { path, line: None, column: None };
-                if let Err(failure) =
-                    open::edit(&app.bridge, &place, super::current_folder(app), Some(run))
-                {
+                if let Err(failure) = app.on_selected().edit(&place, super::current_folder(app)) {
                     app.report(&Problem::refused(failure));
                 }
             }

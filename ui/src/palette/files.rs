@@ -7,13 +7,15 @@ use floem::reactive::{
     Scope, SignalGet, SignalUpdate, SignalWith, create_effect, create_memo, untrack,
 };
 use lumbridge_api::v1;
+use lumbridge_core::HostId;
 use lumbridge_layout::Panel;
 
 use super::rank::{FIRST, NEAR, SELDOM};
 use super::sources::{Source, split_keyword};
 use super::{Choice, Entry, Mode, Palette};
-use crate::app::{App, short_path};
+use crate::app::App;
 use crate::bridge::call;
+use crate::hosts::{home_of, short_path_on};
 use crate::markdown::EXTENSIONS;
 use crate::widgets::{Icon, Tone};
 
@@ -69,27 +71,39 @@ impl Palette {
             untrack(|| {
                 let (folder, extensions) = (current_folder(app), extensions.collect());
                 let request = v1::FindFilesRequest { folder, extensions, limit: 0, query };
-                app.bridge.run(search, call!(app, files.find, request), move |found| {
-                    let is_cut = found.as_ref().is_ok_and(|found| found.truncated);
-                    self.files.set(match found {
-                        Ok(found) => Files::Found(Rc::new(found.paths)),
-                        Err(problem) => Files::Failed(problem.message),
-                    });
-                    if is_whole || is_cut {
-                        is_partial.set(is_cut);
-                    }
-                });
+                app.bridge.run(
+                    search,
+                    call!(app.on_selected(), files.find, request),
+                    move |found| {
+                        let is_cut = found.as_ref().is_ok_and(|found| found.truncated);
+                        self.files.set(match found {
+                            Ok(found) => Files::Found(Rc::new(found.paths)),
+                            Err(problem) => Files::Failed(problem.message),
+                        });
+                        if is_whole || is_cut {
+                            is_partial.set(is_cut);
+                        }
+                    },
+                );
             });
             search
         });
     }
 }
 
-fn file(app: App, path: &str, here: &str) -> Entry {
+/// The selected panel's host, or else this machine.
+fn current_host(app: App) -> HostId {
+    match app.on_selected().host_id {
+        far if !far.is_empty() => HostId::stored(far),
+        _ => app.host.get(),
+    }
+}
+
+fn file(host: &HostId, path: &str, here: &str) -> Entry {
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
     let (detail, bias) = match Path::new(folder).strip_prefix(here) {
         Ok(below) => (below.display().to_string(), -(below.components().count() as i32).min(NEAR)),
-        Err(_) => (short_path(folder), SELDOM),
+        Err(_) => (short_path_on(host.as_str(), folder), SELDOM),
     };
     Entry {
         key: format!("file:{path}"),
@@ -99,7 +113,7 @@ fn file(app: App, path: &str, here: &str) -> Entry {
         detail,
         bias,
         choice: match is_markdown(path) {
-            true => Choice::Show(Panel::Markdown { host: app.host.get(), path: path.into() }),
+            true => Choice::Show(Panel::Markdown { host: host.clone(), path: path.into() }),
             false => Choice::Edit(path.into()),
         },
         ..Entry::default()
@@ -107,7 +121,7 @@ fn file(app: App, path: &str, here: &str) -> Entry {
 }
 
 pub fn files(app: App, only_markdown: bool) -> impl Iterator<Item = Entry> {
-    let here = current_folder(app);
+    let (host, here) = (current_host(app), current_folder(app));
     let paths = app.palette.files.with(|files| match files {
         Files::Found(paths) => paths.clone(),
         _ => Default::default(),
@@ -115,15 +129,15 @@ pub fn files(app: App, only_markdown: bool) -> impl Iterator<Item = Entry> {
     let wanted = paths.clone();
     (0..paths.len())
         .filter(move |&index| !only_markdown || is_markdown(&wanted[index]))
-        .map(move |index| file(app, &paths[index], &here))
+        .map(move |index| file(&host, &paths[index], &here))
 }
 
 /// A path that is typed out opens whether or not the search found it.
 pub fn typed_path(app: App, query: &str) -> Option<Entry> {
-    let here = current_folder(app);
-    let path = absolute(query, &here, &lumbridge_home::user::home_folder().ok()?)?;
-    let entry = file(app, &path, &here);
-    Some(Entry { title: format!("Open {query}"), detail: short_path(&path), bias: FIRST, ..entry })
+    let (host, here) = (current_host(app), current_folder(app));
+    let path = absolute(query, &here, home_of(host.as_str())?.as_ref())?;
+    let (entry, detail) = (file(&host, &path, &here), short_path_on(host.as_str(), &path));
+    Some(Entry { title: format!("Open {query}"), detail, bias: FIRST, ..entry })
 }
 
 pub fn absolute(typed: &str, here: &str, home: &Path) -> Option<String> {

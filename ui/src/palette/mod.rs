@@ -5,7 +5,9 @@
 mod commands;
 mod entry;
 mod files;
+mod hosts;
 mod rank;
+mod secrets;
 mod settings;
 mod sources;
 mod view;
@@ -26,6 +28,7 @@ pub use view::view;
 
 use crate::actions::Action;
 use crate::app::{App, set_if_changed};
+use crate::hosts::HostAction;
 use crate::tasks::TaskAction;
 use crate::widgets::TextField;
 
@@ -42,6 +45,9 @@ pub enum Mode {
     /// By id.
     TaskMenu(String),
     ProjectMenu(String),
+    HostMenu(String),
+    /// By name.
+    SecretMenu(String),
 }
 
 pub struct Palette {
@@ -160,6 +166,13 @@ impl Palette {
             (Key::Named(NamedKey::Tab), _) if task.is_some() => {
                 app.perform_on_task(TaskAction::Menu, &task.unwrap_or_default());
             }
+            (Key::Named(NamedKey::Tab), _) => {
+                if let Some(Choice::OnHost(_, host)) =
+                    self.current_entry().map(|entry| entry.choice)
+                {
+                    app.perform_on_host(HostAction::Menu, &host);
+                }
+            }
             (Key::Named(NamedKey::ArrowDown), _) => self.step(1),
             (Key::Named(NamedKey::ArrowUp), _) => self.step(-1),
             (Key::Named(NamedKey::PageDown), _) => self.step(PAGE),
@@ -233,6 +246,10 @@ impl Palette {
             (Some(Projects), _, "") => "No projects yet. Add project makes one.".into(),
             (Some(Agents), _, "") => "No agents yet. New task starts one.".into(),
             (Some(Restorable), _, "") => "No task has been archived or deleted".into(),
+            (Some(sources::Source::Hosts), _, "") => "No hosts yet. Add host adds one.".into(),
+            (Some(sources::Source::Secrets), _, "") => {
+                "No secrets yet. Add a secret stores one.".into()
+            }
             (_, _, "") => "No sessions yet".into(),
             _ => "Nothing matches".into(),
         }

@@ -4,7 +4,7 @@ use floem::reactive::SignalGet;
 
 use super::rank::Ranker;
 use super::settings::{appearance, fonts};
-use super::{Choice, Entry, Mode, commands, files, work};
+use super::{Choice, Entry, Mode, commands, files, hosts, work};
 use crate::app::App;
 use crate::clock::cpu_time;
 use crate::widgets::{Icon, Tone};
@@ -14,23 +14,27 @@ pub enum Source {
     Commands,
     Tasks,
     Projects,
+    Hosts,
     Agents,
     Sessions,
     Files,
     Markdown,
     Restorable,
+    Secrets,
     Settings,
 }
 
-const KEYWORDS: [(Source, &str, &str); 9] = [
+const KEYWORDS: [(Source, &str, &str); 11] = [
     (Source::Commands, "@commands", "Everything that the window can do"),
     (Source::Tasks, "@tasks", "Tasks in every project"),
     (Source::Projects, "@projects", "Repositories that you have added"),
+    (Source::Hosts, "@hosts", "Other machines, and their forwarded ports"),
     (Source::Agents, "@conversations", "Agents, running or ready to resume"),
     (Source::Sessions, "@sessions", "Panels and detached sessions"),
     (Source::Files, "@files", "Files near this folder"),
     (Source::Markdown, "@markdown", "Markdown files near this folder"),
     (Source::Restorable, "@restore", "Archived and deleted tasks"),
+    (Source::Secrets, "@secrets", "Secrets, and who is granted them"),
     (Source::Settings, "@settings", "Colours, density and fonts"),
 ];
 
@@ -64,6 +68,8 @@ pub fn search(app: App, mode: &Mode, query: &str) -> Vec<Entry> {
         Mode::Offers(panel, setting) => add(&mut setting.entries(app, panel).into_iter(), false),
         Mode::Menu(panel) => add(&mut commands::panel_menu(app, panel).into_iter(), false),
         Mode::TaskMenu(task) => add(&mut commands::task_menu(app, task).into_iter(), false),
+        Mode::SecretMenu(name) => add(&mut super::secrets::menu(app, name).into_iter(), false),
+        Mode::HostMenu(host) => add(&mut hosts::menu(app, host).into_iter(), false),
         Mode::ProjectMenu(project) => add(&mut commands::project_menu(project), false),
         Mode::Everything if only.is_none() && query.starts_with('@') => add(&mut keywords(), false),
         Mode::Everything => {
@@ -81,6 +87,12 @@ pub fn search(app: App, mode: &Mode, query: &str) -> Vec<Entry> {
             }
             if wants(Source::Projects) {
                 add(&mut work::projects(app).into_iter(), true);
+            }
+            if wants(Source::Hosts) {
+                add(&mut hosts::hosts(app).into_iter(), true);
+            }
+            if wants(Source::Secrets) {
+                add(&mut super::secrets::secrets(app).into_iter(), true);
             }
             if only == Some(Source::Restorable) {
                 add(&mut work::restorable_tasks(app).into_iter(), true);

@@ -29,7 +29,7 @@ impl Mode {
         match self {
             Self::Everything => 46.0,
             Self::Overview => 72.0,
-            Self::Offers(..) => 40.0,
+            Self::Offers(..) | Self::SecretMenu(_) => 40.0,
             _ => 26.0,
         }
     }
@@ -41,6 +41,8 @@ impl Mode {
             Self::Offers(_, setting) => return format!("Choose the agent's {}", setting.word()),
             Self::Menu(panel) => app.summary(panel).map(|summary| summary.name),
             Self::TaskMenu(task) => app.lists.task(task).map(|task| task.record.name.clone()),
+            Self::SecretMenu(name) => Some(name.clone()),
+            Self::HostMenu(host) => app.lists.hosts.find(host).map(|host| host.name),
             Self::ProjectMenu(project) => app.lists.project(project).map(|project| project.name),
         };
         crate::text::line(&format!("Actions for {}", name.unwrap_or_default()))

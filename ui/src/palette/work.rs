@@ -9,7 +9,8 @@ use lumbridge_layout::Panel;
 use super::rank::{IN_PROJECT, NEAR, SELDOM};
 use super::{Choice, Entry, current_folder};
 use crate::actions::Action;
-use crate::app::{App, Summary, short_path};
+use crate::app::{App, Summary};
+use crate::hosts::short_path_on;
 use crate::tasks::{ProjectAction, Task, TaskAction};
 use crate::text::joined;
 use crate::widgets::{Icon, Tone};
@@ -19,6 +20,7 @@ pub fn key_of(panel: &Panel) -> String {
         Panel::Terminal(session) => format!("session:{session}"),
         Panel::Chat(conversation) => format!("conversation:{conversation}"),
         Panel::Markdown { path, .. } => format!("file:{path}"),
+        Panel::Plan { project } => format!("plan:{project}"),
         Panel::Review { task } => format!("review:{task}"),
     }
 }
@@ -33,16 +35,18 @@ fn session(app: App, summary: Summary) -> Entry {
     let place = match &summary.task {
         Some(task) if summary.name == task.record.name => task.record.project_name.clone(),
         Some(task) => format!("{} / {}", task.record.project_name, task.record.name),
-        None => short_path(&summary.folder),
+        None => summary.short_folder(),
     };
     let harness = summary.agent.as_ref().map(|agent| app.lists.harness_title(&agent.harness));
+    let (icon, tone) = summary.status.mark();
     let state = match summary.attached {
+        _ if summary.stale_since.is_some() => app.lists.stale(summary.stale_since.unwrap_or(0)),
         false if !summary.status.is_notable() => "Detached".into(),
         _ => summary.status.word(),
     };
     Entry {
         key: key_of(&summary.panel),
-        mark: summary.status.mark(),
+        mark: (icon, if summary.stale_since.is_some() { Tone::Muted } else { tone }),
         title: summary.name,
         detail: joined([summary.step, harness.unwrap_or_default(), place], " · "),
         note: state,
@@ -64,7 +68,8 @@ pub fn sessions(app: App, only_agents: bool) -> impl Iterator<Item = Entry> {
             _ if summary.script.is_some() => SELDOM,
             bias => bias + if is_near { NEAR } else { 0 },
         };
-        Entry { bias, ..session(app, summary) }
+        let (host, entry) = (app.lists.hosts.name(&summary.host_id), session(app, summary));
+        Entry { bias, detail: joined([&entry.detail, &host], " · "), ..entry }
     })
 }
 
@@ -79,7 +84,14 @@ pub fn past_conversations(app: App) -> Vec<Entry> {
         key: format!("conversation:{}", agent.id),
         mark: (Icon::Play, Tone::Muted),
         title: agent.name.clone(),
-        detail: joined([app.lists.harness_title(&agent.harness), short_path(&agent.cwd)], " · "),
+        detail: joined(
+            [
+                app.lists.harness_title(&agent.harness),
+                short_path_on(&agent.host_id, &agent.cwd),
+                app.lists.hosts.name(&agent.host_id),
+            ],
+            " · ",
+        ),
         note: "Resume".into(),
         bias: SELDOM + nearness(&agent.project_id),
         choice: Choice::Resume(agent.id.clone()),
@@ -95,7 +107,15 @@ fn task(app: App, task: &Task, action: TaskAction, bias: i32) -> Entry {
         key: format!("task:{}", task.record.id),
         mark,
         title: task.record.name.clone(),
-        detail: joined([&task.record.project_name[..], &task.branch(), saved], " · "),
+        detail: joined(
+            [
+                &task.record.project_name[..],
+                &task.branch(),
+                &app.lists.hosts.name(&task.record.host_id),
+                saved,
+            ],
+            " · ",
+        ),
         changes: task.changes(),
         note: word,
         bias,
@@ -124,18 +144,42 @@ pub fn projects(app: App) -> Vec<Entry> {
         key: format!("project:{}", project.id),
         mark: (Icon::Folder, Tone::Muted),
         title: project.name.clone(),
-        detail: short_path(&project.path),
+        detail: joined(
+            [
+                short_path_on(&project.host_id, &project.path),
+                app.lists.hosts.name(&project.host_id),
+            ],
+            " · ",
+        ),
         note: if project.missing { "Missing" } else { "Project" }.into(),
         bias: nearness(&project.id),
         choice: Choice::OnProject(ProjectAction::Menu, project.id.clone()),
         ..Entry::default()
     };
-    app.lists.projects.get().iter().map(entry).collect()
+    let plan = |project: &v1::Project| {
+        let panel = Panel::Plan { project: project.id.clone() };
+        let entry = Entry {
+            key: key_of(&panel),
+            mark: (Icon::Graph, Tone::Muted),
+            title: format!("Plan: {}", project.name),
+            synonyms: "jobs lanes landing queue",
+            note: "Plan".into(),
+            choice: Choice::Show(panel),
+            ..entry(project)
+        };
+        Entry { bias: entry.bias - 1, ..entry }
+    };
+    let all = app.lists.projects.get();
+    all.iter().map(&entry).chain(all.iter().map(plan)).collect()
 }
 
 pub fn overview(app: App) -> Vec<Entry> {
     let entry = |(summary, number): (Summary, usize)| {
-        let age = summary.since.map(|since| app.lists.age(since)).unwrap_or_default();
+        let age = summary
+            .since
+            .filter(|_| summary.stale_since.is_none())
+            .map(|since| app.lists.age(since))
+            .unwrap_or_default();
         let host = summary.host.clone();
         let changes = summary.task.as_ref().and_then(|task| task.changes());
         let entry = session(app, summary);

@@ -1,8 +1,11 @@
 //! One panel: a band above that says what it is, the work, and a band below when something is asked.
 
+mod away;
 mod lower_band;
+mod modes;
 mod upper_band;
 
+pub use away::Away;
 use floem::IntoView;
 use floem::event::{Event, EventListener};
 use floem::kurbo::Rect;
@@ -54,6 +57,7 @@ pub fn view(app: App, panel: Panel, frame: Memo<Option<Rect>>, grip: impl Fn() +
     let work = column((
         work.style(|style| style.size_full()),
         prompt::suggestions_view(app, facts.summary),
+        away::view(facts),
     ))
     .on_event_cont(EventListener::PointerDown, |_| prompt::give_keys_back())
     .style(|style| style.width_full().flex_grow(1.0).flex_basis(0));

@@ -5,11 +5,12 @@ use floem::event::{Event, EventListener};
 use floem::reactive::{Memo, SignalGet, SignalWith, create_memo};
 use floem::style::{CursorStyle, Style};
 use floem::views::{Decorators, empty};
+use lumbridge_api::LOCAL_HOST;
 use lumbridge_layout::Side;
 
 use super::{BAND_PARTS, Facts};
 use crate::actions::{Action, action_icon};
-use crate::app::{Link, Status, Summary, short_path};
+use crate::app::{Link, Status, Summary};
 use crate::tasks::{TaskAction, changes_view};
 use crate::text::joined;
 use crate::theme::{self, Theme, line_height};
@@ -112,7 +113,11 @@ fn first_line(facts: Facts, lines: Memo<usize>) -> impl IntoView {
     .style(|style| style.flex_shrink(0.0));
     row((
         icon(move || match summary.get().status.mark() {
-            mark if app.link.with(|link| *link == Link::Live) => mark,
+            mark if app.link.with(|link| *link == Link::Live)
+                && summary.with(|one| one.stale_since.is_none()) =>
+            {
+                mark
+            }
             (shape, _) => (shape, Tone::Muted),
         }),
         label(move || match Text::new(summary.get().name).bold() {
@@ -126,10 +131,11 @@ fn first_line(facts: Facts, lines: Memo<usize>) -> impl IntoView {
     .themed(|style, theme| style.gap(theme.spacing.small))
 }
 
-/// Its state by word. Whether it still runs cannot be known while the runtime is away.
+/// Its state by word. Whether it still runs cannot be known while the runtime or its host is away.
 fn state(Facts { app, summary, .. }: Facts) -> Text {
-    let status = summary.with(|summary| summary.status);
+    let (status, stale_since) = summary.with(|summary| (summary.status, summary.stale_since));
     let text = match status {
+        _ if stale_since.is_some() => Text::new(app.lists.stale(stale_since.unwrap_or(0))).muted(),
         _ if app.link.with(|link| *link != Link::Live) => Text::new("Stale").muted(),
         Status::Running => Text::new(status.word()).muted(),
         _ => Text::new(status.word()).tone(status.mark().1),
@@ -141,6 +147,14 @@ fn detail(text: impl Fn() -> String + 'static) -> Label {
     let text = create_memo(move |_| text());
     label(move || Text::new(text.get()).small().muted())
         .style(move |style| shown_if(style, !text.with(String::is_empty)))
+}
+
+/// An agent that has not said how it asks goes by its own settings.
+fn approval(Facts { summary, .. }: Facts) -> String {
+    summary.with(|summary| match summary.mode() {
+        mode if mode.is_empty() && summary.agent.is_some() => "Own approvals".into(),
+        mode => mode,
+    })
 }
 
 fn indented(style: Style, theme: &Theme) -> Style {
@@ -155,7 +169,7 @@ fn second_line(facts: Facts, lines: Memo<usize>) -> impl Decorators {
         summary.with(|summary| match &summary.task {
             Some(task) if summary.name.contains(&task.record.name) => Text::new(task.branch()),
             Some(task) => Text::new(joined([&task.record.name, &task.branch()], " · ")),
-            None => Text::new(short_path(&summary.folder)).keep_end(),
+            None => Text::new(summary.short_folder()).keep_end(),
         })
     };
     let changes = move || summary.with(|summary| summary.task.as_ref()?.changes());
@@ -165,11 +179,13 @@ fn second_line(facts: Facts, lines: Memo<usize>) -> impl Decorators {
         .style(|style| style.flex_shrink(0.0).cursor(CursorStyle::Pointer));
     let host = move || {
         let is_roomy = lines.get() > 2 || facts.size().width >= theme::current().ems(ROOMY);
-        if is_roomy { summary.get().host } else { String::new() }
+        Some(summary.get().host).filter(|host| is_roomy || host != LOCAL_HOST).unwrap_or_default()
     };
     row((
         row((label(move || place().small().muted()), counts))
             .themed(|style, theme| style.flex_grow(1.0).flex_basis(0).gap(theme.spacing.small)),
+        detail(move || if lines.get() == 2 { approval(facts) } else { String::new() }),
+        super::modes::view(facts).style(|style| style.max_width_pct(55.0)),
         detail(host).style(|style| style.flex_shrink(0.0)),
         label(move || state(facts))
             .style(move |style| shown_if(style, lines.get() == 2).flex_shrink(0.0)),
@@ -180,7 +196,7 @@ fn second_line(facts: Facts, lines: Memo<usize>) -> impl Decorators {
 /// What it is doing: its state and step, an agent's approval mode, and for how long.
 fn third_line(facts: Facts) -> impl Decorators {
     let Facts { app, summary, .. } = facts;
-    let mode = move || summary.with(Summary::mode);
+    let mode = move || approval(facts);
     let age = move || {
         let since = summary.with(|summary| summary.agent.as_ref().and(summary.since));
         since.map(|since| app.lists.age(since)).unwrap_or_default()
@@ -188,8 +204,12 @@ fn third_line(facts: Facts) -> impl Decorators {
     row((
         row((
             label(move || state(facts)).style(move |style| {
-                // Its name says that it is a review.
-                shown_if(style, summary.with(|one| one.status != Status::Review)).flex_shrink(0.0)
+                // Its name says that it is a review or a plan.
+                shown_if(
+                    style,
+                    summary.with(|one| !matches!(one.status, Status::Review | Status::Plan)),
+                )
+                .flex_shrink(0.0)
             }),
             detail(move || summary.get().step),
         ))

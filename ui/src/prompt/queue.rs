@@ -31,6 +31,11 @@ pub fn standing(agent: &v1::Conversation) -> Option<(String, Tone)> {
         }
         count => format!("{count} queued"),
     };
+    if let Some(parked) =
+        crate::usage::parked(agent).filter(|_| active.is_none() && !queued.is_empty())
+    {
+        return Some((joined([queued, parked], " · "), Tone::Warning));
+    }
     Some((joined([&queued[..], turn], " · "), tone)).filter(|(text, _)| !text.is_empty())
 }
 

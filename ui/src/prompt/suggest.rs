@@ -106,7 +106,8 @@ impl Suggestions {
                             limit,
                             query: query.clone(),
                         };
-                        app.bridge.run(search, call!(app, files.find, request), move |answer| {
+                        let host = app.on(&agent.get().host_id);
+                        app.bridge.run(search, call!(host, files.find, request), move |answer| {
                             found.set(files(&answer.unwrap_or_default().paths, &folder, &query));
                         });
                     }

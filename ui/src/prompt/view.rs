@@ -132,6 +132,15 @@ fn standing_row(composer: Composer, parts: Memo<Parts>) -> impl IntoView {
     row((
         label(move || Text::new(said().0).small().tone(said().1))
             .style(|style| style.flex_shrink(0.0)),
+        label(|| Text::new("Go on now").small().tone(Tone::Accent))
+            .on_click_stop(move |_| composer.app.unpark(&composer.agent.get_untracked().id))
+            .themed(move |style, theme| {
+                let is_parked =
+                    composer.agent.with(|it| it.limit.is_some() && !it.queue.is_empty());
+                let style =
+                    shown_if(style, is_parked).flex_shrink(0.0).cursor(CursorStyle::Pointer);
+                style.margin_horiz(theme.spacing.small)
+            }),
         spacer(),
         label(move || Text::new(keys()).small().muted()),
     ))

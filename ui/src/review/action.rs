@@ -1,6 +1,8 @@
 //! What the Review panel can be told to do, and the plain keys that tell it.
 
-use lumbridge_screen::keys::{Chord, Key, Modifiers};
+use lumbridge_screen::keys::Chord;
+
+use crate::actions::letters;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReviewAction {
@@ -21,14 +23,15 @@ pub enum ReviewAction {
     Update,
     Push,
     PullRequest,
+    Land,
+    Resolve,
     Refresh,
     Scope,
     SideBySide,
     FileList,
 }
 
-/// No program is listening in this panel, so letters are free. A capital is typed with Shift.
-const KEYS: [(ReviewAction, char); 21] = {
+const KEYS: [(ReviewAction, char); 23] = {
     use ReviewAction::*;
     [
         (NextHunk, 'n'),
@@ -48,6 +51,8 @@ const KEYS: [(ReviewAction, char); 21] = {
         (Update, 'U'),
         (Push, 'P'),
         (PullRequest, 'R'),
+        (Land, 'L'),
+        (Resolve, 'M'),
         (Refresh, 'r'),
         (Scope, 'a'),
         (SideBySide, 'd'),
@@ -57,20 +62,10 @@ const KEYS: [(ReviewAction, char); 21] = {
 
 impl ReviewAction {
     pub(super) fn for_key(chord: Chord) -> Option<Self> {
-        let typed = match (chord.key, chord.modifiers) {
-            (Key::Character(letter), Modifiers::SHIFT) => letter.to_ascii_uppercase(),
-            (Key::Character(letter), held) if held.is_empty() => letter,
-            _ => return None,
-        };
-        KEYS.iter().find(|(_, key)| *key == typed).map(|(action, _)| *action)
+        letters::action(&KEYS, chord)
     }
 
-    /// Its key as people write it.
     pub fn shortcut(self) -> String {
-        match KEYS.iter().find(|(action, _)| *action == self) {
-            Some((_, key)) if key.is_ascii_uppercase() => format!("Shift+{key}"),
-            Some((_, key)) => key.to_ascii_uppercase().into(),
-            None => String::new(),
-        }
+        letters::shortcut(&KEYS, self)
     }
 }

@@ -8,9 +8,9 @@ use super::{Review, ReviewAction};
 use crate::widgets::{Icon, TextField, Tone, sentence};
 
 /// The next steps, in the order that they are taken.
-pub const STEPS: [ReviewAction; 6] = {
+pub const STEPS: [ReviewAction; 8] = {
     use ReviewAction::*;
-    [UndoDiscard, SendComments, StageAll, Update, Push, PullRequest]
+    [UndoDiscard, SendComments, StageAll, Resolve, Update, Push, PullRequest, Land]
 };
 
 pub fn check_mark(state: &str) -> (Icon, Tone) {
@@ -42,6 +42,12 @@ impl Review {
     pub(super) fn step(&self, action: ReviewAction) -> Option<String> {
         let is_open = |seen: &v1::PullRequest| matches!(&seen.state[..], "open" | "draft");
         self.with(|review| match action {
+            ReviewAction::Resolve if self.conflicts().is_some() => Some("Ask to resolve".into()),
+            ReviewAction::Land
+                if review.ahead > 0 && self.app.lists.landing_of(&self.task).is_none() =>
+            {
+                Some("Land".into())
+            }
             ReviewAction::UndoDiscard if !review.discards.is_empty() => Some("Undo discard".into()),
             ReviewAction::SendComments if self.unsent_comments() > 0 => {
                 Some(format!("Send {}", count(self.unsent_comments(), "comment")))
@@ -69,6 +75,11 @@ impl Review {
         })
     }
 
+    /// Who it collides with, and where. Tracked.
+    pub fn conflicts(&self) -> Option<String> {
+        Some(self.app.lists.task(&self.task)?.conflict_words()).filter(|words| !words.is_empty())
+    }
+
     /// For a screen reader.
     pub fn buttons(&self) -> Vec<(String, ReviewAction)> {
         let steps = STEPS.into_iter().chain([ReviewAction::Commit]);
@@ -85,9 +96,11 @@ impl Review {
         if let Some(doing) = self.busy.try_get()?.filter(|doing| !doing.is_empty()) {
             return Some((Tone::Muted, doing.into(), String::new()));
         }
+        let landing = self.app.lists.landing_of(&self.task);
         let (tone, what, step) = match self.outcome.get() {
             Some(Ok(done)) => (Tone::Success, done, String::new()),
             Some(Err(problem)) => (Tone::Danger, problem.message, problem.hint.unwrap_or_default()),
+            None if landing.is_some() => landing.map(|it| (Tone::Muted, it.summary, it.hint))?,
             None => self.with(|review| match review.files_left_out as usize {
                 0 if review.warning.is_empty() || review.head.is_empty() => None,
                 0 => Some((Tone::Warning, review.warning.clone(), String::new())),

@@ -34,23 +34,31 @@ pub fn view(review: &Review) -> impl IntoView + use<> {
     let (own, size) = (review.clone(), review.size);
     let has_any = create_memo(move |_| {
         own.news().is_some()
+            || own.conflicts().is_some()
             || own.field().is_some()
             || own.step(ReviewAction::Commit).is_some()
             || !own.buttons().is_empty() && !is_short(size)
             || own.pull_request_words().is_some()
     });
-    column((news(review), pull_request(review), steps(review), comment(review), commit(review)))
-        .themed(move |style, theme| {
-            shown_if(style, has_any.get())
-                .width_full()
-                .flex_shrink(0.0)
-                .padding_horiz(theme.spacing.terminal_padding)
-                .padding_vert(theme.spacing.small)
-                .gap(theme.spacing.small)
-                .background(theme.colors.chrome)
-                .border_top(theme.spacing.hairline)
-                .border_color(theme.colors.border)
-        })
+    column((
+        news(review),
+        conflicts(review),
+        pull_request(review),
+        steps(review),
+        comment(review),
+        commit(review),
+    ))
+    .themed(move |style, theme| {
+        shown_if(style, has_any.get())
+            .width_full()
+            .flex_shrink(0.0)
+            .padding_horiz(theme.spacing.terminal_padding)
+            .padding_vert(theme.spacing.small)
+            .gap(theme.spacing.small)
+            .background(theme.colors.chrome)
+            .border_top(theme.spacing.hairline)
+            .border_color(theme.colors.border)
+    })
 }
 
 fn news(review: &Review) -> AnyView {
@@ -78,6 +86,21 @@ fn news(review: &Review) -> AnyView {
     ))
     .themed(move |style, theme| {
         shown_if(style, news.with(Option::is_some)).items_start().gap(theme.spacing.small)
+    })
+    .into_any()
+}
+
+fn conflicts(review: &Review) -> AnyView {
+    let own = review.clone();
+    let words = create_memo(move |_| own.conflicts());
+    row((
+        row((icon(|| (Icon::Collision, Tone::Warning)),))
+            .themed(|style, theme| style.height(theme.typography.line()).flex_shrink(0.0)),
+        column((paragraph(move || Text::new(words.get().unwrap_or_default())),))
+            .style(|style| style.flex_grow(1.0).flex_basis(0)),
+    ))
+    .themed(move |style, theme| {
+        shown_if(style, words.with(Option::is_some)).items_start().gap(theme.spacing.small)
     })
     .into_any()
 }

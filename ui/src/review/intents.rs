@@ -7,8 +7,7 @@ use lumbridge_client::git_env;
 use super::Review;
 use super::outbox::call;
 use super::reader::{Item, Row};
-use crate::app::Launch;
-use crate::open::{self, Place};
+use crate::open::Place;
 
 impl Review {
     /// The row at the cursor and its file.
@@ -143,10 +142,7 @@ impl Review {
         let line = line.or(file.hunks.get(row.hunk().unwrap_or(0)).map(|hunk| hunk.new_start));
         let (app, folder) = (self.app, self.with(|review| review.path.clone()));
         let place = Place { path: format!("{folder}/{name}"), line, column: None };
-        let run = move |command, folder| {
-            app.launch(Launch { command, folder, is_editor: true, ..Launch::default() })
-        };
-        open::edit(&app.bridge, &place, folder, Some(std::rc::Rc::new(run)))
-            .unwrap_or_else(|why| self.refuse(&why));
+        let panel = lumbridge_layout::Panel::Review { task: self.task.clone() };
+        app.on_host_of(&panel).edit(&place, folder).unwrap_or_else(|why| self.refuse(&why));
     }
 }

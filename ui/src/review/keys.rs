@@ -12,6 +12,7 @@ use crate::app::set_if_changed;
 use crate::clipboard::{self, Which};
 use crate::keyboard;
 use crate::palette::Mode;
+use crate::tasks::TaskAction;
 use crate::terminal::TerminalAction;
 
 impl Review {
@@ -136,6 +137,11 @@ impl Review {
             Update => self.update(),
             Push => self.push(),
             PullRequest => self.pull_request(),
+            Land if self.with(|review| review.ahead == 0) => {
+                self.refuse("landing needs a commit first")
+            }
+            Land => self.app.perform_on_task(TaskAction::Land, &self.task),
+            Resolve => self.app.perform_on_task(TaskAction::Resolve, &self.task),
         });
     }
 

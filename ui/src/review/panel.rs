@@ -206,6 +206,9 @@ impl Review {
             }
             // The window says so, and the last review stays, dimmed.
             Err(problem) if problem.kind == ProblemKind::Unreachable => {}
+            Err(problem)
+                if problem.kind == ProblemKind::HostAway
+                    && own.document.with_untracked(Option::is_some) => {}
             Err(problem) => own.trouble.set(Some(problem)),
         });
     }

@@ -39,7 +39,14 @@ struct Sheet {
 pub fn view(review: &Review) -> impl IntoView + use<> {
     let (id, app, drawing, is_focused) =
         (ViewId::new(), review.app, review.drawing, review.is_focused);
-    let redrawn = move || (drawing.try_with(|_| ()), is_focused.try_get(), app.link.with(|_| ()));
+    let redrawn = move || {
+        (
+            drawing.try_with(|_| ()),
+            is_focused.try_get(),
+            app.link.with(|_| ()),
+            app.lists.hosts.peers.with(|_| ()),
+        )
+    };
     Scope::current().create_updater(redrawn, move |_| id.request_paint());
     let (size, (uncovered, shapes, zones, pointer, drag)) = (review.sheet_size, Default::default());
     Sheet { id, review: review.clone(), uncovered, shapes, zones, pointer, drag }
@@ -147,7 +154,9 @@ impl View for Sheet {
         self.zones = painter.zones;
         cx.restore();
         frame_log::note(format_args!("review {}", reader.rows.len()));
-        if self.review.app.link.with_untracked(|link| *link != Link::Live) {
+        let task = floem::reactive::untrack(|| self.review.app.lists.task(&self.review.task));
+        let is_away = task.is_some_and(|task| task.away_since.is_some());
+        if is_away || self.review.app.link.with_untracked(|link| *link != Link::Live) {
             cx.fill(&clip, theme.colors.veil, 0.0);
         }
         if let Some((thumb, _)) = self.thumb() {

@@ -1,9 +1,8 @@
 //! The panel's parts, put together: a toolbar, the files, their changes, and the foot.
 
 use floem::IntoView;
-use floem::event::EventListener;
-use floem::reactive::{SignalGet, SignalWith, create_memo};
-use floem::style::{CursorStyle, FlexDirection};
+use floem::reactive::{SignalGet, create_memo};
+use floem::style::FlexDirection;
 use floem::views::{Decorators, stack};
 use lumbridge_api::v1::ReviewScope;
 use lumbridge_core::text::count;
@@ -13,12 +12,13 @@ use super::{Review, ReviewAction, files, footer, sheet};
 use crate::actions::{Action, action_icon};
 use crate::app::set_if_changed;
 use crate::widgets::{
-    Icon, Text, Themed, Tone, column, icon_button, label, paragraph, row, sentence, shown_if,
+    Icon, Text, Themed, Tone, column, explanation, icon_button, label, row, shown_if, tab,
 };
 
 pub fn view(review: &Review) -> impl IntoView + use<> {
     let (own, size) = (review.clone(), review.size);
-    let changes = stack((sheet::view(review), explanation(review)))
+    let explained = review.clone();
+    let changes = stack((sheet::view(review), explanation(move || explained.explanation())))
         .style(|style| style.flex_grow(1.0).flex_basis(0).min_width(0).min_height(0));
     let body = stack((files::view(review), changes)).style(move |style| {
         let direction = if own.is_wide() { FlexDirection::Row } else { FlexDirection::Column };
@@ -61,8 +61,8 @@ fn toolbar(review: &Review) -> impl IntoView + use<> {
     let shape = move || if split.is_side_by_side() { Icon::SplitDown } else { Icon::SplitRight };
     row((
         row((
-            tab(review, "All", ReviewScope::All),
-            tab(review, "Uncommitted", ReviewScope::Uncommitted),
+            scope_tab(review, "All", ReviewScope::All),
+            scope_tab(review, "Uncommitted", ReviewScope::Uncommitted),
         ))
         .style(|style| style.flex_shrink(0.0)),
         row((
@@ -107,43 +107,7 @@ fn toolbar(review: &Review) -> impl IntoView + use<> {
     })
 }
 
-fn tab(review: &Review, title: &'static str, scope: ReviewScope) -> impl IntoView + use<> {
+fn scope_tab(review: &Review, title: &'static str, scope: ReviewScope) -> impl IntoView + use<> {
     let (own, compared) = (review.clone(), review.compared);
-    let is_chosen = move || compared.try_get() == Some(scope);
-    row((label(move || {
-        Text::new(title).small().tone(if is_chosen() { Tone::Plain } else { Tone::Muted })
-    }),))
-    .on_event_cont(EventListener::PointerDown, move |_| own.compare(scope))
-    .themed(move |style, theme| {
-        let style = style
-            .height(theme.typography.line() + theme.spacing.tiny * 2.0)
-            .padding_horiz(theme.spacing.terminal_padding)
-            .border_radius(theme.spacing.radius)
-            .cursor(CursorStyle::Pointer);
-        match is_chosen() {
-            true => style.background(theme.colors.selected),
-            false => style.hover(|style| style.background(theme.colors.hover)),
-        }
-    })
-}
-
-/// Why there are no rows, and what to do about it.
-fn explanation(review: &Review) -> impl IntoView + use<> {
-    let own = review.clone();
-    let words = create_memo(move |_| own.explanation());
-    let part = move || words.get().unwrap_or_default();
-    column((
-        paragraph(move || Text::new(sentence(&part().0))),
-        paragraph(move || Text::new(sentence(&part().1)).small().muted()),
-    ))
-    .themed(move |style, theme| {
-        shown_if(style, words.with(Option::is_some))
-            .absolute()
-            .size_full()
-            .items_center()
-            .justify_center()
-            .gap(theme.spacing.tiny)
-            .padding(theme.spacing.large)
-            .background(theme.colors.surface)
-    })
+    tab(move || title.into(), move || compared.try_get() == Some(scope), move || own.compare(scope))
 }

@@ -7,7 +7,8 @@ use lumbridge_core::SessionId;
 use lumbridge_layout::Panel;
 
 use crate::actions::Action;
-use crate::app::{App, Link, Status, Summary, Wait, short_path};
+use crate::app::{App, Link, Status, Summary, Wait};
+use crate::hosts::short_path_on;
 use crate::palette::Choice;
 use crate::tasks::{Changes, ProjectAction, Task, TaskAction};
 use crate::text::joined;
@@ -45,11 +46,11 @@ pub struct Line {
     pub menu: Choice,
 }
 
-fn note(text: impl AsRef<str>) -> Text {
+pub(super) fn note(text: impl AsRef<str>) -> Text {
     Text::new(text).small().muted()
 }
 
-fn button(key: String, title: &str, click: Choice) -> Line {
+pub(super) fn button(key: String, title: &str, click: Choice) -> Line {
     let (mark, text) = ((Icon::Plus, Tone::Muted), Text::new(title).muted());
     Line { key, kind: Kind::Button, mark, text, click, ..Line::default() }
 }
@@ -79,6 +80,7 @@ pub fn lines(app: App) -> Vec<Line> {
     }
     let loose = |attached: bool| {
         let own = summaries.iter().filter(|one| one.attached == attached && !is_under_task(one));
+        let own = own.filter(|one| one.status != Status::Plan);
         // A script that has ended is reached through its notice.
         let own = own.filter(|one| one.attached || one.script.is_none() || one.status.is_running());
         own.map(|summary| entry(app, summary, Kind::Item)).collect::<Vec<_>>()
@@ -92,6 +94,8 @@ pub fn lines(app: App) -> Vec<Line> {
     for (heading, lines) in headings.into_iter().zip([panels, detached]) {
         lister.section(heading, lines);
     }
+    let hosts = app.lists.hosts.all.with(|all| all.len());
+    lister.section(heading("Hosts", hosts), super::hosts::lines(app));
     let mut lines = lister.lines;
     if app.link.with(|link| *link != Link::Live) {
         for line in &mut lines {
@@ -161,9 +165,10 @@ impl Lister {
             Some(Line { kind: Kind::Item, ..notice(task, task.notice(NoticeKind::Untrusted)?) })
         });
         let mut lines = Vec::from_iter(untrusted);
+        lines.extend(super::landing::plan(app, project));
         for task in &tasks {
             lines.push(task_line(app, task));
-            lines.extend(notices(app, task));
+            lines.extend(notices(app, task).chain(super::landing::of_task(app, task)));
             let mut own: Vec<_> = summaries.iter().filter(|one| one.is_in(task)).collect();
             own.retain(|summary| is_under_task(summary));
             // Not the layout's order, so that a click does not move the line that was clicked.
@@ -188,10 +193,15 @@ impl Lister {
             on(ProjectAction::NewTask),
         ));
         let heading = heading(&project.name, tasks.len());
+        let host = app.lists.hosts.name(&project.host_id);
         let heading = Line {
             key: project.id.clone(),
-            note: if project.missing { note("Missing").tone(Tone::Danger) } else { heading.note },
-            description: short_path(&project.path),
+            note: match &host[..] {
+                _ if project.missing => note("Missing").tone(Tone::Danger),
+                "" => heading.note,
+                host => note(host),
+            },
+            description: joined([&host, &short_path_on(&project.host_id, &project.path)], ": "),
             menu: on(ProjectAction::Menu),
             ..heading
         };
@@ -268,17 +278,25 @@ fn notices(app: App, task: &Task) -> impl Iterator<Item = Line> {
         let (age, cause) = (task.staleness(&app.lists), sentence(&task.workspace.stale));
         warning(task, &age, cause, Some((TaskAction::Refresh, "Refresh")))
     });
+    let stale = stale.or(task.awaits_deletion().then(|| {
+        let text = format!("When {} is back", task.record.host);
+        let description = format!("It is deleted when {} is back", task.record.host);
+        let line = warning(task, &text, description, Some((TaskAction::Restore, "Undo")));
+        Line { mark: (Icon::Dashes, Tone::Muted), click: Choice::Nothing, ..line }
+    }));
     progress(&task.workspace).into_iter().chain(own.map(|one| notice(task, one))).chain(stale)
 }
 
 fn entry(app: App, summary: &Summary, kind: Kind) -> Line {
     let Summary { panel, status, program, .. } = summary;
     let in_view = app.arrangement.with(|arrangement| arrangement.frame(panel).is_some());
-    let folder = short_path(&summary.folder);
+    let (folder, host) = (summary.short_folder(), app.lists.hosts.name(&summary.host_id));
+    let stale = summary.stale_since.map(|since| app.lists.stale(since));
     let note = match folder.rsplit('/').find(|part| !part.is_empty()) {
+        _ if stale.is_some() => note(stale.as_deref().unwrap_or_default()),
         _ if status.is_notable() => note(status.word()).tone(status.mark().1),
         _ if !program.is_empty() || kind == Kind::Part => note(program),
-        last => note(last.unwrap_or("/")),
+        last => note(joined([&host, last.unwrap_or("/")], ":")),
     };
     // Under its task, the task's name need not be said again.
     let task = summary.task.as_ref().filter(|_| kind == Kind::Part);
@@ -293,7 +311,7 @@ fn entry(app: App, summary: &Summary, kind: Kind) -> Line {
     Line {
         key: panel.to_string(),
         kind,
-        mark: status.mark(),
+        mark: (status.mark().0, if stale.is_some() { Tone::Muted } else { status.mark().1 }),
         text: Text::new(name).tone(if in_view { Tone::Plain } else { Tone::Muted }),
         note,
         description: summary.describe(&app.lists),

@@ -1,5 +1,7 @@
 //! The list at the window's left: what waits, projects with their tasks, and other sessions.
 
+mod hosts;
+mod landing;
 mod lines;
 mod view;
 

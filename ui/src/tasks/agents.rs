@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use floem::reactive::{Memo, Scope, SignalGet, SignalWith, create_effect, create_memo};
+use floem::reactive::{
+    Memo, RwSignal, Scope, SignalGet, SignalUpdate, SignalWith, create_effect, create_memo, untrack,
+};
 use futures_util::future::join_all;
 use lumbridge_api::v1;
 use lumbridge_client::{agent_env, request_id};
@@ -11,10 +13,12 @@ use lumbridge_core::{ConversationId, Problem, SessionId};
 use lumbridge_layout::Panel;
 
 use super::Task;
-use crate::app::{App, Notice, Placement, State, short_path};
+use crate::app::{App, Notice, Placement, State};
 use crate::bridge::call;
 use crate::form::{self, Content, Control, Field, Options, Typing};
+use crate::hosts::{HostChoice, short_path_on};
 use crate::palette::current_folder;
+use crate::usage::ProfileChoice;
 use crate::widgets::{Text, Tone};
 
 #[derive(Clone, Copy)]
@@ -25,15 +29,37 @@ pub struct AgentChoice {
     found: Memo<Vec<v1::Harness>>,
     harnesses: Options,
     interface: Options,
+    profile: ProfileChoice,
+}
+
+/// The harnesses of whichever other host is chosen. Empty until it has answered.
+fn far_harnesses(app: App, scope: Scope, host: HostChoice) -> RwSignal<Rc<Vec<v1::Harness>>> {
+    let listed = RwSignal::new(Rc::default());
+    create_effect(move |before: Option<Scope>| {
+        before.into_iter().for_each(|asking| asking.dispose());
+        let (host_id, asking) = (host.id.get(), scope.create_child());
+        listed.set(Rc::default());
+        if !host_id.is_empty() && app.lists.hosts.away_since(&host_id).is_none() {
+            let list = call!(app.on(&host_id), harnesses.list, v1::ListHarnessesRequest::default());
+            untrack(|| {
+                app.bridge.run(asking, list, move |list| match list {
+                    Ok(list) => listed.set(Rc::new(list.harnesses)),
+                    Err(problem) => app.report(&problem),
+                })
+            });
+        }
+        asking
+    });
+    listed
 }
 
 impl AgentChoice {
     /// Begins with the harness and interface that were used last.
-    pub fn new(app: App, several: bool) -> Self {
+    pub fn new(app: App, scope: Scope, host: HostChoice, several: bool) -> Self {
         app.load_harnesses();
+        let far = far_harnesses(app, scope, host);
         let found = create_memo(move |_| {
-            app.lists
-                .harnesses
+            (if host.id.with(String::is_empty) { app.lists.harnesses } else { far })
                 .get()
                 .iter()
                 .filter(|one| one.terminal || one.chat)
@@ -52,13 +78,23 @@ impl AgentChoice {
             let found = found.get();
             let is_last =
                 |one: &v1::Harness| last.as_ref().is_some_and(|last| last.harness == one.name);
-            if has_chosen != Some(true) {
+            // What was chosen may not be on the host that is chosen now.
+            let is_found = |name: &String| found.iter().any(|one| one.name == *name);
+            let is_lost = !found.is_empty()
+                && !harnesses.chosen.with_untracked(|all| all.iter().all(is_found));
+            if is_lost {
+                harnesses.chosen.set(Vec::new());
+            }
+            if has_chosen != Some(true) || is_lost {
                 harnesses.press(found.iter().position(is_last).unwrap_or(0));
             }
             has_chosen == Some(true) || !found.is_empty()
         });
         let prompt = Typing::lines(|| "What should the agent do?".into());
-        Self { app, prompt, found, harnesses, interface }
+        let only =
+            move || harnesses.chosen.with(|all| all.first().filter(|_| all.len() == 1).cloned());
+        let profile = ProfileChoice::new(app, move || (host.id.get(), only()));
+        Self { app, prompt, found, harnesses, interface, profile }
     }
 
     pub fn prompt(&self) -> String {
@@ -83,6 +119,7 @@ impl AgentChoice {
             Field::new("Agent", Control::Options(self.harnesses))
                 .shown_if(is_any)
                 .noting(move || Text::new(note()).muted()),
+            self.profile.field(self.app),
             Field::new("Shown as", Control::Options(self.interface))
                 .shown_if(move || self.chosen().iter().any(|one| one.terminal && one.chat)),
         ]
@@ -100,6 +137,7 @@ impl AgentChoice {
             chat: harness.chat && (self.interface.value() == "chat" || !harness.terminal),
             harness: harness.name,
             prompt: self.prompt(),
+            profile: self.profile.name(),
             size: self.app.size_when_placed(Placement::Column).map(Into::into),
             caller_env: agent_env(),
             ..Default::default()
@@ -123,14 +161,20 @@ impl State {
         }
     }
 
-    fn agent_form(&'static self, _: Scope, task: Option<Rc<Task>>) -> Content {
-        let (agents, folder) = (AgentChoice::new(self, false), current_folder(self));
+    fn agent_form(&'static self, scope: Scope, task: Option<Rc<Task>>) -> Content {
+        let host =
+            task.as_ref().map_or_else(|| self.on_selected(), |task| self.on(&task.record.host_id));
+        let agents = AgentChoice::new(self, scope, HostChoice::new(self, &host.host_id), false);
+        let usual = task.as_ref().map(|task| task.record.sandbox);
+        let sandbox = super::sandbox::SandboxChoice::new(move || usual);
+        let folder = current_folder(self);
         let (task, cwd, place) = match task {
             Some(task) => {
                 (task.record.id.clone(), String::new(), format!("“{}”", task.record.name))
             }
-            None => (String::new(), folder.clone(), short_path(&folder)),
+            None => (String::new(), folder.clone(), short_path_on(&host.host_id, &folder)),
         };
+        let place = crate::text::joined([place, self.lists.hosts.name(&host.host_id)], " on ");
         let missing = move || {
             let titles = self.lists.harnesses.get();
             let titles: Vec<_> =
@@ -139,6 +183,18 @@ impl State {
                 .hint(format!("install one of {}, and open this again", titles.join(", ")))
         };
         let mut fields = agents.fields();
+        fields.push(sandbox.field().shown_if(move || !agents.found.with(Vec::is_empty)));
+        let role = Options::fixed(&[("lane", "Worker"), ("planner", "Planner")]);
+        let is_planner = move || role.value() == "planner";
+        let note = move || {
+            let note = "It proposes jobs for this project, which run once you accept them.";
+            Text::new(if is_planner() { note } else { "" }.to_owned()).muted()
+        };
+        fields.push(
+            Field::new("Role", Control::Options(role))
+                .shown_if(move || !agents.found.with(Vec::is_empty))
+                .noting(note),
+        );
         let advice = Field::new("", Control::Options(Options::any(Vec::new, Vec::new())));
         fields.push(
             advice
@@ -148,16 +204,20 @@ impl State {
         Content::new(&format!("Start an agent in {place}"), fields, "Start", move |form| {
             let request = agents.requests().and_then(|mut all| all.pop().ok_or_else(missing));
             let request = match request {
-                Ok(request) => {
-                    v1::StartAgentRequest { task: task.clone(), cwd: cwd.clone(), ..request }
-                }
+                Ok(request) => v1::StartAgentRequest {
+                    task: task.clone(),
+                    cwd: cwd.clone(),
+                    sandbox: sandbox.request(),
+                    planner: is_planner(),
+                    ..request
+                },
                 Err(problem) => return self.refuse(&form, problem),
             };
             let chat = request.chat;
             self.submit(
                 form,
                 "Starting…",
-                call!(self, conversations.start, request),
+                call!(host, conversations.start, request),
                 move |started| {
                     self.show_agent(chat, started.conversation_id, started.session_id);
                 },
@@ -182,27 +242,34 @@ impl State {
     pub fn resume(&'static self, id: &str) {
         let conversations = self.lists.conversations.get_untracked();
         let Some(agent) = conversations.iter().find(|one| one.id == id).cloned() else { return };
-        self.request(self.resumption(id), move |resumed| {
-            let (hint, tone) = match &resumed.continuity[..] {
-                "restored" => ("It remembers the conversation.", Tone::Muted),
-                "fresh" => ("It starts afresh.", Tone::Muted),
-                "unavailable" => ("It could not load the conversation.", Tone::Warning),
-                _ => ("It has not said whether it remembers the conversation.", Tone::Warning),
-            };
-            let name = self
-                .lists
-                .task(&agent.task_id)
-                .map_or(agent.name.clone(), |task| task.record.name.clone());
-            self.tell(Notice { message: format!("Resumed “{name}”"), hint: hint.into(), tone });
-            let has_panel = self.summaries.with_untracked(|all| {
-                all.iter().any(|one| {
-                    one.attached && one.agent.as_ref().is_some_and(|own| own.id == agent.id)
-                })
-            });
-            if !has_panel {
-                self.show_agent(agent.chat, resumed.conversation_id, resumed.session_id);
-            }
-        });
+        let again = agent.id.clone();
+        self.request_with_secrets(
+            self.resumption(id),
+            move || self.resume(&again),
+            move |resumed| {
+                let (hint, tone) = match &resumed.continuity[..] {
+                    "restored" => ("It remembers the conversation.", Tone::Muted),
+                    "fresh" => ("It starts afresh.", Tone::Muted),
+                    "unavailable" => ("It could not load the conversation.", Tone::Warning),
+                    _ => ("It has not said whether it remembers the conversation.", Tone::Warning),
+                };
+                let name = self
+                    .lists
+                    .task(&agent.task_id)
+                    .map_or(agent.name.clone(), |task| task.record.name.clone());
+                self.tell(Notice {
+                    message: format!("Resumed “{name}”"), hint: hint.into(), tone
+                });
+                let has_panel = self.summaries.with_untracked(|all| {
+                    all.iter().any(|one| {
+                        one.attached && one.agent.as_ref().is_some_and(|own| own.id == agent.id)
+                    })
+                });
+                if !has_panel {
+                    self.show_agent(agent.chat, resumed.conversation_id, resumed.session_id);
+                }
+            },
+        );
     }
 
     /// Those that ended with their keeper or the machine.

@@ -10,10 +10,11 @@ use lumbridge_core::Problem;
 use lumbridge_core::text::count;
 
 use super::Task;
-use crate::app::{Notice, State, short_path};
+use crate::app::{Notice, State};
 use crate::bridge::call;
 use crate::dialog::{self, Confirmation, Preview};
 use crate::form::{self, Content, Control, Field, Options};
+use crate::hosts::short_path_on;
 use crate::widgets::{Text, Tone, sentence};
 
 fn risk_lines(risks: &[v1::WorkspaceRisk]) -> Vec<Text> {
@@ -35,7 +36,7 @@ fn size(bytes: u64) -> String {
     }
 }
 
-fn removal(task: &str) -> v1::RemoveTaskRequest {
+pub(super) fn removal(task: &str) -> v1::RemoveTaskRequest {
     v1::RemoveTaskRequest {
         request_id: request_id(),
         task: task.into(),
@@ -77,7 +78,10 @@ impl State {
         let id = task.record.id.clone();
         // A deletion that is stuck has moved the files aside.
         let around = task.record.path.rsplit_once('/').map_or("", |(folder, _)| folder);
-        let body = format!("Whatever is left of its files stays in {}.", short_path(around));
+        let body = format!(
+            "Whatever is left of its files stays in {}.",
+            short_path_on(&task.record.host_id, around)
+        );
         confirm(format!("Forget “{}”?", task.record.name), body, "Forget", move || {
             let request = v1::RemoveTaskRequest { untrack: true, ..removal(&id) };
             self.mutate(call!(self, tasks.remove, request));
@@ -85,14 +89,14 @@ impl State {
     }
 
     pub(super) fn confirm_purge(&'static self, task: &Task) {
-        let id = task.record.id.clone();
+        let (id, host) = (task.record.id.clone(), self.on(&task.record.host_id));
         let body = match task.record.has_saved_work {
             true => "The work that was saved from it is destroyed. This cannot be undone.",
             false => "It can no longer be restored.",
         };
         confirm(format!("Purge “{}”?", task.record.name), body.into(), "Purge", move || {
             let request = v1::PurgeTaskRequest { request_id: request_id(), task: id.clone() };
-            self.request(call!(self, tasks.purge, request), |_| self.load_deleted_tasks());
+            self.request(call!(host, tasks.purge, request), |_| self.load_deleted_tasks());
         });
     }
 
@@ -103,7 +107,10 @@ impl State {
         });
         if !task.workspace.owned || sharers > 1 {
             let id = task.record.id.clone();
-            let body = format!("Its folder, {}, stays as it is.", short_path(&task.record.path));
+            let body = format!(
+                "Its folder, {}, stays as it is.",
+                short_path_on(&task.record.host_id, &task.record.path)
+            );
             return confirm(
                 format!("Delete “{}”?", task.record.name),
                 body,
@@ -158,7 +165,7 @@ impl State {
                 self.tell_of_deletion(&name, &deletion);
             });
         });
-        let folder = short_path(&task.record.path);
+        let folder = short_path_on(&task.record.host_id, &task.record.path);
         Content {
             body: format!("{}The folder {folder} is removed.", self.sessions_that_end(task)),
             accept: Box::new(move || if discards() { "Discard and delete" } else { "Delete" }),
@@ -167,7 +174,11 @@ impl State {
         }
     }
 
-    fn tell_of_deletion(&self, name: &str, deletion: &v1::WorkspaceDeletion) {
+    pub(super) fn tell_of_deletion(&self, name: &str, deletion: &v1::WorkspaceDeletion) {
+        if !deletion.waits_for_host.is_empty() {
+            return self
+                .remark(&format!("“{name}” is deleted when {} is back", deletion.waits_for_host));
+        }
         let branch = match (&deletion.branch[..], deletion.branch_deleted) {
             ("", _) => None,
             (branch, true) => Some(format!("The branch {branch} is deleted")),

@@ -2,9 +2,12 @@
 
 mod agents;
 mod deletion;
+mod landing;
 mod new_task;
 mod origin;
+mod postponed;
 mod projects;
+mod sandbox;
 mod task;
 mod trust;
 
@@ -19,11 +22,13 @@ use lumbridge_layout::Panel;
 pub use projects::ProjectAction;
 pub use task::{Changes, Task, changes_view};
 
+use crate::actions::Action;
 use crate::app::{Launch, State, Summary};
 use crate::bridge::call;
 use crate::dialog::{self, Confirmation, Preview};
 use crate::form::{self, Control, Field, Form, Typing};
 use crate::palette::Mode;
+use crate::plan::{PlanAction, Tab};
 use crate::widgets::{Icon, sentence};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,10 +39,17 @@ pub enum TaskAction {
     Terminal,
     Review,
     Agent,
+    Land,
+    /// Asks its agent to resolve its conflicts.
+    Resolve,
+    /// Shows its project's landing queue.
+    Queue,
     RunAgain,
     Trust,
     Finish,
     Refresh,
+    /// Brings its port from its host to this machine.
+    Forward,
     Rename,
     Clean,
     Archive,
@@ -51,7 +63,7 @@ pub enum TaskAction {
 
 impl TaskAction {
     /// In the order of a task's menu.
-    pub const LISTED: [Self; 14] = [
+    pub const LISTED: [Self; 18] = [
         Self::Restore,
         Self::RunAgain,
         Self::Trust,
@@ -59,6 +71,10 @@ impl TaskAction {
         Self::Terminal,
         Self::Review,
         Self::Agent,
+        Self::Resolve,
+        Self::Land,
+        Self::Queue,
+        Self::Forward,
         Self::Refresh,
         Self::Rename,
         Self::Clean,
@@ -73,9 +89,13 @@ impl TaskAction {
             Self::Terminal => Icon::Command,
             Self::Review => Icon::Changes,
             Self::Agent => Icon::Spark,
+            Self::Land => Icon::Branch,
+            Self::Resolve => Icon::Collision,
+            Self::Queue => Icon::Graph,
             Self::RunAgain | Self::Finish => Icon::Play,
             Self::Trust => Icon::Check,
             Self::Refresh | Self::Restore => Icon::Refresh,
+            Self::Forward => Icon::Forward,
             Self::Rename => Icon::Pencil,
             Self::Archive => Icon::Box,
             Self::Clean | Self::Delete | Self::Purge => Icon::Bin,
@@ -89,14 +109,21 @@ impl TaskAction {
         match self {
             Self::Open | Self::Menu => true,
             Self::Terminal | Self::Review | Self::Agent | Self::Clean => task.is_usable(),
+            Self::Land => {
+                let seen = task.workspace.observation.as_ref();
+                task.is_usable() && seen.is_some_and(|seen| seen.ahead_of_base > 0)
+            }
+            Self::Resolve => task.is_usable() && !task.record.conflicts.is_empty(),
+            Self::Queue => task.is_usable(),
             Self::RunAgain => has(Kind::ScriptFailed),
             Self::Trust => has(Kind::Untrusted),
             Self::Finish => task.workspace.phase() == WorkspacePhase::Interrupted,
             Self::Refresh => task.is_usable() || task.workspace.missing,
             Self::Archive => !task.is_put_away() && !task.record.deleting,
-            Self::Rename | Self::Delete => !task.record.deleted,
-            Self::Forget => has(Kind::DeletionFailed),
-            Self::Restore => task.is_put_away(),
+            Self::Rename | Self::Delete => !task.record.deleted && !task.awaits_deletion(),
+            Self::Forward => task.is_usable() && task.record.host != lumbridge_api::LOCAL_HOST,
+            Self::Forget => has(Kind::DeletionFailed) || task.awaits_deletion(),
+            Self::Restore => task.is_put_away() || task.awaits_deletion(),
             Self::Purge => task.record.deleted,
             Self::Explain(kind) => has(kind),
         }
@@ -131,6 +158,13 @@ impl State {
             TaskAction::Terminal => self.open_terminal_in(&task.record),
             TaskAction::Review => self.show(Panel::Review { task: id }),
             TaskAction::Agent => self.ask_for_agent(Some(task)),
+            TaskAction::Land => self.ask_to_land(task),
+            TaskAction::Resolve => self.confirm_resolve(&task),
+            TaskAction::Queue => {
+                let panel = Panel::Plan { project: task.record.project_id.clone() };
+                self.show(panel.clone());
+                self.perform_on(Action::InPlan(PlanAction::Show(Tab::Landings)), Some(panel));
+            }
             TaskAction::RunAgain => {
                 let failed = task.notice(Kind::ScriptFailed);
                 self.run_script(
@@ -159,14 +193,19 @@ impl State {
             }
             TaskAction::Clean => self.ask_to_clean(&task),
             TaskAction::Archive => self.confirm_archive(&task),
+            TaskAction::Forward => self.ask_to_forward(task.record.host_id.clone(), Some(task)),
+            TaskAction::Delete if task.away_since.is_some() => self.ask_to_delete_later(&task),
             TaskAction::Delete => self.ask_to_delete(task),
             TaskAction::Forget => self.confirm_forget(&task),
             TaskAction::Restore => {
                 let request = v1::RestoreTaskRequest { request_id, task: id, caller_env };
-                self.request(call!(self, tasks.restore, request), |task| {
-                    self.remark(&format!("Restored “{}”", task.name));
-                    self.load_deleted_tasks();
-                });
+                self.request(
+                    call!(self.on(&task.record.host_id), tasks.restore, request),
+                    |task| {
+                        self.remark(&format!("Restored “{}”", task.name));
+                        self.load_deleted_tasks();
+                    },
+                );
             }
             TaskAction::Purge => self.confirm_purge(&task),
             TaskAction::Explain(kind) => self.explain_notice(&task, kind),
@@ -194,7 +233,12 @@ impl State {
 
     fn open_terminal_in(&'static self, task: &v1::Task) {
         let (workspace, folder) = (task.workspace_id.clone(), task.path.clone());
-        self.launch(Launch { workspace, folder, ..Launch::default() });
+        self.launch(Launch {
+            workspace,
+            folder,
+            host: Some(task.host_id.clone()),
+            ..Launch::default()
+        });
     }
 
     pub fn run_script(&'static self, workspace: String, script: String) {
@@ -203,22 +247,28 @@ impl State {
             .selected_summary()
             .is_some_and(|selected| selected.script == Some((workspace.clone(), script.clone())));
         let before = self.selected.get_untracked().filter(|_| was_shown);
+        let again = (workspace.clone(), script.clone());
+        let again = move || self.run_script(again.0.clone(), again.1.clone());
         let request = v1::RunWorkspaceScriptRequest {
             request_id,
             workspace,
             script: script.clone(),
             caller_env,
         };
-        self.request(call!(self, workspaces.run_script, request), move |workspace| {
-            // Whoever was reading the last run's output reads this one's.
-            let run = workspace.scripts.into_iter().find(|run| run.script == script);
-            if let Some((run, before)) = run.zip(before) {
-                self.replace(
-                    before,
-                    Panel::Terminal(lumbridge_core::SessionId::stored(run.session_id)),
-                );
-            }
-        });
+        self.request_with_secrets(
+            call!(self, workspaces.run_script, request),
+            again,
+            move |workspace| {
+                // Whoever was reading the last run's output reads this one's.
+                let run = workspace.scripts.into_iter().find(|run| run.script == script);
+                if let Some((run, before)) = run.zip(before) {
+                    self.replace(
+                        before,
+                        Panel::Terminal(lumbridge_core::SessionId::stored(run.session_id)),
+                    );
+                }
+            },
+        );
     }
 
     fn explain_notice(&'static self, task: &Task, kind: Kind) {
@@ -237,7 +287,7 @@ impl State {
     }
 
     /// Does a form's work. The form closes when that has succeeded, and shows why if it has not.
-    fn submit<T: Send + 'static>(
+    pub fn submit<T: Send + 'static>(
         &'static self,
         form: Rc<Form>,
         progress: &str,
@@ -257,8 +307,12 @@ impl State {
         });
     }
 
-    fn refuse(&self, form: &Form, problem: Problem) {
-        form.refuse(problem).inspect(|problem| self.report(problem));
+    pub fn refuse(&'static self, form: &Form, problem: Problem) {
+        if let Some(problem) = form.refuse(problem.clone()) {
+            self.report(&problem);
+        } else if problem.missing.is_some() {
+            self.report_or_ask(&problem, || form::current().iter().for_each(Form::accept));
+        }
     }
 
     fn ask_to_rename<T: Send + 'static, Renamed>(

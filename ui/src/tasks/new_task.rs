@@ -13,9 +13,11 @@ use lumbridge_core::text::{free_name, one_line, slug};
 
 use super::agents::AgentChoice;
 use super::origin::Origin;
+use super::sandbox::SandboxChoice;
 use crate::app::{App, Notice, State};
 use crate::bridge::call;
 use crate::form::{self, Content, Control, Field, Form, Typing};
+use crate::hosts::HostChoice;
 use crate::widgets::{Tone, sentence};
 
 /// A name that is made from a prompt has about this many characters.
@@ -43,6 +45,7 @@ fn name_from(prompt: &str) -> String {
 
 /// One task to make, and the agent to start in it.
 struct Job {
+    host_id: String,
     task: v1::CreateTaskRequest,
     agent: Option<v1::StartAgentRequest>,
 }
@@ -68,18 +71,24 @@ struct Maker {
 impl State {
     /// In the project in view, if none is given.
     pub fn ask_for_task(&'static self, project: Option<v1::Project>) {
+        let host_id = project.as_ref().map(|project| project.host_id.clone());
+        self.ask_for_task_on(host_id.unwrap_or_else(|| self.on_selected().host_id), project);
+    }
+
+    pub fn ask_for_task_on(&'static self, host_id: String, project: Option<v1::Project>) {
         if !self.require_link() {
             return;
         }
         form::open(|scope| {
-            let agents = AgentChoice::new(self, true);
+            let host = HostChoice::new(self, &host_id);
+            let agents = AgentChoice::new(self, scope, host, true);
             let fallback = RwSignal::new(String::new());
             let name = Typing::plain(move || fallback.get());
             let wanted = create_memo(move |_| match name.text() {
                 typed if typed.is_empty() => name_from(&agents.prompt()),
                 typed => typed,
             });
-            let origin = Origin::new(self, scope, project, wanted);
+            let origin = Origin::new(self, scope, host, project, wanted);
             let final_name =
                 move || Some(wanted.get()).filter(|name| !name.is_empty()).unwrap_or(origin.name());
             create_effect(move |_| fallback.set(final_name()));
@@ -89,9 +98,14 @@ impl State {
             let mut fields = agents.fields();
             fields.insert(1, Field::new("Name", Control::Line(name)));
             fields.extend(origin.fields());
+            let sandbox = SandboxChoice::new(move || origin.known.get().map(|it| it.sandbox));
+            fields.push(sandbox.field());
             Content::new("New task", fields, "Create", move |form| {
                 match maker.plan(final_name(), name.text().is_empty(), origin, agents) {
-                    Ok(jobs) => maker.clone().run(form, jobs),
+                    Ok(mut jobs) => {
+                        jobs.iter_mut().for_each(|job| job.task.sandbox = sandbox.request());
+                        maker.clone().run(form, jobs)
+                    }
                     Err(problem) => self.refuse(&form, problem),
                 }
             })
@@ -144,6 +158,7 @@ impl Maker {
                 task.name = free_name(&task.name, is_taken);
             }
             Job {
+                host_id: origin.host.id.get(),
                 task: v1::CreateTaskRequest {
                     request_id: request_id(),
                     caller_env: git_env(),
@@ -162,14 +177,14 @@ impl Maker {
 
     fn run(self, form: Rc<Form>, mut jobs: Vec<Job>) {
         let app = self.app;
-        let Some(Job { task, agent }) = jobs.pop() else { return self.finish(&form) };
+        let Some(Job { host_id, task, agent }) = jobs.pop() else { return self.finish(&form) };
         let idle_task = self.done.borrow_mut().idle_task.take();
         if let Some(task) = idle_task {
             return self.start(form, task, agent, jobs);
         }
         form.begin(format!("Creating “{}”…", task.name));
         self.request.try_update(|id| id.clone_from(&task.request_id));
-        app.bridge.run(app.scope, call!(app, tasks.create, task), move |created| {
+        app.bridge.run(app.scope, call!(app.on(&host_id), tasks.create, task), move |created| {
             self.request.try_update(String::clear);
             match created {
                 Ok(created) => {
@@ -199,8 +214,10 @@ impl Maker {
         form.begin(format!("Starting {}…", app.lists.harness_title(&agent.harness)));
         let (harness, chat) = (agent.harness.clone(), agent.chat);
         let request = v1::StartAgentRequest { task: task.id.clone(), ..agent };
-        app.bridge.run(app.scope, call!(app, conversations.start, request), move |started| {
-            match started {
+        app.bridge.run(
+            app.scope,
+            call!(app.on(&task.host_id), conversations.start, request),
+            move |started| match started {
                 Ok(started) => {
                     self.done.borrow_mut().harnesses.push(harness);
                     if form.is_open() {
@@ -213,8 +230,8 @@ impl Maker {
                     self.done.borrow_mut().idle_task = Some(task);
                     app.refuse(&form, Problem { message, ..problem });
                 }
-            }
-        });
+            },
+        );
     }
 
     fn finish(&self, form: &Form) {

@@ -10,9 +10,10 @@ use lumbridge_api::v1::{self, worktree_start};
 use lumbridge_core::Problem;
 use lumbridge_core::text::{count, slug};
 
-use crate::app::{App, short_path};
+use crate::app::App;
 use crate::bridge::call;
 use crate::form::{Control, Field, Options, Typing};
+use crate::hosts::{HostChoice, short_path_on};
 use crate::palette::current_folder;
 use crate::widgets::{Text, Tone};
 
@@ -26,9 +27,10 @@ const KINDS: &[(&str, &str)] = &[
 #[derive(Clone, Copy)]
 pub struct Origin {
     app: App,
+    pub host: HostChoice,
     /// A project's name, or the path of a repository.
     project: Typing,
-    known: Memo<Option<v1::Project>>,
+    pub known: Memo<Option<v1::Project>>,
     branches: RwSignal<Rc<v1::ListProjectBranchesResponse>>,
     kind: Options,
     base: Typing,
@@ -41,24 +43,52 @@ pub struct Origin {
 
 impl Origin {
     /// `name` is the task's, for the default branch name.
-    pub fn new(app: App, scope: Scope, given: Option<v1::Project>, name: Memo<String>) -> Self {
+    pub fn new(
+        app: App,
+        scope: Scope,
+        host: HostChoice,
+        given: Option<v1::Project>,
+        name: Memo<String>,
+    ) -> Self {
+        let projects = create_memo(move |_| {
+            let all = app.lists.projects.get();
+            all.iter().filter(|one| host.has(&one.host_id)).cloned().collect::<Vec<_>>()
+        });
         let project = Typing::new(
             || "A project, or the path of a repository".into(),
             move |_| {
-                let projects = app.lists.projects.get();
-                projects.iter().map(|one| one.name.clone()).chain(app.loose_folders()).collect()
+                projects
+                    .get()
+                    .into_iter()
+                    .map(|one| one.name)
+                    .chain(app.loose_folders(host))
+                    .collect()
             },
         );
-        let here = short_path(&current_folder(app));
-        let newest = app.lists.projects.get().last().cloned();
-        let first = given.or(app.project_in_view()).map(|project| project.name);
-        let first = first.or(app.loose_folders().contains(&here).then_some(here));
-        project.field.set_text(&first.or(newest.map(|one| one.name)).unwrap_or_default());
-        project.field.select_all();
+        // Each host has projects of its own.
+        create_effect(move |_| {
+            let host_id = host.id.get();
+            untrack(|| {
+                let here = short_path_on(&host_id, &current_folder(app));
+                let near = given
+                    .iter()
+                    .cloned()
+                    .chain(app.project_in_view())
+                    .find(|one| host.has(&one.host_id));
+                let first = near
+                    .map(|one| one.name)
+                    .or(app.loose_folders(host).contains(&here).then_some(here));
+                let newest = projects.get().pop().map(|one| one.name);
+                project.field.set_text(&first.or(newest).unwrap_or_default());
+                project.field.select_all();
+            });
+        });
         let known = create_memo(move |_| {
             let typed = project.text();
-            let is_meant = |one: &&v1::Project| one.name == typed || short_path(&one.path) == typed;
-            app.lists.projects.get().iter().find(is_meant).cloned()
+            let is_meant = |one: &&v1::Project| {
+                one.name == typed || short_path_on(&one.host_id, &one.path) == typed
+            };
+            projects.get().iter().find(is_meant).cloned()
         });
         let branches = RwSignal::new(Rc::<v1::ListProjectBranchesResponse>::default());
         create_effect(move |before: Option<Scope>| {
@@ -96,11 +126,14 @@ impl Origin {
             let repository = known.get().map(|project| project.workspace_id).unwrap_or_default();
             let all = app.lists.workspaces.get();
             let own = all.iter().filter(|one| [&one.id, &one.repository_id].contains(&&repository));
-            own.filter(|one| !one.missing).map(|one| short_path(&one.path)).collect()
+            own.filter(|one| !one.missing)
+                .map(|one| short_path_on(&one.host_id, &one.path))
+                .collect()
         };
         let kind = Options::fixed(KINDS);
         Self {
             app,
+            host,
             project,
             known,
             branches,
@@ -131,6 +164,7 @@ impl Origin {
         let is = move |kind: &'static str| move || self.kind.value() == kind;
         let line = |label, typing| Field::new(label, Control::Line(typing));
         vec![
+            self.host.field(),
             line("Project", self.project).noting(move || {
                 let is_new = self.known.with(Option::is_none) && !self.project.text().is_empty();
                 Text::new(if is_new { "This repository is added as a project." } else { "" })
@@ -174,12 +208,12 @@ impl Origin {
     pub fn request(&self) -> Result<v1::CreateTaskRequest, Problem> {
         let project = match self.known.get() {
             Some(project) => project.id,
-            None => self.app.typed_folder(&self.project.text())?,
+            None => self.app.typed_folder(&self.host.id.get(), &self.project.text())?,
         };
         let mut start = v1::WorktreeStart { branch: self.branch.text(), ..Default::default() };
         match &self.kind.value()[..] {
             "folder" => {
-                let workspace = self.app.typed_folder(&self.folder.text())?;
+                let workspace = self.app.typed_folder(&self.host.id.get(), &self.folder.text())?;
                 return Ok(v1::CreateTaskRequest { project, workspace, ..Default::default() });
             }
             "checkout" if self.checkout.text().is_empty() => {

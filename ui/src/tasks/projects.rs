@@ -2,34 +2,39 @@
 
 use std::path::Path;
 
-use floem::reactive::SignalWith;
+use floem::reactive::{SignalGet, SignalWith};
 use lumbridge_api::v1;
 use lumbridge_client::{git_env, request_id};
 use lumbridge_core::Problem;
 
-use crate::app::{Launch, State, short_path};
+use crate::app::{Launch, State};
 use crate::bridge::call;
 use crate::dialog::{self, Confirmation, Preview};
 use crate::form::{self, Content, Control, Field, Typing};
+use crate::hosts::{FolderChoice, HostChoice, home_of, short_path_on};
 use crate::palette::{Mode, absolute, current_folder};
-use crate::widgets::{Icon, Text};
+use crate::widgets::Icon;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ProjectAction {
     Menu,
     NewTask,
+    Plan,
     Terminal,
     Trust,
+    GitCredentials,
     Prune,
     Rename,
     Remove,
 }
 
 impl ProjectAction {
-    pub const LISTED: [(Self, Icon, &'static str); 6] = [
+    pub const LISTED: [(Self, Icon, &'static str); 8] = [
         (Self::NewTask, Icon::Plus, "New task"),
+        (Self::Plan, Icon::Graph, "Show the plan"),
         (Self::Terminal, Icon::Command, "Open a terminal in the repository"),
         (Self::Trust, Icon::Check, "Review and trust scripts"),
+        (Self::GitCredentials, Icon::Key, "Choose git credentials"),
         (Self::Prune, Icon::Bin, "Prune merged and finished tasks"),
         (Self::Rename, Icon::Pencil, "Rename project"),
         (Self::Remove, Icon::Cross, "Remove project"),
@@ -44,9 +49,15 @@ impl State {
             ProjectAction::Menu => self.palette.open(self, Mode::ProjectMenu(id), ""),
             ProjectAction::NewTask => self.ask_for_task(Some(project)),
             ProjectAction::Terminal => {
-                self.launch(Launch { folder: project.path, ..Launch::default() });
+                self.launch(Launch {
+                    folder: project.path,
+                    host: Some(project.host_id),
+                    ..Launch::default()
+                });
             }
+            ProjectAction::Plan => self.show(lumbridge_layout::Panel::Plan { project: id }),
             ProjectAction::Trust => self.ask_for_trust(id),
+            ProjectAction::GitCredentials => self.ask_for_git_credentials(project),
             ProjectAction::Prune => self.ask_to_prune(id),
             ProjectAction::Rename => {
                 self.ask_to_rename("Rename project", &project.name, move |name| {
@@ -76,23 +87,26 @@ impl State {
     }
 
     /// The folders that sessions are in outside any project, to choose a new one from.
-    pub(super) fn loose_folders(&self) -> Vec<String> {
+    pub(super) fn loose_folders(&self, host: HostChoice) -> Vec<String> {
+        let projects = self.lists.projects.get();
         let is_known = |folder: &str| {
-            self.lists
-                .projects
-                .with(|all| all.iter().any(|one| Path::new(folder).starts_with(&one.path)))
+            projects
+                .iter()
+                .any(|one| host.has(&one.host_id) && Path::new(folder).starts_with(&one.path))
         };
         let mut folders: Vec<_> = self.summaries.with(|all| {
-            let loose = all.iter().filter(|one| one.task.is_none() && !is_known(&one.folder));
-            loose.map(|one| short_path(&one.folder)).filter(|one| one.len() > 1).collect()
+            let loose = all.iter().filter(|one| {
+                host.has(&one.host_id) && one.task.is_none() && !is_known(&one.folder)
+            });
+            loose.map(|one| one.short_folder()).filter(|one| one.len() > 1).collect()
         });
         folders.sort();
         folders.dedup();
         folders
     }
 
-    /// The absolute path that the user means, from the selected panel's folder.
-    pub(super) fn typed_folder(&'static self, typed: &str) -> Result<String, Problem> {
+    /// The absolute path that the user means on a host, from the selected panel's folder if it is there.
+    pub fn typed_folder(&'static self, host_id: &str, typed: &str) -> Result<String, Problem> {
         if typed.is_empty() {
             return Err(
                 Problem::invalid("no folder is given").hint("type the path of a git repository")
@@ -103,38 +117,44 @@ impl State {
         } else {
             format!("./{typed}/.")
         };
-        let home = lumbridge_home::user::home_folder().unwrap_or("/".into());
-        absolute(&whole, &current_folder(self), &home).ok_or_else(|| {
-            Problem::invalid(format!("{typed} is not a path")).hint("start it with / or ~/")
-        })
+        let home = home_of(host_id).unwrap_or("/".into());
+        let is_near = self.on_selected().host_id == host_id;
+        absolute(&whole, &if is_near { current_folder(self) } else { home.clone() }, home.as_ref())
+            .ok_or_else(|| {
+                Problem::invalid(format!("{typed} is not a path")).hint("start it with / or ~/")
+            })
     }
 
-    pub fn ask_for_project(&'static self) {
-        form::open(|_| {
-            let folder = Typing::new(|| "~/src/project".into(), |_| self.loose_folders());
-            let here = short_path(&current_folder(self));
-            if self.loose_folders().contains(&here) {
+    pub fn ask_for_project(&'static self, host_id: String) {
+        form::open(|scope| {
+            let host = HostChoice::new(self, &host_id);
+            let browser = FolderChoice::new(self, scope, host, move || self.loose_folders(host));
+            let (folder, here) =
+                (browser.picker.typing, short_path_on(&host_id, &current_folder(self)));
+            if self.loose_folders(host).contains(&here) {
                 folder.field.set_text(&here);
                 folder.field.select_all();
             }
             let name = Typing::plain(|| "The repository's folder name".into());
-            let fields = vec![
-                Field::new("Folder", Control::Line(folder))
-                    .noting(|| Text::new("Any folder in a git repository.").muted()),
-                Field::new("Name", Control::Line(name)),
-            ];
+            let fields =
+                vec![browser.field(), host.field(), Field::new("Name", Control::Line(name))];
             Content::new("Add project", fields, "Add", move |form| {
-                let path = match self.typed_folder(&folder.text()) {
+                let path = match self.typed_folder(&host.id.get(), &folder.text()) {
                     Ok(path) => path,
                     Err(problem) => return self.refuse(&form, problem),
                 };
                 let (request_id, name, caller_env) = (request_id(), name.text(), git_env());
                 let request = v1::AddProjectRequest { request_id, path, name, caller_env };
-                self.submit(form, "Adding…", call!(self, projects.add, request), |project| {
-                    if !self.sidebar.is_shown.with_untracked(|shown| *shown) {
-                        self.remark(&format!("Added “{}”", project.name));
-                    }
-                });
+                self.submit(
+                    form,
+                    "Adding…",
+                    call!(self.on(&host.id.get()), projects.add, request),
+                    |project| {
+                        if !self.sidebar.is_shown.with_untracked(|shown| *shown) {
+                            self.remark(&format!("Added “{}”", project.name));
+                        }
+                    },
+                );
             })
         });
     }

@@ -14,6 +14,8 @@ pub struct Task {
     pub record: v1::Task,
     /// Empty until its watch has caught up.
     pub workspace: v1::Workspace,
+    /// When its host last answered, while that is away.
+    pub away_since: Option<i64>,
 }
 
 /// Lines since the merge base, committed or not.
@@ -46,12 +48,18 @@ impl Task {
         let observed_at = workspace.observed_at.filter(|_| !workspace.stale.is_empty());
         Self {
             record: record.clone(),
+            away_since: None,
             workspace: v1::Workspace { scans: 0, observed_at, ..workspace },
         }
     }
 
     pub fn is_stale(&self) -> bool {
-        !self.workspace.stale.is_empty() && !self.workspace.missing
+        !self.workspace.stale.is_empty() && !self.workspace.missing && self.away_since.is_none()
+    }
+
+    /// It is deleted when its host is back.
+    pub fn awaits_deletion(&self) -> bool {
+        self.record.deleting && self.away_since.is_some()
     }
 
     pub fn is_put_away(&self) -> bool {
@@ -76,7 +84,8 @@ impl Task {
     pub fn changes(&self) -> Option<Changes> {
         let seen = self.workspace.observation.as_ref().filter(|seen| seen.changed_files > 0)?;
         let (added, removed) = (seen.added_lines, seen.removed_lines);
-        self.is_usable().then_some(Changes { added, removed, is_stale: self.is_stale() })
+        let is_stale = self.is_stale() || self.away_since.is_some();
+        self.is_usable().then_some(Changes { added, removed, is_stale })
     }
 
     /// Such as "2 files changed, 1 commit".
@@ -111,6 +120,9 @@ impl Task {
             _ if self.record.deleted => (Icon::Bin, Tone::Muted, "Deleted"),
             WorkspacePhase::Deleting => (Icon::Bin, Tone::Muted, "Deleting"),
             _ if self.record.deleting => (Icon::Bin, Tone::Muted, "Deleting"),
+            _ if self.away_since.is_some() && !self.record.archived => {
+                return ((Icon::Branch, Tone::Muted), lists.stale(self.away_since.unwrap_or(0)));
+            }
             WorkspacePhase::Creating => (Icon::Dashes, Tone::Muted, "Creating"),
             WorkspacePhase::Interrupted => (Icon::Dashes, Tone::Warning, "Unfinished"),
             _ if self.record.archived => (Icon::Box, Tone::Muted, "Archived"),

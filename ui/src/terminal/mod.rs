@@ -30,7 +30,7 @@ use state::{State, Status};
 
 use crate::bridge::Bridge;
 use crate::clipboard::Which;
-use crate::open::RunInPanel;
+use crate::hosts::OnHost;
 use crate::text::VisibleText;
 use crate::widgets::TextField;
 
@@ -73,11 +73,17 @@ struct Shared {
     /// Notifies when what is drawn has changed.
     drawing: RwSignal<()>,
     query: TextField,
-    run: RefCell<Option<RunInPanel>>,
+    /// Where its paths and links lead.
+    host: Box<dyn Fn() -> OnHost>,
 }
 
 impl Terminal {
-    pub fn new(scope: Scope, bridge: &Bridge, session_id: String) -> Self {
+    pub fn new(
+        scope: Scope,
+        bridge: &Bridge,
+        session_id: String,
+        host: impl Fn() -> OnHost + 'static,
+    ) -> Self {
         let terminal = Self(Rc::new(Shared {
             scope,
             bridge: bridge.clone(),
@@ -87,7 +93,7 @@ impl Terminal {
             status: scope.create_rw_signal(Status::default()),
             drawing: scope.create_rw_signal(()),
             query: TextField::new(scope),
-            run: RefCell::default(),
+            host: Box::new(host),
         }));
         terminal.follow_theme();
         terminal.follow_query();
@@ -96,11 +102,6 @@ impl Terminal {
 
     pub fn view(&self) -> impl IntoView + use<> {
         overlays::view(self)
-    }
-
-    /// `run` opens a panel beside this one, with a command and its folder.
-    pub fn on_run(&self, run: impl Fn(Vec<String>, String) + 'static) {
-        self.0.run.replace(Some(Rc::new(run)));
     }
 
     pub fn perform(&self, action: TerminalAction) {

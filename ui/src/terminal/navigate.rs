@@ -22,7 +22,7 @@ impl Terminal {
     fn explain_blank_history(&self) {
         let blank = self.read(|state| state.viewport.lines().iter().any(|line| line.missing));
         if blank && self.read(|state| state.view.link != Link::Live) {
-            self.tell("Older lines will show when the runtime is back");
+            self.tell("Older lines will show when the connection is back");
         }
     }
 
@@ -53,7 +53,7 @@ impl Terminal {
     pub(super) fn open(&self, target: Target) {
         match target {
             Target::Url(url) => {
-                open::url(&self.0.bridge, &url).unwrap_or_else(|error| self.warn(error))
+                (self.0.host)().open_url(&url).unwrap_or_else(|error| self.warn(error))
             }
             Target::File(place) => self.locate(place),
             Target::Unsafe(_) => self.warn(open::UNSAFE_LINK),
@@ -61,7 +61,7 @@ impl Terminal {
     }
 
     fn locate(&self, place: Place) {
-        let (client, session) = (self.0.bridge.client(), self.0.session.clone());
+        let (client, session) = ((self.0.host)().bridge.client(), self.0.session.clone());
         let locate = async move {
             // Asked afresh: a shell that changes folder need not say so.
             let request = v1::GetSessionRequest { session };
@@ -71,10 +71,8 @@ impl Terminal {
         };
         let terminal = self.clone();
         self.0.bridge.run(self.0.scope, locate, move |found| {
-            let run = terminal.0.run.borrow().clone();
             let found = found.map_err(|problem| format!("Not opened: {problem}"));
-            let opened = found
-                .and_then(|(place, folder)| open::edit(&terminal.0.bridge, &place, folder, run));
+            let opened = found.and_then(|(place, folder)| (terminal.0.host)().edit(&place, folder));
             opened.unwrap_or_else(|error| terminal.warn(error));
         });
     }

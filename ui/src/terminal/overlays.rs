@@ -8,6 +8,7 @@ use floem::reactive::{RwSignal, SignalGet, SignalUpdate};
 use floem::style::{CursorStyle, FlexWrap, Style};
 use floem::views::{Decorators, stack};
 use lumbridge_client::attachment::Link;
+use lumbridge_core::ProblemKind;
 
 use super::find::Outcome;
 use super::grid::grid;
@@ -106,6 +107,9 @@ fn find_bar(terminal: &Terminal) -> impl IntoView + use<> {
 fn message(status: Status) -> Option<(String, Tone)> {
     let state = match status.link {
         Link::Closed(problem) => Some((problem.message, Tone::Danger)),
+        Link::Away(why) if !status.has_screen && why.kind == ProblemKind::HostAway => {
+            Some(("It will show when its host is back".into(), Tone::Muted))
+        }
         Link::Away(_) if !status.has_screen => {
             Some(("It will show when the runtime is back".into(), Tone::Muted))
         }

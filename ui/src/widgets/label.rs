@@ -122,6 +122,18 @@ impl Text {
         pieces.into_iter().map(piece).collect()
     }
 
+    /// As `fold`, but between words where it can be.
+    pub fn wrap(&self, columns: usize) -> Vec<Self> {
+        let mut lines = vec![String::new()];
+        for word in self.content.split_inclusive(' ') {
+            let used = lines.last().map_or(0, |line| line.chars().count());
+            lines.extend((used > 0 && used + word.chars().count() > columns).then(String::new));
+            lines.last_mut().into_iter().for_each(|line| line.push_str(word));
+        }
+        let line = |content| Self { content, highlights: Vec::new(), ..*self }.fold(columns);
+        lines.into_iter().flat_map(line).collect()
+    }
+
     pub fn as_str(&self) -> &str {
         &self.content
     }
@@ -210,9 +222,19 @@ pub fn sentence(text: &str) -> String {
     text
 }
 
+/// What to do about a problem, here in the window.
+pub fn next_step(problem: &Problem) -> Option<&str> {
+    match problem.kind {
+        lumbridge_core::ProblemKind::DeliveryUnknown => Some(
+            "it may have been done: Waiting says when the host is back, so look there before repeating it",
+        ),
+        _ => problem.hint.as_deref(),
+    }
+}
+
 /// A problem and its next step, as sentences.
 pub fn explain(problem: &Problem) -> String {
-    match &problem.hint {
+    match next_step(problem) {
         Some(hint) => format!("{}. {}.", sentence(&problem.message), sentence(hint)),
         None => sentence(&problem.message),
     }

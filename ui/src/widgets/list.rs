@@ -11,7 +11,7 @@ use floem::reactive::{
 use floem::views::{Decorators, Stack, dyn_stack, empty};
 
 use super::{Themed, column, shown_if};
-use crate::theme;
+use crate::theme::{self, Theme};
 
 /// The first row to show so that `wanted` is among `fitting` rows, moving as little as possible.
 fn reveal(first: usize, fitting: usize, wanted: usize) -> usize {
@@ -26,11 +26,21 @@ pub fn list<T: Clone + Default + PartialEq + 'static, V: IntoView + 'static>(
     current: impl Fn() -> Option<usize> + 'static,
     view: impl Fn(Memo<(usize, T)>) -> V + 'static,
 ) -> Stack {
+    list_spaced(Theme::row_height, items, current, view)
+}
+
+/// As `list`, with rows of another height.
+pub fn list_spaced<T: Clone + Default + PartialEq + 'static, V: IntoView + 'static>(
+    row_height: fn(&Theme) -> f64,
+    items: Memo<Vec<T>>,
+    current: impl Fn() -> Option<usize> + 'static,
+    view: impl Fn(Memo<(usize, T)>) -> V + 'static,
+) -> Stack {
     let height = RwSignal::new(0.0);
     // In rows, with the fraction that a touchpad has moved.
     let scrolled = RwSignal::new(0.0_f64);
     let count = create_memo(move |_| items.with(Vec::len));
-    let fitting = create_memo(move |_| (height.get() / theme::current().row_height()) as usize);
+    let fitting = create_memo(move |_| (height.get() / row_height(&theme::current())) as usize);
     let last_first = move || count.get().saturating_sub(fitting.get());
     let first = create_memo(move |_| (scrolled.get() as usize).min(last_first()));
     let current = create_memo(move |_| current());
@@ -44,25 +54,27 @@ pub fn list<T: Clone + Default + PartialEq + 'static, V: IntoView + 'static>(
             let index = first.get() + slot;
             (index, items.with(|items| items.get(index).cloned().unwrap_or_default()))
         });
-        view(entry).themed(|style, theme| style.height(theme.row_height()).flex_shrink(0.0))
+        view(entry).themed(move |style, theme| style.height(row_height(theme)).flex_shrink(0.0))
     };
     let shown = create_memo(move |_| fitting.get().min(count.get()));
     let rows = dyn_stack(move || 0..shown.get(), |slot| *slot, slot)
         .style(|style| style.absolute().flex_col().width_full());
     let thumb = empty().pointer_events(|| false).themed(move |style, theme| {
         let per_row = height.get() / count.get().max(1) as f64;
+        // Among thousands of rows it would be too short to see.
+        let length = (shown.get() as f64 * per_row).max(theme.spacing.large);
         shown_if(style, last_first() > 0)
             .absolute()
             .inset_right(0.0)
-            .inset_top(first.get() as f64 * per_row)
-            .size(theme.spacing.scrollbar_width / 2.0, shown.get() as f64 * per_row)
+            .inset_top((first.get() as f64 * per_row).min(height.get() - length))
+            .size(theme.spacing.scrollbar_width / 2.0, length)
             .background(theme.colors.scrollbar)
     });
     column((rows, thumb)).on_resize(move |rect| height.set(rect.height())).on_event_stop(
         EventListener::PointerWheel,
         move |event| {
             if let Event::PointerWheel(wheel) = event {
-                let rows = wheel.delta.y / theme::untracked().row_height();
+                let rows = wheel.delta.y / row_height(&theme::untracked());
                 scrolled.set((scrolled.get_untracked() + rows).clamp(0.0, last_first() as f64));
             }
         },

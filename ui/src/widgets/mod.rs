@@ -9,6 +9,7 @@ mod label;
 mod line_editor;
 mod list;
 mod overlay;
+mod panel_parts;
 mod text_area;
 mod text_field;
 mod wrapped;
@@ -18,9 +19,12 @@ use floem::style::Style;
 use floem::view_tuple::ViewTuple;
 use floem::views::{Decorators, Empty, Stack, empty, h_stack, v_stack};
 pub use icon::{Icon, icon};
-pub use label::{Label, Text, Tone, explain, interface_family, label, paragraph, sentence};
-pub use list::list;
+pub use label::{
+    Label, Text, Tone, explain, interface_family, label, next_step, paragraph, sentence,
+};
+pub use list::{list, list_spaced};
 pub use overlay::{overlay, overlay_top};
+pub use panel_parts::{explanation, tab};
 pub use text_area::text_area;
 pub use text_field::{TextField, text_field};
 

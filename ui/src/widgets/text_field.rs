@@ -16,6 +16,9 @@ use super::{Themed, interface_family};
 use crate::clipboard::{self, Which};
 use crate::{text, theme};
 
+/// Stands for each byte of a hidden field's text.
+const BULLET: &str = "•";
+
 /// A field's state. Its owner hands it keys, since no view here relies on Floem's focus.
 #[derive(Clone, Copy)]
 pub struct TextField {
@@ -25,6 +28,7 @@ pub struct TextField {
     pub(super) active: RwSignal<bool>,
     /// Set if it takes several lines.
     pub(super) area: Option<Area>,
+    is_hidden: bool,
 }
 
 impl TextField {
@@ -34,7 +38,22 @@ impl TextField {
             preedit: scope.create_rw_signal(String::new()),
             active: scope.create_rw_signal(true),
             area: None,
+            is_hidden: false,
         }
+    }
+
+    /// Its text is neither shown nor copied.
+    pub fn hidden(scope: Scope) -> Self {
+        Self { is_hidden: true, ..Self::new(scope) }
+    }
+
+    /// What may be shown or read aloud. Tracked.
+    pub fn shown_text(&self) -> String {
+        self.disguise(self.text())
+    }
+
+    fn disguise(&self, text: String) -> String {
+        if self.is_hidden { BULLET.repeat(text.len()) } else { text }
     }
 
     /// Takes several lines, and is drawn by `text_area`.
@@ -106,6 +125,9 @@ impl TextField {
     }
 
     pub fn copy(&self) {
+        if self.is_hidden {
+            return;
+        }
         let selected = |editor: &LineEditor| editor.text()[editor.selection()].to_owned();
         clipboard::write(Which::Clipboard, self.editor.with_untracked(selected));
     }
@@ -228,7 +250,7 @@ impl View for FieldView {
     }
 
     fn event_before_children(&mut self, _cx: &mut EventCx, event: &Event) -> EventPropagation {
-        if let Event::PointerDown(press) = event {
+        if let (Event::PointerDown(press), false) = (event, self.field.is_hidden) {
             let offset = self.layout.hit_point(Point::new(press.pos.x + self.scrolled, 0.0)).index;
             self.field.editor.update(|editor| match press.count {
                 0 | 1 => editor.place(offset, press.modifiers.shift()),
@@ -248,7 +270,7 @@ impl View for FieldView {
         let (shown, color) = if shown.is_empty() {
             ((self.placeholder)(), theme.colors.muted)
         } else {
-            (shown, theme.colors.text)
+            (self.field.disguise(shown), theme.colors.text)
         };
         let family = [interface_family(&theme)];
         let attributes = Attrs::new()
@@ -260,10 +282,12 @@ impl View for FieldView {
         self.layout.set_text(&shown, AttrsList::new(attributes));
 
         let pen = theme.spacing.hairline;
-        let caret = self.layout.hit_position(editor.cursor() + preedit.len()).point.x.round();
+        let stride = if self.field.is_hidden { BULLET.len() } else { 1 };
+        let caret = (editor.cursor() + preedit.len()) * stride;
+        let caret = self.layout.hit_position(caret).point.x.round();
         let overflow = (self.layout.size().width + 2.0 * pen - size.width).max(0.0);
         self.scrolled = self.scrolled.min(overflow).max(caret + 2.0 * pen - size.width).min(caret);
-        let x = |offset| self.layout.hit_position(offset).point.x - self.scrolled;
+        let x = |offset: usize| self.layout.hit_position(offset * stride).point.x - self.scrolled;
         // The software renderer does not clip rectangles.
         let band = |from: f64, to: f64, top: f64| {
             Rect::new(from, top, to, size.height).abs().intersect(size.to_rect())

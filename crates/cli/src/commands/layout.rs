@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Read};
 use std::path::PathBuf;
 
-use lumbridge_api::v1;
+use lumbridge_api::{LOCAL_HOST, v1};
 use lumbridge_client::layout::{self, Revised};
 use lumbridge_core::{ConversationId, HostId, Problem, SessionId};
 use lumbridge_layout::{Command, Panel, Plan, Share};
@@ -15,10 +15,11 @@ use crate::failure::Outcome;
 use crate::output::{self, Tone};
 
 const MAX_PLAN_BYTES: u64 = 1024 * 1024;
+const EXAMPLE: &str = r#"write it as in [{"command": "open", "panel": "web"}]"#;
 
 #[derive(clap::Args)]
 #[command(after_help = "A PANEL is a session, a Markdown file if it has a / or ends in .md,\n\
-                        review:TASK for a task's changes, or chat:CONVERSATION.\n\
+                        review:TASK for a task's changes, plan:PROJECT, or chat:CONVERSATION.\n\
                         Where it is optional, the default is the selected panel.")]
 pub struct Layout {
     #[command(subcommand)]
@@ -112,15 +113,21 @@ impl From<Side> for lumbridge_layout::Side {
 }
 
 /// The runtime turns a session's name into its id, and fills in the host.
-fn panel(name: String) -> Result<Panel, Problem> {
+fn panel(name: String, host: &str) -> Result<Panel, Problem> {
     if let Some(task) = name.strip_prefix("review:") {
         return Ok(Panel::Review { task: task.to_owned() });
+    }
+    if let Some(project) = name.strip_prefix("plan:") {
+        return Ok(Panel::Plan { project: project.to_owned() });
     }
     if let Some(conversation) = name.strip_prefix("chat:") {
         return Ok(Panel::Chat(ConversationId::stored(conversation)));
     }
     if !name.contains('/') && !name.to_lowercase().ends_with(".md") {
         return Ok(Panel::Terminal(SessionId::stored(name)));
+    }
+    if !matches!(host, "" | LOCAL_HOST) {
+        return Ok(Panel::Markdown { host: HostId::stored(host), path: name });
     }
     let path =
         std::path::absolute(&name).map_err(|error| Problem::io(format!("find {name}"), &error))?;
@@ -130,48 +137,50 @@ fn panel(name: String) -> Result<Panel, Problem> {
     Ok(Panel::Markdown { host: HostId::stored(""), path })
 }
 
-impl TryFrom<Step> for Command {
-    type Error = Problem;
-
-    fn try_from(step: Step) -> Result<Self, Problem> {
+impl Step {
+    /// Its files are on `host`.
+    fn command(self, host: &str) -> Result<Command, Problem> {
+        let panel = |name| panel(name, host);
         let maybe = |name: Option<String>| name.map(panel).transpose();
         let share = |percent: Option<f64>| {
             percent.map(|percent| Share::new((percent * 10.0).round() as u32)).transpose()
         };
-        Ok(match step {
-            Step::Open { panel: name } => Self::Open { panel: panel(name)? },
-            Step::Split { panel: name, side, beside } => {
-                Self::Split { panel: panel(name)?, beside: maybe(beside)?, side: side.into() }
+        Ok(match self {
+            Self::Open { panel: name } => Command::Open { panel: panel(name)? },
+            Self::Split { panel: name, side, beside } => {
+                Command::Split { panel: panel(name)?, beside: maybe(beside)?, side: side.into() }
             }
-            Step::Move { panel, side, beside } => {
-                Self::Move { panel: maybe(panel)?, beside: maybe(beside)?, side: side.into() }
+            Self::Move { panel, side, beside } => {
+                Command::Move { panel: maybe(panel)?, beside: maybe(beside)?, side: side.into() }
             }
-            Step::Resize { panel, width, height } => {
-                Self::Resize { panel: maybe(panel)?, width: share(width)?, height: share(height)? }
-            }
-            Step::Balance {} => Self::Balance,
-            Step::Select { panel: name } => Self::Select { panel: panel(name)? },
-            Step::Zoom { panel, off } => Self::Zoom { panel: maybe(panel)?, zoomed: !off },
-            Step::Detach { panel } => Self::Detach { panel: maybe(panel)? },
-            Step::Reattach { panel: name } => Self::Reattach { panel: panel(name)? },
+            Self::Resize { panel, width, height } => Command::Resize {
+                panel: maybe(panel)?,
+                width: share(width)?,
+                height: share(height)?,
+            },
+            Self::Balance {} => Command::Balance,
+            Self::Select { panel: name } => Command::Select { panel: panel(name)? },
+            Self::Zoom { panel, off } => Command::Zoom { panel: maybe(panel)?, zoomed: !off },
+            Self::Detach { panel } => Command::Detach { panel: maybe(panel)? },
+            Self::Reattach { panel: name } => Command::Reattach { panel: panel(name)? },
         })
     }
 }
 
 impl Layout {
     pub async fn run(self, context: &Context) -> Outcome {
+        let host = context.client.host().unwrap_or_default();
         let plan = match self.verb {
             None | Some(Verb::Show) => return show(context).await,
-            Some(Verb::Step(step)) => vec![step.try_into()?],
-            Some(Verb::Apply { file }) => read_plan(file)?,
+            Some(Verb::Step(step)) => vec![step.command(host)?],
+            Some(Verb::Apply { file }) => read_plan(file, host)?,
         };
         let revision = layout::apply(context.connect().await?, context.request_id(), plan).await?;
         if context.json { output::json(&json!({ "revision": revision })) } else { Ok(()) }
     }
 }
 
-fn read_plan(file: Option<PathBuf>) -> Result<Plan, Problem> {
-    let example = r#"write it as in [{"command": "open", "panel": "web"}]"#;
+fn read_plan(file: Option<PathBuf>, host: &str) -> Result<Plan, Problem> {
     let source: Box<dyn Read> = match file.filter(|path| path.as_os_str() != "-") {
         Some(path) => {
             let failed = |error| Problem::io(format!("read {}", path.display()), &error);
@@ -179,25 +188,30 @@ fn read_plan(file: Option<PathBuf>) -> Result<Plan, Problem> {
         }
         None if std::io::stdin().is_terminal() => {
             return Err(
-                Problem::invalid("give a plan, in a file or on standard input").hint(example)
+                Problem::invalid("give a plan, in a file or on standard input").hint(EXAMPLE)
             );
         }
         None => Box::new(std::io::stdin()),
     };
     let mut text = String::new();
     (source.take(MAX_PLAN_BYTES + 1).read_to_string(&mut text)).map_err(|error| {
-        Problem::invalid(format!("cannot read the plan: {error}")).hint(example)
+        Problem::invalid(format!("cannot read the plan: {error}")).hint(EXAMPLE)
     })?;
     if text.len() as u64 > MAX_PLAN_BYTES {
         return Err(Problem::invalid("the plan is over 1 MiB").hint("apply it in parts"));
     }
+    parse_plan(&text, host)
+}
+
+/// Its files are on `host`.
+pub fn parse_plan(text: &str, host: &str) -> Result<Plan, Problem> {
     let steps: Vec<Step> =
         serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
-            Problem::invalid(format!("the plan is not valid: {error}")).hint(example)
+            Problem::invalid(format!("the plan is not valid: {error}")).hint(EXAMPLE)
         })?;
     let count = steps.len();
     let read = |(index, step): (usize, Step)| {
-        Command::try_from(step).map_err(|problem| Command::blame(problem, index, count))
+        step.command(host).map_err(|problem| Command::blame(problem, index, count))
     };
     steps.into_iter().enumerate().map(read).collect()
 }
@@ -215,6 +229,7 @@ fn describe<'a>(
     panel: &'a Panel,
     sessions: &'a [v1::Session],
     tasks: &'a [v1::Task],
+    projects: &'a [v1::Project],
 ) -> (&'static str, &'a str, &'a str) {
     let named = |kind, id: &'a str| {
         let session = sessions.iter().find(|session| shows(panel, session));
@@ -223,11 +238,29 @@ fn describe<'a>(
     match panel {
         Panel::Terminal(id) => named("terminal", id.as_str()),
         Panel::Chat(id) => named("chat", id.as_str()),
+        Panel::Plan { project: id } => {
+            ("plan", id, projects.iter().find(|one| one.id == *id).map_or(id, |one| &one.name))
+        }
         Panel::Review { task: id } => {
             ("review", id, tasks.iter().find(|task| task.id == *id).map_or(id, |task| &task.name))
         }
         Panel::Markdown { path, .. } => ("markdown", path, path.rsplit('/').next().unwrap_or(path)),
     }
+}
+
+/// The name of a panel's host, where that is known.
+fn host_of<'a>(
+    panel: &Panel,
+    (sessions, tasks, hosts): (&'a [v1::Session], &'a [v1::Task], &'a [v1::Host]),
+) -> Option<&'a str> {
+    Some(match panel {
+        Panel::Review { task } => &tasks.iter().find(|one| one.id == *task)?.host,
+        Panel::Markdown { host, .. } => hosts
+            .iter()
+            .find(|one| one.host_id == host.as_str())
+            .map_or(LOCAL_HOST, |one| &one.name),
+        _ => &sessions.iter().find(|session| shows(panel, session))?.host,
+    })
 }
 
 fn percent(share: Share) -> Value {
@@ -244,11 +277,22 @@ async fn show(context: &Context) -> Outcome {
         api.tasks().list(request).await
     });
     let tasks = list.await?.tasks;
+    let list = context
+        .client
+        .call(v1::ListProjectsRequest {}, async |api, request| api.projects().list(request).await);
+    let projects = list.await?.projects;
+    let list = context
+        .client
+        .call(v1::ListHostsRequest {}, async |api, request| api.hosts().list(request).await);
+    // A lesser token sees no other host.
+    let hosts = list.await.map(|list| list.hosts).unwrap_or_default();
     let (mut columns, mut rows) = (Vec::new(), Vec::new());
     for (column, number) in layout.columns().iter().zip(1..) {
         let mut panels = Vec::new();
         for tile in &column.tiles {
-            let (kind, id, name) = describe(&tile.panel, &sessions, &tasks);
+            let (kind, id, name) = describe(&tile.panel, &sessions, &tasks, &projects);
+            let host = host_of(&tile.panel, (&sessions, &tasks, &hosts));
+            let place = host.filter(|&host| host != LOCAL_HOST).map(|host| format!(" on {host}"));
             let (selected, height) = (layout.selected() == Some(&tile.panel), percent(tile.height));
             let state = match (selected, layout.is_zoomed()) {
                 (true, true) => "zoomed",
@@ -258,12 +302,12 @@ async fn show(context: &Context) -> Outcome {
             rows.push(vec![
                 (format!("{number}"), Tone::Plain),
                 (name.to_owned(), Tone::Plain),
-                (kind.to_owned(), Tone::Quiet),
+                (kind.to_owned() + &place.unwrap_or_default(), Tone::Quiet),
                 (format!("{}%", percent(column.width)), Tone::Plain),
                 (format!("{height}%"), Tone::Plain),
                 (state.to_owned(), Tone::Good),
             ]);
-            panels.push(json!({ "kind": kind, "id": id, "name": name, "height": height, "selected": selected }));
+            panels.push(json!({ "kind": kind, "id": id, "name": name, "host": host, "height": height, "selected": selected }));
         }
         columns.push(json!({ "width": percent(column.width), "panels": panels }));
     }
