@@ -32,7 +32,7 @@ test-agents:
 	tests/install-agents.sh $(or $(CARGO_TARGET_DIR),target)/agents $(AGENTS)
 	cargo test --locked --package lumbridge --no-default-features --test e2e -- \
 		--ignored --test-threads 1 --nocapture \
-		$(foreach tests,real_agents real_agents_in_chat real_agents_in_tasks,$(addprefix $(tests)::,$(or $(AGENTS),'')))
+		$(foreach tests,real_agents real_agents_in_chat real_agents_in_sandbox real_agents_in_tasks real_agents_over_mcp real_agents_usage,$(addprefix $(tests)::,$(or $(AGENTS),'')))
 
 lint:
 	@$(PACKAGES) build lint

@@ -20,6 +20,7 @@ mod subjects;
 mod support;
 mod tasks;
 mod terminals;
+mod usage;
 mod viewer;
 #[cfg(feature = "window")]
 mod window;
@@ -35,6 +36,7 @@ const PARTS: &[(&str, fn())] = &[
     ("review", review::all),
     ("conflicts", conflicts::flagging),
     ("jobs", jobs::dispatch),
+    ("usage", usage::backlog),
     ("remote", remote::all),
     ("sandbox", sandbox::launches),
     #[cfg(feature = "window")]

@@ -26,6 +26,7 @@ mod real_agents_in_chat;
 mod real_agents_in_sandbox;
 mod real_agents_in_tasks;
 mod real_agents_over_mcp;
+mod real_agents_usage;
 mod review;
 #[cfg(target_os = "linux")]
 mod sandbox;
@@ -35,5 +36,6 @@ mod storage;
 mod support;
 mod tasks;
 mod terminal_agents;
+mod usage;
 #[cfg(feature = "window")]
 mod window;

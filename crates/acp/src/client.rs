@@ -111,6 +111,9 @@ pub struct Client {
     complaints: u8,
     /// The line that is being read lost its start.
     torn: bool,
+    /// A server's name, and a variable for it that must not be stored.
+    #[serde(skip)]
+    pub(crate) private_variable: Option<(String, Value)>,
     #[serde(skip)]
     lines: Lines,
     #[serde(skip)]
@@ -130,6 +133,12 @@ impl Client {
 
     pub fn restore(checkpoint: &[u8]) -> Option<Self> {
         serde_json::from_slice(checkpoint).ok()
+    }
+
+    /// Adds a variable to one MCP server's, and to no checkpoint. Give it again after a restore.
+    pub fn lend_variable(&mut self, server: &str, name: &str, value: &str) {
+        let variable = serde_json::json!({ "name": name, "value": value });
+        self.private_variable = Some((server.to_owned(), variable));
     }
 
     /// How much of the run's output it has taken.

@@ -96,7 +96,14 @@ impl Client {
     }
 
     fn place(&self) -> Value {
-        json!({ "cwd": self.setup.cwd, "mcpServers": self.setup.mcp_servers })
+        let mut servers = self.setup.mcp_servers.clone();
+        if let Some((name, variable)) = &self.private_variable
+            && let Some(server) = servers.iter_mut().find(|server| server["name"] == *name)
+            && let Some(variables) = server["env"].as_array_mut()
+        {
+            variables.push(variable.clone());
+        }
+        json!({ "cwd": self.setup.cwd, "mcpServers": servers })
     }
 
     fn create(&mut self) {

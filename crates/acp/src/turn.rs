@@ -155,6 +155,7 @@ impl Client {
                 input_tokens: count("inputTokens"),
                 output_tokens: count("outputTokens"),
                 cached_tokens: count("cachedReadTokens").saturating_add(count("cachedWriteTokens")),
+                cache_write_tokens: count("cachedWriteTokens"),
                 ..Usage::default()
             }));
         }

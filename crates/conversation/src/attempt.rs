@@ -41,9 +41,12 @@ pub struct Attempt {
     pub accepted_at: Millis,
     /// The attempt that it edits or resends.
     pub replaces: Option<AttemptId>,
-    /// The attempt that took over when its outcome was unknown.
+    /// The attempt that took over when its outcome was unknown, or a limit ended it.
     #[serde(default)]
     pub resent_as: Option<AttemptId>,
+    /// It failed at the provider's limit.
+    #[serde(default)]
+    pub limited: bool,
     /// Set at dispatch: the transcript's entry that has what was sent.
     pub entry: Option<u64>,
     pub confirmed: bool,

@@ -160,14 +160,33 @@ pub struct Selector {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
-    /// In an event, these three are added to the conversation's totals.
+    /// In an event, these four are added to the conversation's totals.
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub cached_tokens: u64,
+    /// The part of `cached_tokens` that was written to the cache.
+    pub cache_write_tokens: u64,
     /// In an event, these replace the last values if they are set.
     pub context_used: Option<u64>,
     pub context_size: Option<u64>,
     pub cost: Option<Cost>,
+    /// In an event, these replace the last ones unless there are none.
+    pub windows: Vec<QuotaWindow>,
+    /// When they last changed, since an idle agent repeats what it last heard. Unused in an event.
+    pub windows_at: crate::Millis,
+}
+
+/// How much of one of the provider's quotas is used.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct QuotaWindow {
+    /// Such as `5h`, or `7d opus` for one model's.
+    pub name: String,
+    /// 0 if unknown.
+    pub minutes: u32,
+    /// Nothing if the provider names no ceiling.
+    pub used_percent: Option<f64>,
+    pub resets_at: Option<crate::Millis>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -132,6 +132,21 @@ pub struct Conversation {
     pub efforts: Selector,
     pub commands: Vec<Offer>,
     pub usage: Usage,
+    /// How often the model has called tools. Calls that it made together count once.
+    pub turns: u64,
+    /// Nothing has ended or been said since the newest call began.
+    pub(crate) calling: bool,
+
+    /// Set while the queue is parked.
+    pub limit: Option<crate::Limit>,
+    /// The user chose to have an attempt that a limit ends queued again.
+    pub resends_after_limit: bool,
+    /// What the provider has said in this turn.
+    pub(crate) refusal: Option<crate::Refusal>,
+    /// How many turns in a row it has refused.
+    pub(crate) refusals: u32,
+    /// The user has gone on past a full window that resets by then.
+    pub(crate) passed_until: Millis,
 }
 
 impl Conversation {

@@ -135,6 +135,8 @@ pub enum Event {
     Model(String),
     Commands(Vec<Offer>),
     Usage(Usage),
+    /// The provider has refused a request at its limit. If the turn now fails, the queue parks.
+    Limit(crate::Refusal),
     /// The provider's id for the conversation, which the next resume is given. Empty forgets it.
     ProviderSession(String),
     Continuity(Continuity),

@@ -7,7 +7,7 @@ use crate::guard::Guard;
 use crate::transcript::MESSAGE_BYTES;
 use crate::{
     Action, AgentState, AttemptState, Change, Conversation, Effect, Effects, Entry, Event,
-    Evidence, Offer, Outcome, Selector, Step, ToolCall, ToolUpdate, Usage, Voice, clean,
+    Evidence, Offer, Outcome, Progress, Selector, Step, ToolCall, ToolUpdate, Usage, Voice, clean,
 };
 
 const RECENT_STEPS: usize = 8;
@@ -15,6 +15,7 @@ const RECENT_STEPS: usize = 8;
 const RECENT_TOOLS: usize = 128;
 /// For plans, modes, models and commands. The rest are dropped.
 const MAX_LISTED: usize = 512;
+const MAX_WINDOWS: usize = 16;
 const NOTICE_BYTES: usize = 4096;
 
 impl Conversation {
@@ -25,6 +26,7 @@ impl Conversation {
         if is_current {
             let before = self.trouble.clone();
             events.into_iter().for_each(|event| self.apply(event, effects));
+            self.close_limit_dialog(effects);
             match self.trouble.clone() {
                 same if same == before => {}
                 None => self.outdate("the agent can work again", effects),
@@ -92,7 +94,11 @@ impl Conversation {
             Event::Mode(mode) => self.modes.current = clean::summary(&mode),
             Event::Model(model) => self.models.current = clean::summary(&model),
             Event::Commands(commands) => self.commands = cleaned(commands),
-            Event::Usage(usage) => self.usage.add(usage),
+            Event::Usage(usage) => {
+                self.usage.add(usage, effects.now);
+                self.usage.windows.clone().iter().for_each(|window| self.heed(window, effects));
+            }
+            Event::Limit(refusal) => self.refusal = Some(refusal),
             Event::ProviderSession(id) => {
                 self.provider_session = Some(id).filter(|id| !id.is_empty())
             }
@@ -114,6 +120,8 @@ impl Conversation {
         effects: &mut Effects,
     ) {
         let evidence = evidence.cleaned();
+        let is_refused = outcome == Outcome::Failed && self.is_refused(&evidence.detail);
+        let mut to_resend = None;
         if let Some(id) = attempt {
             let is_news = |it: &&mut crate::Attempt| {
                 (it.id == id || Guard::Correlation.is_removed()) && it.state != outcome.into()
@@ -124,8 +132,10 @@ impl Conversation {
                 effects.push(Effect::Closed { item: id.to_string(), outcome });
             }
             (attempt.state, attempt.decided_at) = (outcome.into(), effects.now);
-            (attempt.evidence, attempt.cancelling) = (evidence.clone(), false);
+            let is_wanted = !std::mem::take(&mut attempt.cancelling);
+            (attempt.evidence, attempt.limited) = (evidence.clone(), is_refused);
             attempt.confirmed |= outcome == Outcome::Completed;
+            to_resend = (is_refused && is_wanted).then(|| attempt.clone());
             effects.push(Effect::Attempt(attempt.clone()));
             self.current.take_if(|_| outcome != Outcome::Unknown);
             // Neither may reach the agent now: one would run unwatched, the other stop a later turn.
@@ -135,7 +145,17 @@ impl Conversation {
 
         self.add(Entry::TurnEnd(outcome, evidence.clone()), effects);
         let words = std::mem::take(&mut self.last_words);
+        if outcome == Outcome::Completed {
+            self.refusals = 0;
+            // An answer shows that the provider takes prompts again, whatever it said.
+            self.limit.take_if(|limit| limit.refused && !words.is_empty());
+        }
         match outcome {
+            Outcome::Failed if is_refused => {
+                self.park(&evidence.detail, to_resend, effects);
+                let stays = self.due_again().is_none();
+                self.finish("Usage limit reached", evidence.detail, stays, effects);
+            }
             // With more to do, it does not need the user yet.
             Outcome::Completed if self.queue.is_empty() => {
                 self.finish("Finished", clean::summary(&words), false, effects);
@@ -143,11 +163,13 @@ impl Conversation {
             Outcome::Failed => self.finish("Failed", evidence.detail, true, effects),
             _ => {}
         }
+        self.refusal.take_if(|_| outcome != Outcome::Unknown);
     }
 
     fn say(&mut self, voice: Voice, text: &str, effects: &mut Effects) {
         let text = clean::lines(text);
         let mut rest = text.as_str();
+        self.calling = false;
         while !rest.is_empty() {
             let (piece, after) = rest.split_at(rest.floor_char_boundary(MESSAGE_BYTES));
             let open = self.open_message.filter(|open| open.voice == voice);
@@ -172,6 +194,9 @@ impl Conversation {
     fn use_tool(&mut self, mut update: ToolUpdate, effects: &mut Effects) {
         update.id.truncate(update.id.floor_char_boundary(256));
         let known = self.tools.iter().rposition(|(id, _)| *id == update.id);
+        self.turns += u64::from(known.is_none() && !self.calling);
+        let is_over = matches!(update.progress, Some(Progress::Completed | Progress::Failed));
+        self.calling = !is_over && (self.calling || known.is_none());
         let is_latest = known.is_some_and(|index| index + 1 == self.tools.len());
         if let Some(title) = update.title.as_deref().filter(|_| known.is_none() || is_latest) {
             // Agents name a call loosely at first, and again once they have its arguments.
@@ -218,7 +243,13 @@ impl Selector {
 }
 
 impl Usage {
-    fn add(&mut self, more: Self) {
+    fn add(&mut self, mut more: Self, now: crate::Millis) {
+        more.windows.retain(|window| window.used_percent.is_none_or(f64::is_finite));
+        more.windows.truncate(MAX_WINDOWS);
+        if !more.windows.is_empty() && more.windows != self.windows {
+            (self.windows, self.windows_at) = (more.windows, now);
+        }
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
         self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);

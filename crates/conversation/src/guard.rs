@@ -12,6 +12,10 @@ pub enum Guard {
     Correlation,
     /// An answer closes its question.
     OneAnswer,
+    /// Nothing is dispatched between a provider's limit and its reset.
+    Parking,
+    /// An attempt that a limit ended is resent only if the user chose that.
+    ResendByChoice,
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ mod conversation;
 mod event;
 mod evidence;
 mod guard;
+mod limit;
 mod prompts;
 mod questions;
 #[cfg(test)]
@@ -18,6 +19,7 @@ pub use attempt::{Attempt, AttemptState};
 pub use content::*;
 pub use conversation::{Conversation, Effect, Effects, Finished, Millis, Step};
 pub use event::*;
+pub use limit::{Limit, Refusal, WAIT_FOR_RESET};
 pub use prompts::{MAX_QUEUED, NewAttempt};
 pub use questions::{OpenQuestion, Reply};
 pub use transcript::{Change, Entry};

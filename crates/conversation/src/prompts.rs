@@ -71,7 +71,18 @@ impl Conversation {
     }
 
     pub fn accept(&mut self, new: NewAttempt, effects: &mut Effects) -> Result<(), Problem> {
-        self.insert(self.queue.len(), new, None, effects)
+        self.insert(self.queue.len(), new, None, effects)?;
+        self.close_limit_dialog(effects);
+        Ok(())
+    }
+
+    fn require_room(&self) -> Result<(), Problem> {
+        if self.queue.len() >= MAX_QUEUED {
+            let message = format!("the queue already has {MAX_QUEUED} prompts");
+            return Err(Problem::new(ProblemKind::Exhausted, message)
+                .hint("withdraw some, or wait for the agent"));
+        }
+        Ok(())
     }
 
     fn insert(
@@ -81,11 +92,7 @@ impl Conversation {
         replaces: Option<&Attempt>,
         effects: &mut Effects,
     ) -> Result<(), Problem> {
-        if self.queue.len() >= MAX_QUEUED {
-            let message = format!("the queue already has {MAX_QUEUED} prompts");
-            return Err(Problem::new(ProblemKind::Exhausted, message)
-                .hint("withdraw some, or wait for the agent"));
-        }
+        self.require_room()?;
         self.accepted += 1;
         let named = prompt.attachments.first().filter(|_| prompt.text.is_empty());
         let attempt = Attempt {
@@ -96,6 +103,7 @@ impl Conversation {
             accepted_at: effects.now,
             replaces: replaces.map(|old| old.id.clone()),
             resent_as: None,
+            limited: false,
             entry: None,
             confirmed: false,
             cancelling: false,
@@ -205,7 +213,8 @@ impl Conversation {
         Ok(())
     }
 
-    /// A new attempt of one that was dispatched. If that one held the queue, this one goes first.
+    /// A new attempt of one that was dispatched. If that one held or parked the queue, this one
+    /// goes first.
     pub fn resend(
         &mut self,
         old: &Attempt,
@@ -213,8 +222,10 @@ impl Conversation {
         effects: &mut Effects,
     ) -> Result<(), Problem> {
         old.require_dispatched()?;
+        self.require_room()?;
         if old.state != OutcomeUnknown {
-            return self.insert(self.queue.len(), new, Some(old), effects);
+            let index = if self.succeed(old, &new, effects) { 0 } else { self.queue.len() };
+            return self.insert(index, new, Some(old), effects);
         }
         self.give_up(old, Some(new.id.clone()), effects)?;
         self.insert(0, new, Some(old), effects)
@@ -224,6 +235,7 @@ impl Conversation {
     pub fn due(&self) -> Option<&AttemptId> {
         let free =
             self.live && self.ready && (self.current.is_none() || Guard::OneAtATime.is_removed());
+        let free = free && (self.limit.is_none() || Guard::Parking.is_removed());
         self.queue.first().filter(|first| free && first.state == Queued).map(|first| &first.id)
     }
 
@@ -251,6 +263,7 @@ impl Conversation {
         effects.push(Effect::DropPayload(attempt.id.clone()));
         effects.push(Effect::Attempt(attempt.clone()));
         self.last_words.clear();
+        self.refusal = None;
         self.outdate("the next turn has begun", effects);
         self.order(Action::Prompt(attempt.id.clone(), index), prompt, effects);
         self.current = Some(attempt);

@@ -102,7 +102,7 @@ impl Conversation {
         let has_next = self.current.is_none() && !self.queue.is_empty() && self.holder().is_none();
         let is_told =
             self.trouble.is_some() || self.questions.iter().any(|it| it.question.key != STALL);
-        self.live && !self.ready && has_next && !is_busy && !is_told
+        self.live && !self.ready && has_next && !is_busy && !is_told && self.limit.is_none()
     }
 
     pub fn shows_stall(&self) -> bool {

@@ -26,6 +26,10 @@ pub async fn findings(service: &ControlService) -> Vec<Finding> {
     findings.extend(service.harnesses.findings().await);
     findings.push(service.usage.finding());
     findings.extend(service.gates.findings().await);
+    if service.home.halt_marker().exists() {
+        let halted = "all unattended work is halted, until `lumbridge stop --clear`";
+        findings.push(Finding::new("jobs", Ok(halted.into())));
+    }
     findings.extend(service.hosts.findings());
     findings
 }

@@ -9,8 +9,9 @@ use lumbridge_core::{ConversationId, Problem, text};
 use lumbridge_home::private_folder;
 use ring::digest::{SHA256, digest};
 
-use super::Conversations;
+use super::{Conversations, Launching};
 use crate::rpc::blocking;
+use crate::sessions::Sandboxed;
 
 /// Less than any file system allows.
 const NAME_BYTES: usize = 200;
@@ -45,6 +46,18 @@ fn write(folder: &Path, name: &str, data: &[u8]) -> std::io::Result<()> {
 impl Conversations {
     fn attachments_of(&self, id: &ConversationId) -> PathBuf {
         self.home.data().join("attachments").join(id.as_str())
+    }
+
+    /// One that shows the agent its attachments, also those that come later.
+    pub(super) fn sandbox_for(&self, launching: &Launching) -> Result<Sandboxed, Problem> {
+        let (agent, folder) = (&launching.agent, self.attachments_of(&launching.conversation));
+        private_folder(&folder)
+            .map_err(|error| Problem::io(format!("make {}", folder.display()), &error))?;
+        Ok(Sandboxed {
+            harness: if agent.command.is_some() { String::new() } else { agent.harness.clone() },
+            readable: vec![folder.to_string_lossy().into_owned()],
+            ..Sandboxed::default()
+        })
     }
 
     pub(super) async fn upload(

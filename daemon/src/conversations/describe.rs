@@ -27,7 +27,8 @@ pub fn conversation(
         host_id: host.to_string(),
         host: LOCAL_HOST.to_owned(),
         harness: record.agent.harness.clone(),
-        chat: record.agent.chat,
+        // A headless agent has no terminal to show either.
+        chat: record.agent.chat || record.agent.unattended,
         task_id: record.task_id.clone(),
         project_id: record.project_id.clone(),
         session_id: record.run.session.to_string(),
@@ -67,6 +68,10 @@ pub fn conversation(
         by_hand: record.run.by_hand,
         created_at: record.created_at,
         lost: record.run.lost,
+        profile: record.agent.profile().to_owned(),
+        limit: it.limit.as_ref().map(super::describe_limit),
+        resends_after_limit: it.resends_after_limit,
+        role: record.agent.role.to_string(),
     }
 }
 
@@ -201,6 +206,13 @@ fn usage(usage: &Usage) -> v1::AgentUsage {
         context_size: usage.context_size,
         cost: usage.cost.as_ref().map(|cost| cost.amount),
         currency: usage.cost.as_ref().map(|cost| cost.currency.clone()).unwrap_or_default(),
+        cache_write_tokens: usage.cache_write_tokens,
+        windows: (usage.windows.iter().cloned())
+            .map(|lumbridge_conversation::QuotaWindow { name, minutes, used_percent, resets_at }| {
+                v1::AgentWindow { name, minutes, used_percent, resets_at }
+            })
+            .collect(),
+        windows_at: usage.windows_at,
     }
 }
 

@@ -8,14 +8,18 @@ use super::record::{self, encode};
 use crate::store::problem;
 
 /// Above a prompt's limit, so that text that is too long to send can be cut down after a crash.
-const MAX_DRAFT_BYTES: usize = 8 * MAX_PROMPT_BYTES;
+pub const MAX_DRAFT_BYTES: usize = 8 * MAX_PROMPT_BYTES;
 const HISTORY_PROMPTS: u32 = 100;
+
+pub fn draft_is_too_long() -> Problem {
+    Problem::invalid("the draft is too long to keep")
+        .hint("put the text in a file, and name or attach that")
+}
 
 pub async fn save(pool: &SqlitePool, id: &ConversationId, draft: &Prompt) -> Result<(), Problem> {
     let json = encode(draft)?;
     if draft.text.len() > MAX_DRAFT_BYTES || json.len() > 8 * MAX_DRAFT_BYTES {
-        return Err(Problem::invalid("the draft is too long to keep")
-            .hint("put the text in a file, and name or attach that"));
+        return Err(draft_is_too_long());
     } else if *draft == Prompt::default() {
         return clear(&mut *pool.acquire().await.map_err(problem)?, id).await;
     }

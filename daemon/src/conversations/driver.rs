@@ -19,6 +19,11 @@ pub trait AgentDriver: Send + Sync + 'static {
     /// Says how to start or resume the agent, or why it cannot be. Nothing is recorded yet.
     fn plan<'a>(&'a self, launching: &'a Launching) -> BoxFuture<'a, Result<LaunchPlan, Problem>>;
 
+    /// Whether the harness has the form that this driver speaks to.
+    fn runs<'a>(&'a self, _harness: &'a str) -> BoxFuture<'a, bool> {
+        Box::pin(async { true })
+    }
+
     /// Follows the agent until it has gone and all that it left has been read, and then says why
     /// it went, if the exit status does not. A new runtime calls this again for each conversation
     /// that was live, even if its session has ended since. If the runtime stops, whatever this
@@ -29,6 +34,7 @@ pub trait AgentDriver: Send + Sync + 'static {
 pub struct AgentDrivers {
     pub terminal: Arc<dyn AgentDriver>,
     pub chat: Arc<dyn AgentDriver>,
+    pub headless: Arc<dyn AgentDriver>,
 }
 
 /// Which agent a conversation is with. It is stored.
@@ -38,11 +44,26 @@ pub struct AgentSpec {
     /// A manifest's name, or the name of `command`.
     pub harness: String,
     pub chat: bool,
+    /// The dispatcher or a gate runs it, and nobody watches. Unless it is a chat, it is headless.
+    pub unattended: bool,
     /// An ACP agent that has no manifest.
     pub command: Option<String>,
     /// The user's own, after `--`.
     pub arguments: Vec<String>,
+    /// Empty for the harness's own.
+    pub profile: String,
+    /// Where its last launch kept its login and transcripts.
+    pub account_folder: Option<String>,
     pub cwd: String,
+    /// Once it has launched, what it got. Until then, nothing leaves it to the task and the project.
+    pub sandbox: Option<bool>,
+    pub role: lumbridge_core::access::Role,
+}
+
+impl AgentSpec {
+    pub fn profile(&self) -> &str {
+        if self.profile.is_empty() { &self.harness } else { &self.profile }
+    }
 }
 
 pub struct Launching {
@@ -60,6 +81,8 @@ pub struct Launching {
     pub mode: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
+    /// Beside the manifest's: `lumbridge mcp`, and those of the project's packs.
+    pub mcp_servers: super::McpServers,
     /// All of the caller's variables. Empty for a caller that gave none.
     pub caller_env: BTreeMap<String, String>,
 }

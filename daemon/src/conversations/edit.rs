@@ -118,7 +118,8 @@ impl Edit {
             record::delete(transaction, id.as_str()).await?;
         } else {
             self.record.save(transaction, id, self.conversations.store.host_id()).await?;
-            transcript::write(transaction, id, self.record.revision, &self.effects).await?;
+            let mask = self.conversations.sessions.mask_of(self.record.run.session.as_str());
+            transcript::write(transaction, id, self.record.revision, &self.effects, &mask).await?;
         }
         if let Some(cursor) = &self.cursor {
             record::save_cursor(transaction, id, cursor).await?;

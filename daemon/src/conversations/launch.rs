@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use lumbridge_api::v1;
 use lumbridge_conversation::{Continuity, Conversation, NewAttempt, Prompt};
-use lumbridge_core::access::Principal;
+use lumbridge_core::access::{Principal, Role};
 use lumbridge_core::{AttemptId, ConversationId, Problem, SessionId, text};
 use lumbridge_screen::Size;
 
@@ -30,6 +30,7 @@ impl Conversations {
     pub(super) async fn start(
         self,
         request: v1::StartAgentRequest,
+        commission: super::Commission,
         receipt: Receipt,
     ) -> Result<v1::StartAgentResponse, Problem> {
         let size = request.size.map_or(Ok(Size::DEFAULT), Size::try_from)?;
@@ -39,21 +40,31 @@ impl Conversations {
         let first = (!first.text.is_empty()).then(|| NewAttempt::new(AttemptId::generate(), first));
         let first = first.transpose()?;
         let task = self.task_for(&request.task, &request.cwd)?;
+        let mut asked = agent_spec(&request, task.as_ref())?;
+        if asked.profile.is_empty() && asked.command.is_none() {
+            asked.profile = self.profiles.preferred(&asked.harness);
+        }
+        let (role, unattended) = (commission.role.unwrap_or(asked.role), commission.unattended);
         let launching = Launching {
-            conversation: ConversationId::generate(),
+            conversation: commission.id,
             session: SessionId::generate(),
-            agent: agent_spec(&request, task.as_ref())?,
+            agent: AgentSpec { role, unattended, ..asked },
             resume: Some(request.resume).filter(|id| !id.is_empty()),
             has_transcript: false,
             has_queue: false,
             mode: None,
             model: None,
             effort: None,
+            mcp_servers: Default::default(),
             caller_env: request.caller_env,
         };
-        let prepared = self.prepare(launching, task.as_ref()).await?;
+        let mut prepared = self.prepare(launching, task.as_ref()).await?;
+        prepared.spec.secrets.extend(request.secrets);
         let Launching { conversation: id, session, agent: spec, .. } = &prepared.launching;
         let mut record = new_record(id, spec.clone(), session, task.as_ref())?;
+        record.project_id = self.project_of(task.as_ref(), spec)?;
+        record.conversation.resends_after_limit =
+            request.resend_after_limit.unwrap_or(self.settings.load().config.prompts.resend_after_limit);
         let number_name = given_name.is_none();
         record.name = given_name.unwrap_or(record.name);
         // Until it is committed, this keeps it out of sight.
@@ -82,9 +93,25 @@ impl Conversations {
         caller_env: CallerEnv,
         receipt: Receipt,
     ) -> Result<v1::ResumeAgentResponse, Problem> {
+        if agent.read(|record| record.agent.unattended) {
+            return Err(Problem::refused(format!("{} runs unattended", agent.label()))
+                .hint("the dispatcher starts it for each job; `lumbridge job requeue` runs one again"));
+        }
+        self.relaunch(agent, caller_env, receipt).await
+    }
+
+    pub(super) async fn relaunch(
+        self,
+        agent: Arc<Agent>,
+        caller_env: CallerEnv,
+        receipt: Receipt,
+    ) -> Result<v1::ResumeAgentResponse, Problem> {
         let _verb = agent.verb.lock().await;
         self.require_ended(&agent).await?;
-        let record = agent.read(Record::clone);
+        let mut record = agent.read(Record::clone);
+        if record.agent.unattended {
+            (record.conversation.provider_session, record.conversation.has_messages) = (None, false);
+        }
         let task = (!record.task_id.is_empty()).then(|| self.usable_task(&record.task_id));
         let task = task.transpose()?;
         let own = self.sessions.get(record.run.session.as_str()).filter(|_| !record.run.by_hand);
@@ -102,6 +129,7 @@ impl Conversations {
                 .or(Some(record.conversation.modes.current).filter(|id| !id.is_empty())),
             effort: Some(record.conversation.efforts.current).filter(|id| !id.is_empty()),
             model: Some(record.conversation.models.current).filter(|id| !id.is_empty()),
+            mcp_servers: Default::default(),
             caller_env,
         };
         let prepared = self.prepare(launching, task.as_ref()).await?;
@@ -177,20 +205,27 @@ impl Conversations {
 
     async fn prepare(
         &self,
-        launching: Launching,
+        mut launching: Launching,
         task: Option<&v1::Task>,
     ) -> Result<Prepared, Problem> {
         self.store.require_space()?;
-        let plan = self.driver(&launching.agent)?.plan(&launching).await?;
+        let project = self.project_of(task, &launching.agent)?;
+        launching.mcp_servers = self.mcp_servers(&project, launching.agent.role).await?;
+        let plan = self.plan_under_profile(&mut launching).await?;
         let mut spec = LaunchSpec {
             command: plan.command.clone(),
             cwd: launching.agent.cwd.clone(),
             pipes: plan.pipes,
+            profile: launching.agent.profile().to_owned(),
             owner: format!("{OWNED_BY_AGENT}{}", launching.conversation),
             ..LaunchSpec::default()
         };
         let workspace = task.map_or("", |task| &task.workspace_id);
         self.placement.place(workspace, &mut spec, &launching.caller_env).await?;
+        if launching.agent.sandbox.unwrap_or_else(|| self.placement.sandboxes(&spec)) {
+            launching.agent.sandbox = Some(true);
+            spec.sandbox = Some(self.sandbox_for(&launching)?);
+        }
         Ok(Prepared { launching, plan, spec })
     }
 
@@ -218,9 +253,13 @@ impl Conversations {
             ..Run::in_session(launching.session.clone())
         };
         edit.record.agent.cwd.clone_from(&launching.agent.cwd);
+        edit.record.agent.account_folder.clone_from(&launching.agent.account_folder);
+        edit.record.agent.sandbox = launching.agent.sandbox;
         edit.cursor = Some(plan.cursor.clone());
         edit.apply(|conversation, effects| {
             conversation.begin(continuity, effects);
+            // A provider reports the cost of its own session, and this is a new one.
+            conversation.usage.cost.take_if(|_| launching.agent.unattended);
             conversation.provider_session =
                 plan.provider_session.clone().or(launching.resume.clone());
         });
@@ -307,8 +346,13 @@ fn agent_spec(
     Ok(AgentSpec {
         harness,
         chat: request.chat,
+        unattended: false,
         command,
         arguments: request.arguments.clone(),
+        profile: request.profile.clone(),
+        account_folder: None,
+        sandbox: request.sandbox,
+        role: if request.planner { Role::Planner } else { Role::Lane },
         cwd,
     })
 }
@@ -334,6 +378,7 @@ fn new_record(
         run: Run::in_session(session.clone()),
         revision: 0,
         conversation: Conversation::new(id),
+        hushed: false,
         removed: false,
     })
 }

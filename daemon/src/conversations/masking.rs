@@ -12,11 +12,18 @@ impl Conversations {
         agent: &Agent,
         mut events: Vec<Event>,
     ) -> Result<Vec<Event>, Problem> {
-        let (session, last) = agent.read(|it| (it.run.session.clone(), it.conversation.entries));
-        let mask = self.sessions.mask_of(session.as_str());
-        if mask.is_empty() || !events.iter().any(|event| matches!(event, Event::Chunk(..))) {
+        let session = self.sessions.get(agent.read(|it| it.run.session.clone()).as_str());
+        let is_streaming = events.iter().any(|event| matches!(event, Event::Chunk(..)));
+        let Some(session) = session.filter(|_| is_streaming) else { return Ok(events) };
+        // A new runtime can read the journal before the keeper has said what to mask.
+        let mask = tokio::select! {
+            given = session.given_once_known() => given.mask(),
+            () = session.ended() => session.given().mask(),
+        };
+        if mask.is_empty() {
             return Ok(events);
         }
+        let last = agent.read(|record| record.conversation.entries);
         let last = transcript::sent(self.store.pool(), &agent.id, last).await?;
         let mut before = last.map(|message| message.text).unwrap_or_default();
         // Pieces that came together are joined, so that no part of a value among them shows.

@@ -21,6 +21,9 @@ pub struct Record {
     /// Rises with each commit that changes the transcript.
     pub revision: u64,
     pub conversation: Conversation,
+    /// Its job has the outcome of this turn, so the turn's end stays off the waiting list.
+    #[serde(default)]
+    pub hushed: bool,
     #[serde(skip)]
     pub removed: bool,
 }

@@ -22,9 +22,11 @@ pub struct Shared {
     pub sessions: Sessions,
     pub(super) placement: Arc<dyn Placement>,
     pub(super) drivers: OnceLock<AgentDrivers>,
+    pub(super) outfitter: OnceLock<Arc<dyn super::Outfitter>>,
     /// Held while an agent in a shell becomes a conversation, so that it becomes only one.
     pub(super) adopting: tokio::sync::Mutex<()>,
     pub(super) tasks: Tasks,
+    pub(super) profiles: crate::profiles::Profiles,
     list: Watch<v1::Conversation>,
     /// Oldest first.
     agents: Mutex<Vec<Arc<Agent>>>,
@@ -55,6 +57,7 @@ impl Conversations {
         sessions: Sessions,
         placement: Arc<dyn Placement>,
         tasks: Tasks,
+        profiles: crate::profiles::Profiles,
     ) -> Result<Self, Problem> {
         let records = Record::load_all(store.pool()).await?;
         let conversations = Self(Arc::new(Shared {
@@ -64,8 +67,10 @@ impl Conversations {
             sessions,
             placement,
             drivers: OnceLock::new(),
+            outfitter: OnceLock::new(),
             adopting: Default::default(),
             tasks,
+            profiles,
             list: Watch::default(),
             agents: Mutex::default(),
             unreadable: Mutex::default(),
@@ -83,10 +88,17 @@ impl Conversations {
         Ok(conversations)
     }
 
+    pub(super) fn drivers(&self) -> Result<&AgentDrivers, Problem> {
+        self.drivers.get().ok_or_else(|| Problem::internal("no agent can run yet"))
+    }
+
     pub(super) fn driver(&self, agent: &AgentSpec) -> Result<Arc<dyn AgentDriver>, Problem> {
-        let drivers =
-            self.drivers.get().ok_or_else(|| Problem::internal("no agent can run yet"))?;
-        Ok(if agent.chat { &drivers.chat } else { &drivers.terminal }.clone())
+        let drivers = self.drivers()?;
+        Ok(match agent {
+            AgentSpec { chat: true, .. } => drivers.chat.clone(),
+            AgentSpec { unattended: true, .. } => drivers.headless.clone(),
+            _ => drivers.terminal.clone(),
+        })
     }
 
     /// With `number_name`, it gets a number if another conversation has its name.

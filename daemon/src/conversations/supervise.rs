@@ -169,7 +169,7 @@ impl Conversations {
     }
 
     /// Dispatches each prompt as it falls due, and shows a turn that has gone quiet or a queue that
-    /// has stalled.
+    /// has stalled. Wakes a parked one.
     async fn tend(&self, agent: &Arc<Agent>) -> std::convert::Infallible {
         let (mut records, mut stalled_since) = (agent.record.subscribe(), None);
         loop {
@@ -179,6 +179,7 @@ impl Conversations {
                 let is_running = it.active().is_some() && it.state != AgentState::Blocked;
                 (it.due().is_some(), is_running, it.is_stalled(), it.shows_stall())
             };
+            let parked = super::limits::next_look(&records.borrow().conversation);
             stalled_since = is_stalled.then(|| stalled_since.unwrap_or_else(Instant::now));
             if shows_stall && !is_stalled {
                 stored(agent, || self.show_stall(agent)).await;
@@ -195,6 +196,9 @@ impl Conversations {
             let stall_at = stalled_since.unwrap_or(last_active) + STALL_PATIENCE;
             tokio::select! {
                 _ = records.changed() => {}
+                () = sleep(parked.unwrap_or_default()), if parked.is_some() => {
+                    stored(agent, || self.tend_limit(agent)).await;
+                }
                 () = sleep_until(stall_at), if is_stalled && !shows_stall => {
                     stored(agent, || self.show_stall(agent)).await;
                 }
@@ -234,14 +238,16 @@ impl Conversations {
         cursor: Option<Vec<u8>>,
     ) -> bool {
         let commit = async || {
+            let masked = self.mask_chunks(agent, events.clone()).await?;
             let mut edit = self.edit(agent).await?;
-            if !edit.apply(|it, effects| it.observe(generation, events.clone(), effects)) {
+            if !edit.apply(|it, effects| it.observe(generation, masked, effects)) {
                 return Ok(false);
             }
             if !events.is_empty() {
                 agent.touch();
             }
             edit.cursor.clone_from(&cursor);
+            edit.attend();
             edit.commit().await.map(|()| true)
         };
         stored(agent, commit).await.unwrap_or(false)
@@ -262,6 +268,7 @@ impl Conversations {
         edit.record.run.lost = session.is_some_and(|it| !it.is_running() && it.exit_code.is_none());
         let evidence = Evidence::new(Source::Process, detail);
         edit.apply(|conversation, effects| conversation.end(evidence, trouble, effects));
+        edit.attend();
         *agent.passing() = Passing::new(None);
         edit.commit().await
     }

@@ -9,6 +9,7 @@ use futures_util::{Stream, TryStreamExt};
 use lumbridge_api::v1;
 use lumbridge_conversation::{Change, Effect, Effects, Entry, Prompt};
 use lumbridge_core::{ConversationId, Problem};
+use lumbridge_secrets::Mask;
 use sqlx::{SqliteConnection, SqlitePool};
 
 use super::record::encode;
@@ -52,12 +53,23 @@ pub async fn sent(
     })
 }
 
+/// An entry is masked whole, since it may have been put together from pieces, or be the user's own.
+fn encode_masked(entry: &Entry, mask: &Mask) -> Result<String, Problem> {
+    if mask.is_empty() {
+        return encode(entry);
+    }
+    let mut value = serde_json::to_value(entry).map_err(Problem::internal)?;
+    mask.json(&mut value);
+    encode(&value)
+}
+
 /// Each entry is written once, however many of the effects change it.
 pub async fn write(
     transaction: &mut SqliteConnection,
     id: &ConversationId,
     revision: u64,
     effects: &Effects,
+    mask: &Mask,
 ) -> Result<(), Problem> {
     let mut changed = BTreeMap::new();
     for effect in &effects.list {
@@ -79,7 +91,7 @@ pub async fn write(
         .bind(number as i64)
         .bind(revision as i64)
         .bind(effects.now)
-        .bind(encode(&entry)?)
+        .bind(encode_masked(&entry, mask)?)
         .execute(&mut *transaction)
         .await
         .map_err(problem)?;

@@ -26,17 +26,8 @@ impl Commission {
 }
 
 impl Conversations {
-    /// Once for each request id. It is sandboxed unless the request says otherwise, and a chat if
-    /// its harness has no headless form.
-    pub async fn start_unattended(
-        &self,
-        request: v1::StartAgentRequest,
-        role: Role,
-    ) -> Result<v1::StartAgentResponse, Problem> {
-        let id = ConversationId::generate();
-        self.start_for(request, Commission { id, role: Some(role), unattended: true }).await
-    }
-
+    /// Once for each request id. An unattended agent is sandboxed unless the request says
+    /// otherwise, and a chat if its harness has no headless form.
     pub async fn start_for(
         &self,
         mut request: v1::StartAgentRequest,

@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use lumbridge_core::{HostId, Problem};
 use lumbridge_harness::Manifest;
 use lumbridge_home::Home;
-pub use programs::Form;
+pub use programs::{Form, find as find_program};
 
 use crate::access::LaunchTokens;
 use crate::rpc::blocking;
@@ -38,6 +38,11 @@ impl Harnesses {
     async fn entries(&self) -> Vec<files::Entry> {
         let files = self.files.clone();
         blocking(move || files.entries()).await.unwrap_or_default()
+    }
+
+    /// The secret that the session's latest run was given, while it lasts.
+    pub fn launch_token(&self, session: &lumbridge_core::SessionId) -> Option<String> {
+        self.tokens.secret_for(session)
     }
 
     /// Those that can be read.

@@ -22,6 +22,7 @@ const MAX_VERSION_BYTES: u64 = 4096;
 pub enum Form {
     Terminal,
     Chat,
+    Headless,
 }
 
 pub struct Prepared {
@@ -33,6 +34,8 @@ pub struct Prepared {
     pub user: Variables,
     /// The user's own settings choose an approval mode.
     pub is_mode_chosen: bool,
+    /// The user's own `statusLine` setting.
+    pub status_line: Option<serde_json::Value>,
 }
 
 impl Harnesses {
@@ -47,7 +50,7 @@ impl Harnesses {
     ) -> Result<Prepared, Problem> {
         let user = self.user_variables(caller).await;
         let (own, variables, cwd) = (manifest.clone(), user.clone(), PathBuf::from(cwd));
-        let (program, mut env, is_mode_chosen) = blocking(move || {
+        let (program, mut env, is_mode_chosen, status_line) = blocking(move || {
             let read = |path: &str| {
                 let path = cwd.join(path);
                 path.is_file().then(|| std::fs::read_to_string(path).ok())?
@@ -56,7 +59,8 @@ impl Harnesses {
                 launch::allowed(&own, &variables, read),
                 launch::is_mode_chosen(&own, &variables, read),
             );
-            locate(&own, form, &variables, &cwd).map(|program| (program, env, is_mode_chosen))
+            let status_line = own.account.own_status_line(&variables, read);
+            locate(&own, form, &variables, &cwd).map(|it| (it, env, is_mode_chosen, status_line))
         })
         .await??;
         if let Some(path) = user.get("PATH") {
@@ -70,11 +74,27 @@ impl Harnesses {
             command.extend_from_slice(&chat.args);
             env.extend(chat.set_env.clone());
         }
-        Ok(Prepared { command, env, user, is_mode_chosen })
+        Ok(Prepared { command, env, user, is_mode_chosen, status_line })
+    }
+
+    /// The form in which it would run with nobody watching, if it has one and that is installed.
+    pub async fn unattended_form(&self, manifest: &Manifest, caller: &CallerEnv) -> Option<Form> {
+        let form = if manifest.headless.is_some() { Form::Headless } else { Form::Chat };
+        self.require_installed(manifest, form, caller).await.ok().map(|()| form)
+    }
+
+    pub async fn require_installed(
+        &self,
+        manifest: &Manifest,
+        form: Form,
+        caller: &CallerEnv,
+    ) -> Result<(), Problem> {
+        let (manifest, user) = (manifest.clone(), self.user_variables(caller).await);
+        blocking(move || locate(&manifest, form, &user, Path::new("/")).map(drop)).await?
     }
 
     /// The login shell's, and above them the caller's. PATH has the folders of both.
-    pub(super) async fn user_variables(&self, caller: &CallerEnv) -> Variables {
+    pub async fn user_variables(&self, caller: &CallerEnv) -> Variables {
         let mut caller = caller.clone();
         let first = caller.remove("PATH").unwrap_or_default();
         let all = self.sessions.user_environment(&caller, |name| name != environment::UMASK).await;
@@ -151,7 +171,7 @@ pub fn locate(
                 Problem::invalid(format!("{label} has no terminal form")).hint("add --chat")
             );
         }
-        (Form::Terminal, _) => (&manifest.command, &manifest.install),
+        (Form::Terminal | Form::Headless, _) => (&manifest.command, &manifest.install),
         (Form::Chat, Some(chat)) => (
             chat.command.as_ref().unwrap_or(&manifest.command),
             chat.install.as_ref().unwrap_or(&manifest.install),

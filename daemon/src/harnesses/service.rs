@@ -47,7 +47,7 @@ fn describe(entry: &Entry, user: &Variables) -> v1::Harness {
 }
 
 impl Harnesses {
-    async fn survey(
+    pub async fn survey(
         &self,
         caller: &CallerEnv,
         versions: bool,

@@ -18,7 +18,8 @@ use crate::rpc::blocking;
 impl TerminalAgents {
     pub(super) async fn plan_launch(&self, launching: &Launching) -> Result<LaunchPlan, Problem> {
         let Launching { agent, session, caller_env, .. } = launching;
-        let manifest = self.harnesses.get(&agent.harness).await?;
+        let manifest =
+            self.harnesses.get(&agent.harness).await?.with_servers(&launching.mcp_servers);
         let terminal = manifest.terminal.clone().unwrap_or_default();
         let resume = launching.resume.clone().filter(|_| !terminal.resume_args.is_empty());
         if let Some(id) =
@@ -43,6 +44,7 @@ impl TerminalAgents {
         };
         let mut launch =
             launch::terminal(&manifest, &terminal, &occasion, prepared.env, &prepared.user);
+        prepared.status_line.into_iter().for_each(|own| launch.keep_status_line(own));
         launch.files.insert(MANIFEST_FILE.to_owned(), manifest.resolved.clone());
 
         let mut cursor = Cursor::default();

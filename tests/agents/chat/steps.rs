@@ -13,6 +13,8 @@
 //! | `wait FILE` | Waits until the file exists, or for a cancellation, which makes `~/cancelled` |
 //! | `mode ID`, `settings` | Changes its own mode; says its mode and model |
 //! | `fail`, `refuse`, `die` | Ends the turn with an error; with a refusal; by exiting |
+//! | `quota PERCENT RESET` | Says how much of its five hours is used, and when they reset |
+//! | `limit SECONDS` | The first time, is refused until that much later, which it writes to `~/reset` |
 //! | `mute` | Closes its standard output, and stays |
 //! | `noise` | Writes what is not JSON, and calls methods that were not offered |
 //! | `big MB`, `flood MB` | Sends one message of that size; that much on standard error |
@@ -115,6 +117,14 @@ impl Agent {
             }
             "settings" => self.say(format!("mode {}, model {}", self.mode, self.model)),
             "fail" => return Err(Err((-32603, "The model is overloaded"))),
+            "quota" => self.tell_quota("allowed", first.parse().unwrap_or(0.0), others.parse().unwrap_or(0)),
+            "limit" if in_home("reset").exists() => self.say("after the limit".into()),
+            "limit" => {
+                let reset = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() + number as u64;
+                append(&in_home("reset"), &reset.to_string());
+                self.tell_quota("rejected", 100.0, reset);
+                return Err(Err((-32603, "You've hit your limit")));
+            }
             "refuse" => return Err(stopped("refusal")),
             "die" => {
                 eprintln!("fatal: out of ideas");
@@ -133,6 +143,13 @@ impl Agent {
             _ => self.say(format!("echo: {line}")),
         }
         Ok(())
+    }
+
+    /// As Claude Code's adapter does.
+    fn tell_quota(&mut self, status: &str, percent: f64, reset: u64) {
+        let limit = json!({ "status": status, "rateLimitType": "five_hour", "utilization": percent / 100.0, "resetsAt": reset });
+        let meta = json!({ "_claude/rateLimit": limit });
+        self.notify(json!({ "sessionUpdate": "usage_update", "used": 1, "size": 200_000, "_meta": meta }));
     }
 
     /// Serves what arrives in the middle of a turn.

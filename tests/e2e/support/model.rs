@@ -6,6 +6,7 @@
 //! - `SAY-word` is answered with `answer(word)`.
 //! - `WRITE-word` calls the agent's tool to write `word.txt`, and is then answered.
 //! - `HOLD-word` is answered once the test releases it.
+//! - `LIMIT-word` is refused at the usage limit, until the reset that `set_quota` gave.
 //! - `FAIL-word` gets an error that agents do not retry.
 
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use tokio::sync::watch;
 
 use super::block_on;
 
+pub const WEEKS_END: u64 = 4_000_000_000;
 pub const WRITTEN: &str = "written by the agent\n";
 
 /// It ends in the words of a dialog, which must not be taken for one.
@@ -31,6 +33,8 @@ struct Seen {
     /// The word and the history of each request that began a turn.
     turns: Vec<(String, String)>,
     released: Vec<String>,
+    /// When the short window resets.
+    reset: Option<u64>,
     plays: Vec<(String, Vec<Value>)>,
 }
 
@@ -62,9 +66,13 @@ impl ModelServer {
     }
 
     /// Answers a prompt with one step for each request: text, `[TOOL, INPUT]`, and after the last, nothing.
-    #[cfg(feature = "window")]
     pub fn play(&self, prompt: &str, steps: Vec<Value>) {
         self.seen.send_modify(|seen| seen.plays.push((prompt.to_owned(), steps)));
+    }
+
+    /// From now on, says that 42% of five hours is used until `reset`, and 13% of a week until `WEEKS_END`.
+    pub fn set_quota(&self, reset: u64) {
+        self.seen.send_modify(|seen| seen.reset = Some(reset));
     }
 
     pub fn release(&self, word: &str) {
@@ -81,7 +89,7 @@ enum Reply {
     Text(String),
     /// The tool's name and the file's.
     Write(&'static str, String),
-    /// Any tool's name and input, for Anthropic's API alone.
+    /// Any tool's name and input.
     Call(Value, Value),
 }
 
@@ -100,7 +108,8 @@ async fn respond(
     let tool = ["Write", "write", "write_file", "apply_patch"]
         .into_iter()
         .find(|name| tools.contains(&format!(r#""name":"{name}""#)));
-    let markers = ["SAY-", "WRITE-", "HOLD-", "FAIL-"];
+    let reset = seen.borrow().reset;
+    let markers = ["SAY-", "WRITE-", "HOLD-", "FAIL-", "LIMIT-"];
     let last =
         markers.into_iter().filter_map(|marker| Some((history.rfind(marker)?, marker))).max();
     let mut reply = Reply::Text("A title".to_owned());
@@ -116,6 +125,12 @@ async fn respond(
                 "HOLD-" => {
                     drop(seen.subscribe().wait_for(|seen| seen.released.contains(&word)).await)
                 }
+                "LIMIT-" if reset > std::time::UNIX_EPOCH.elapsed().ok().map(|now| now.as_secs()) => {
+                    let kind = if uri.path() == "/v1/messages" { "rate_limit_error" } else { "usage_limit_reached" };
+                    let error = json!({ "type": kind, "message": "scripted limit", "resets_at": reset });
+                    let body = Json(json!({ "type": "error", "error": error }));
+                    return (StatusCode::TOO_MANY_REQUESTS, quota(reset, 100), body).into_response();
+                }
                 "FAIL-" => {
                     let error = json!({ "type": "invalid_request_error", "message": "scripted failure", "code": 400 });
                     return (
@@ -130,7 +145,9 @@ async fn respond(
     }
     let play = seen.borrow().plays.iter().find(|play| history.contains(&play.0)).cloned();
     if let (Some(_), Some((_, steps))) = (tool, play) {
-        reply = match steps.get(history.matches(r#""tool_result""#).count()) {
+        let count = |kind: &str| history.matches(&format!(r#""type":"{kind}""#)).count();
+        let results = count("tool_result") + count("function_call_output") + history.matches(r#""functionResponse""#).count();
+        reply = match steps.get(results) {
             Some(Value::String(text)) => Reply::Text(text.clone()),
             Some(call) => Reply::Call(call[0].clone(), call[1].clone()),
             None => std::future::pending().await,
@@ -143,7 +160,30 @@ async fn respond(
         path if path.ends_with(":streamGenerateContent") => format!("data: {}\n\n", gemini(reply)),
         _ => return StatusCode::NOT_FOUND.into_response(),
     };
-    ([(header::CONTENT_TYPE, "text/event-stream")], body).into_response()
+    ([(header::CONTENT_TYPE, "text/event-stream")], quota(reset, 42), body).into_response()
+}
+
+/// The headers in which Anthropic and OpenAI tell a subscription's windows.
+fn quota(reset: Option<u64>, percent: u8) -> header::HeaderMap {
+    let Some(reset) = reset else { return header::HeaderMap::new() };
+    let unified = |name: &str| format!("anthropic-ratelimit-unified-{name}");
+    let mut all = vec![
+        (unified("status"), if percent < 100 { "allowed" } else { "rejected" }.to_owned()),
+        (unified("representative-claim"), "five_hour".to_owned()),
+        (unified("reset"), reset.to_string()),
+    ];
+    for (name, place, minutes, percent, reset) in
+        [("5h", "primary", 300, percent, reset), ("7d", "secondary", 10_080, 13, WEEKS_END)]
+    {
+        all.extend([
+            (unified(&format!("{name}-utilization")), (f64::from(percent) / 100.0).to_string()),
+            (unified(&format!("{name}-reset")), reset.to_string()),
+            (format!("x-codex-{place}-used-percent"), percent.to_string()),
+            (format!("x-codex-{place}-window-minutes"), minutes.to_string()),
+            (format!("x-codex-{place}-reset-at"), reset.to_string()),
+        ]);
+    }
+    all.into_iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()
 }
 
 fn frames(events: Vec<Value>) -> String {
@@ -198,7 +238,12 @@ fn openai(reply: Reply, id: &str) -> Vec<Value> {
             events.push(json!({ "type": "response.output_text.delta", "delta": text }));
             message(json!([{ "type": "output_text", "text": text }]))
         }
-        Reply::Call(..) => unreachable!("only Anthropic's API is played to"),
+        Reply::Call(name, input) => {
+            // Codex names an MCP server apart from its tool.
+            let name = name.as_str().unwrap();
+            let (server, name) = name.rsplit_once("__").map_or((None, name), |(server, name)| (Some(server), name));
+            json!({ "type": "function_call", "call_id": id, "namespace": server, "name": name, "arguments": input.to_string() })
+        }
         Reply::Write(name, file) => {
             let patch = format!("*** Begin Patch\n*** Add File: {file}\n+{WRITTEN}*** End Patch\n");
             json!({ "type": "custom_tool_call", "call_id": id, "name": name, "input": patch })
@@ -216,7 +261,7 @@ fn openai(reply: Reply, id: &str) -> Vec<Value> {
 fn gemini(reply: Reply) -> Value {
     let part = match reply {
         Reply::Text(text) => json!({ "text": text }),
-        Reply::Call(..) => unreachable!("only Anthropic's API is played to"),
+        Reply::Call(name, args) => json!({ "functionCall": { "name": name, "args": args } }),
         Reply::Write(name, file) => {
             json!({ "functionCall": { "name": name, "args": { "file_path": file, "content": WRITTEN } } })
         }

@@ -23,6 +23,7 @@ mod startup;
 mod surface;
 mod tasks;
 mod typing;
+mod usage;
 
 use desktop::Desktop;
 

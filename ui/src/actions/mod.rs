@@ -111,6 +111,7 @@ pub const DEFINITIONS: &[Definition] = {
         Definition(Task(TaskAction::Menu), "task_menu", "Show task menu", &[]),
         Definition(Task(TaskAction::Terminal), "task_terminal", "Open a terminal in the task", &[]),
         Definition(Task(TaskAction::RunAgain), "run_again", "Run the failed script again", &[]),
+        Definition(Task(TaskAction::Vouch), "trust_workspace", "Trust what the sandbox wrote", &[]),
         Definition(Task(TaskAction::Trust), "trust", "Review and trust scripts", &[]),
         Definition(Task(TaskAction::Finish), "finish_task", "Finish creating the task", &[]),
         Definition(Task(TaskAction::Refresh), "refresh_task", "Refresh change counts", &[]),

@@ -84,7 +84,7 @@ pub async fn has_task(context: &Context, task: &str) -> bool {
 }
 
 /// Those of these hosts that are not ready. Each is warned of.
-async fn away(context: &Context, names: &[&str]) -> Result<Vec<v1::Host>, Problem> {
+pub async fn away(context: &Context, names: &[&str]) -> Result<Vec<v1::Host>, Problem> {
     if names.iter().all(|name| *name == LOCAL_HOST) {
         return Ok(Vec::new());
     }

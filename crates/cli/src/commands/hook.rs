@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use lumbridge_core::{SessionId, environment};
 use lumbridge_home::{Home, private_file};
+use lumbridge_secrets::{Mask, Secret};
 use serde_json::Value;
 
 /// For a caller that leaves standard input open.
@@ -36,12 +37,26 @@ pub fn run() {
         // The agent's write would fail if nobody read it.
         return drop(io::copy(&mut input, &mut io::sink()));
     };
-    let session = std::env::var(environment::SESSION).ok();
-    let session = session.filter(|id| id.bytes().all(|byte| byte.is_ascii_alphanumeric()));
-    if let (Some(session), Ok(home)) = (session, Home::from_env()) {
+    if let Some(folder) = reports() {
+        session_mask().json(&mut report);
         shorten(&mut report, &mut { MAX_REPORT_BYTES });
-        let _ = leave(&home.hook_reports(&SessionId::stored(&session)), &report, began);
+        let _ = leave(&folder, &report, began);
     }
+}
+
+/// The folder for this session's reports.
+pub fn reports() -> Option<std::path::PathBuf> {
+    let session = std::env::var(environment::SESSION).ok();
+    let session = session.filter(|id| id.bytes().all(|byte| byte.is_ascii_alphanumeric()))?;
+    Some(Home::from_env().ok()?.hook_reports(&SessionId::stored(&session)))
+}
+
+/// A report is a plain file, and may quote a command's output.
+pub fn session_mask() -> Mask {
+    let variables = std::env::var(environment::MASKED).unwrap_or_default();
+    let variables = variables.split(',').chain([environment::GIT_CHANNEL]);
+    let values = variables.filter_map(|name| std::env::var(name).ok()).map(Secret::new);
+    Mask::new(&values.collect::<Vec<_>>())
 }
 
 fn shorten(value: &mut Value, room: &mut usize) {
@@ -62,7 +77,7 @@ fn shorten(value: &mut Value, room: &mut usize) {
 }
 
 /// The folder exists only while an agent is followed in this session.
-fn leave(folder: &Path, report: &Value, began: SystemTime) -> io::Result<()> {
+pub fn leave(folder: &Path, report: &Value, began: SystemTime) -> io::Result<()> {
     if std::fs::read_dir(folder)?.nth(MAX_UNREAD).is_some() {
         return Ok(());
     }

@@ -7,12 +7,12 @@ use lumbridge_core::{AttemptId, ConversationId};
 use super::world::ended;
 use crate::*;
 
-struct Scene {
-    conversation: Conversation,
-    effects: Effects,
+pub struct Scene {
+    pub conversation: Conversation,
+    pub effects: Effects,
 }
 
-fn new(text: &str) -> NewAttempt {
+pub fn new(text: &str) -> NewAttempt {
     NewAttempt::new(AttemptId::stored(text), prompt(text)).unwrap()
 }
 
@@ -22,7 +22,7 @@ fn prompt(text: &str) -> Prompt {
 
 impl Scene {
     /// A ready agent, and these prompts queued. Each is its own id.
-    fn with(prompts: &[&str]) -> Self {
+    pub fn with(prompts: &[&str]) -> Self {
         let mut conversation = Conversation::new(&ConversationId::stored("c"));
         let mut effects = Effects::default();
         conversation.begin(Continuity::Fresh, &mut effects);
@@ -32,18 +32,18 @@ impl Scene {
         scene
     }
 
-    fn observe(&mut self, events: impl IntoIterator<Item = Event>) {
+    pub fn observe(&mut self, events: impl IntoIterator<Item = Event>) {
         let (generation, events) = (self.conversation.generation, events.into_iter().collect());
         assert!(self.conversation.observe(generation, events, &mut self.effects));
     }
 
-    fn dispatch(&mut self) -> Attempt {
+    pub fn dispatch(&mut self) -> Attempt {
         let text = self.conversation.due().unwrap().to_string();
         self.conversation.dispatch(Ok(prompt(&text)), &mut self.effects);
         self.conversation.current.clone().unwrap()
     }
 
-    fn queue(&self) -> Vec<(&str, u64)> {
+    pub fn queue(&self) -> Vec<(&str, u64)> {
         self.conversation
             .queue
             .iter()

@@ -1,3 +1,4 @@
+mod limits;
 mod machine;
 mod simulation;
 mod world;

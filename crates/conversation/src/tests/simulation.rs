@@ -1,9 +1,9 @@
-//! Seeded histories with crashes, duplicates and late evidence: no prompt runs twice, and no
-//! accepted prompt is lost.
+//! Seeded histories with crashes, duplicates, late evidence and providers' limits: no prompt runs
+//! twice or before a reset, and no accepted prompt is lost.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::world::{Crash, Duty, Request, World, ended};
+use super::world::{Crash, Duty, HOUR, Request, World, ended};
 use crate::AttemptState::*;
 use crate::guard::{Guard, REMOVED};
 use crate::{Attempt, Event, Outcome};
@@ -39,6 +39,7 @@ impl History {
     fn step(&mut self) -> Result<(), Crash> {
         let world = &mut self.world;
         let current = world.memory.current.as_ref().map(|attempt| attempt.id.clone());
+        world.now += world.random.i64(0..HOUR / 2);
         match world.random.u8(..100) {
             0..22 => self.new_request(),
             // A duplicate, however late.
@@ -57,8 +58,10 @@ impl History {
             92..95 if !world.agent.journal.is_empty() => {
                 let index = world.random.usize(..world.agent.journal.len());
                 let event = world.agent.journal[index].clone();
-                // Under a key that is closed, that would be a new question.
-                if !matches!(event, Event::Asked(_)) {
+                // That would be a new question, or a new refusal.
+                let follows_refusal = index >= world.disk.cursor
+                    && matches!(world.agent.journal[..index], [.., Event::Limit(_), _]);
+                if !matches!(event, Event::Asked(_) | Event::Limit(_)) && !follows_refusal {
                     world.report(world.memory.generation, vec![event])?;
                 }
             }
@@ -84,7 +87,7 @@ impl History {
         let any = random.choice(disk.attempts.keys());
         let open = random.choice(memory.open_attempts().map(|it| &it.id).collect::<Vec<_>>());
         let target = if random.u8(..4) == 0 { any } else { open };
-        let request = match (random.u8(..12), target.cloned()) {
+        let request = match (random.u8(..13), target.cloned()) {
             (7..10, _) if !memory.questions.is_empty() => {
                 Request::Answer(memory.questions[0].id.clone())
             }
@@ -94,6 +97,7 @@ impl History {
             (3, Some(id)) => Request::Cancel(id),
             (4, Some(id)) => Request::Abandon(id),
             (5 | 6, Some(id)) => Request::Resend(id),
+            (12, _) => Request::Choose(random.u8(..4) > 0),
             _ => Request::Send,
         };
         self.requests.push(request);
@@ -119,6 +123,7 @@ impl History {
             self.request(self.requests.len() - 1);
         }
         let world = &mut self.world;
+        world.now += HOUR;
         world.resume()?;
         world.dispatch()?;
         world.hand_over()?;
@@ -138,6 +143,14 @@ impl History {
         let numbers: BTreeSet<_> = disk.attempts.values().map(|attempt| attempt.number).collect();
         require(!truth.renumbered && numbers.len() == disk.attempts.len(), "the order changed")?;
         require(disk.payloads.is_empty(), "a payload was left behind")?;
+        require(!truth.dispatched_before_reset, "a prompt was sent before the reset")?;
+        require(!truth.resent_unasked, "a prompt was resent unasked")?;
+        let resent: BTreeSet<_> = truth.resent.iter().collect();
+        require(resent.len() == truth.resent.len(), "a prompt was resent twice")?;
+        let was_refused = |id: &&_| truth.refused.contains_key(*id);
+        // A refusal names no attempt, so that of an abandoned one may be taken for the next one's.
+        let is_unclear = truth.refused.keys().any(|id| disk.attempts[id].state == Abandoned);
+        require(is_unclear || resent.iter().all(was_refused), "an ordinary failure was resent")?;
         for (id, text) in &truth.acknowledged {
             let attempt = disk.attempts.get(id).ok_or("an accepted prompt was lost")?;
             require(runs.get(id).is_none_or(|ran| *ran == text), "the wrong text ran")?;
@@ -166,14 +179,16 @@ fn history(seed: u64, without: Option<Duty>) -> History {
 
 #[test]
 fn no_prompt_runs_twice_or_is_lost_in_ten_thousand_histories() {
-    let mut states = BTreeSet::new();
+    let (mut states, mut resent) = (BTreeSet::new(), 0);
     for seed in 0..HISTORIES {
         let history = history(seed, None);
         assert_eq!(history.check(), Ok(()), "seed {seed}");
+        resent += history.world.truth.resent.len();
         states.extend(history.world.disk.attempts.values().map(|attempt| attempt.state as u8));
     }
     let endings = [Completed, Failed, Cancelled, Withdrawn, Superseded, Abandoned];
     assert_eq!(states, endings.map(|state| state as u8).into(), "the histories are too tame");
+    assert!(resent > 1000, "only {resent} prompts were resent after a limit");
 }
 
 #[test]
@@ -198,6 +213,8 @@ fn the_simulation_fails_without_each_of_the_machines_guards() {
         (Guard::Generation, "an outcome had no proof"),
         (Guard::Correlation, "an outcome had no proof"),
         (Guard::OneAnswer, "a question was answered twice"),
+        (Guard::Parking, "a prompt was sent before the reset"),
+        (Guard::ResendByChoice, "a prompt was resent unasked"),
     ] {
         REMOVED.set(Some(guard));
         let found = shows(fault, None);

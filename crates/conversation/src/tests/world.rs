@@ -16,6 +16,8 @@ pub enum Duty {
     Receipts,
 }
 
+pub const HOUR: Millis = 3_600_000;
+
 /// The runtime died here.
 pub struct Crash;
 
@@ -30,6 +32,8 @@ pub enum Request {
     Resend(AttemptId),
     /// To the question with this id.
     Answer(String),
+    /// Whether to resend what a limit ends.
+    Choose(bool),
 }
 
 #[derive(Default)]
@@ -39,7 +43,7 @@ pub struct Disk {
     pub payloads: BTreeMap<AttemptId, Prompt>,
     pub transcript: BTreeMap<u64, Entry>,
     receipts: BTreeMap<u64, Option<AttemptId>>,
-    cursor: usize,
+    pub cursor: usize,
 }
 
 /// A keeper with its agent. It outlives runtimes.
@@ -68,6 +72,12 @@ pub struct Truth {
     pub renumbered: bool,
     /// The key of each answer that reached an agent.
     pub answers: Vec<String>,
+    /// The reset that the provider gave with each attempt that it refused.
+    pub refused: BTreeMap<AttemptId, Millis>,
+    pub dispatched_before_reset: bool,
+    pub resent_unasked: bool,
+    /// The attempts that the runtime resent by itself.
+    pub resent: Vec<AttemptId>,
 }
 
 pub struct World {
@@ -76,6 +86,7 @@ pub struct World {
     /// Decides at each point where a crash could happen, given how many came before.
     pub crashes: Box<dyn FnMut(u64) -> bool>,
     pub crash_points: u64,
+    pub now: Millis,
     pub disk: Disk,
     pub memory: Conversation,
     orders: VecDeque<Order>,
@@ -92,6 +103,7 @@ impl World {
             without,
             crashes,
             crash_points: 0,
+            now: 0,
             disk: Disk { conversation: memory.clone(), ..Disk::default() },
             memory,
             orders: VecDeque::new(),
@@ -173,7 +185,7 @@ impl World {
         &mut self,
         change: impl FnOnce(&mut Conversation, &mut Effects),
     ) -> Result<(), Crash> {
-        let (mut changed, mut effects) = (self.memory.clone(), Effects::default());
+        let (mut changed, mut effects) = (self.memory.clone(), Effects::at(self.now));
         change(&mut changed, &mut effects);
         self.commit(changed, effects, |_, _| {})
     }
@@ -190,7 +202,7 @@ impl World {
         let id = AttemptId::stored(format!("a{}", self.ids_made));
         let prompt = Prompt { text: text.clone(), attachments: Vec::new() };
         let new = NewAttempt::new(id.clone(), prompt).unwrap();
-        let (mut changed, mut effects) = (self.memory.clone(), Effects::default());
+        let (mut changed, mut effects) = (self.memory.clone(), Effects::at(self.now));
         if self.carry_out(request, new, &mut changed, &mut effects).is_err() {
             return Ok(());
         }
@@ -224,11 +236,37 @@ impl World {
             Request::Abandon(id) => conversation.abandon(&attempts[id], effects),
             Request::Resend(id) => conversation.resend(&attempts[id], new, effects),
             Request::Answer(id) => conversation.answer(id, &Reply::Allow, effects).map(drop),
+            Request::Choose(resend) => {
+                conversation.resends_after_limit = *resend;
+                Ok(())
+            }
         }
     }
 
+    /// What the runtime does for a parked queue.
+    fn tend_limit(&mut self) -> Result<(), Crash> {
+        if let Some(old) = self.memory.due_again().cloned() {
+            self.ids_made += 1;
+            let id = AttemptId::stored(format!("a{}", self.ids_made));
+            let prompt = self.sent(old.entry.unwrap());
+            let new = NewAttempt::new(id.clone(), prompt.clone()).unwrap();
+            let (mut changed, mut effects) = (self.memory.clone(), Effects::at(self.now));
+            changed.resend_after_limit(Some(new), &mut effects);
+            self.commit(changed, effects, |disk, truth| {
+                truth.resent_unasked |= !disk.conversation.resends_after_limit;
+                truth.resent.push(old.id);
+                truth.acknowledged.insert(id, prompt.text);
+            })?;
+        }
+        if self.memory.limit.is_some() { self.change(Conversation::wake) } else { Ok(()) }
+    }
+
     pub fn dispatch(&mut self) -> Result<(), Crash> {
+        self.tend_limit()?;
         let Some(id) = self.memory.due() else { return Ok(()) };
+        let is_known = |refused| self.disk.attempts[refused].state == AttemptState::Failed;
+        self.truth.dispatched_before_reset |=
+            self.truth.refused.iter().any(|(id, &reset)| is_known(id) && self.now < reset);
         let payload = self.disk.payloads.get(id).cloned();
         // Without this guard, the text would be there to send again.
         let again = self.disk.attempts[id].entry.filter(|_| Guard::Dequeue.is_removed());
@@ -273,7 +311,7 @@ impl World {
 
     /// The driver reads on from its cursor, and ends the generation after a dead agent's last word.
     pub fn read_output(&mut self) -> Result<(), Crash> {
-        let (mut changed, mut effects) = (self.memory.clone(), Effects::default());
+        let (mut changed, mut effects) = (self.memory.clone(), Effects::at(self.now));
         let end = self.random.usize(self.disk.cursor..=self.agent.journal.len());
         let mut events = self.agent.journal[self.disk.cursor..end].to_vec();
         events.push(Event::Ready(self.agent.running.is_none()));
@@ -301,8 +339,14 @@ impl World {
         else {
             return;
         };
-        let outcome = match self.random.u8(..8) {
+        let outcome = match self.random.u8(..10) {
             0 => Outcome::Failed,
+            8 | 9 => {
+                let reset = self.now + self.random.i64(1..=5) * HOUR;
+                self.truth.refused.insert(id.clone(), reset);
+                self.agent.journal.push(Event::Limit(Refusal { resets_at: Some(reset) }));
+                Outcome::Failed
+            }
             1..6 if self.agent.asked_to_stop => Outcome::Cancelled,
             _ => Outcome::Completed,
         };
@@ -314,7 +358,7 @@ impl World {
         if self.memory.live {
             return Ok(());
         }
-        let (mut changed, mut effects) = (self.memory.clone(), Effects::default());
+        let (mut changed, mut effects) = (self.memory.clone(), Effects::at(self.now));
         changed.begin(Continuity::Restored, &mut effects);
         self.orders.clear();
         // A crash after the commit leaves a generation whose agent never ran.

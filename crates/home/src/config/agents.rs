@@ -9,6 +9,8 @@ use serde::Deserialize;
 #[serde(default)]
 pub struct Prompts {
     delayed_after_seconds: Option<NonZeroU32>,
+    /// In new conversations, a prompt that a provider's limit ends is queued again.
+    pub resend_after_limit: bool,
 }
 
 impl Prompts {

@@ -55,6 +55,7 @@ pub async fn run(context: &Context, conversation: String) -> Outcome {
         ("Mode", plain(&choice(&it.modes))),
         ("Model", plain(&choice(&it.models))),
         ("Effort", plain(&choice(&it.efforts))),
+        ("Profile", plain(if it.profile == it.harness { "" } else { &it.profile })),
         ("Continuity", plain(&it.continuity)),
         ("Provider's id", plain(&it.provider_session_id)),
     ];

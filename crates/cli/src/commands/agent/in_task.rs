@@ -5,7 +5,7 @@ use lumbridge_core::{Problem, text};
 
 use super::start;
 use crate::attach;
-use crate::commands::run;
+use crate::commands::{elsewhere, run};
 use crate::context::Context;
 use crate::failure::Outcome;
 
@@ -23,6 +23,8 @@ pub struct TaskAgent {
     /// Use the agent, or else a new shell, from this terminal; a chat's transcript is followed
     #[arg(long)]
     attach: bool,
+    #[command(flatten)]
+    account: crate::commands::profile::Choice,
 }
 
 impl TaskAgent {
@@ -31,17 +33,20 @@ impl TaskAgent {
     }
 
     /// Refuses what is sure to fail, before there is a task to leave behind.
-    pub async fn check(&self, context: &Context) -> Result<(), Problem> {
+    pub async fn check(&self, context: &Context, project: &str, workspace: &str) -> Result<(), Problem> {
         start::check(self.prompt.as_deref(), self.needs_terminal())?;
-        let Some(name) = &self.agent else { return Ok(()) };
+        let Some(name) = &self.agent else { return self.account.check(&context.client, None).await };
         let request =
             v1::ListHarnessesRequest { caller_env: lumbridge_client::agent_env(), versions: false };
-        let listed = context.client.call(request, async |api, it| api.harnesses().list(it).await);
+        let host = elsewhere::host_of(context, project, workspace).await;
+        let client = host.map_or(context.client.clone(), |host| context.client.on(&host));
+        let listed = client.call(request, async |api, it| api.harnesses().list(it).await);
         let others = "`lumbridge agent harnesses` lists them";
         let Some(harness) = listed.await?.harnesses.into_iter().find(|it| it.name == *name) else {
             let message = format!("no harness is called \"{}\"", text::one_line(name));
             return Err(Problem::not_found(message).hint(others));
         };
+        self.account.check(&client, Some(name)).await?;
         let message = match (self.chat, &harness.label) {
             (true, _) if harness.chat => return Ok(()),
             (false, _) if harness.terminal => return Ok(()),
@@ -69,7 +74,7 @@ impl TaskAgent {
             chat: self.chat,
             task: task.id.clone(),
             prompt: self.prompt.clone().unwrap_or_default(),
-            ..Default::default()
+            ..self.account.request()
         };
         let started = start::start(context, request, self.needs_terminal()).await;
         started.map(Some).map_err(|problem| Problem {

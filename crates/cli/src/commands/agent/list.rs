@@ -3,8 +3,9 @@
 use lumbridge_api::v1::{self, AgentState};
 use serde_json::{Value, json};
 
+use crate::commands::elsewhere;
 use crate::commands::list::short_path;
-use crate::commands::prompt;
+use crate::commands::{prompt, usage};
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output::{self, Tone, present};
@@ -25,6 +26,7 @@ pub fn to_json(it: &v1::Conversation) -> Value {
         "evidence": prompt::evidence_json(&it.evidence),
         "chat": it.chat,
         "by_hand": it.by_hand,
+        "role": present(&it.role),
         "cwd": it.cwd,
         "step": present(&it.step),
         "recent_steps": it.recent_steps.iter().map(|step| &step.summary).collect::<Vec<_>>(),
@@ -45,6 +47,9 @@ pub fn to_json(it: &v1::Conversation) -> Value {
             "cost": usage.cost,
             "currency": present(&usage.currency),
         },
+        "profile": present(&it.profile),
+        "limit": usage::limit_json(it.limit.as_ref()),
+        "resend_after_limit": it.resends_after_limit,
         "error": present(&it.trouble),
         "hint": present(&it.trouble_hint),
         "state_since": it.state_since / 1000,
@@ -71,20 +76,23 @@ pub fn state(conversation: &v1::Conversation) -> (String, Tone) {
 fn news(it: &v1::Conversation) -> (String, Tone) {
     let is_unknown =
         |attempt: &v1::PromptAttempt| attempt.state() == v1::PromptState::OutcomeUnknown;
+    let clock = usage::clock();
+    let limit = it.limit.as_ref().filter(|limit| limit.until > clock.now && it.step.is_empty());
+    let parked = limit.map(|limit| (format!("parked {}", clock.wait(limit)), Tone::Doubtful));
     match it.questions.first() {
         Some(question) => (question.title.clone(), Tone::Doubtful),
         None if !it.trouble.is_empty() => (it.trouble.chars().take(80).collect(), Tone::Bad),
         None if it.current.as_ref().is_some_and(is_unknown) => {
             ("a prompt's outcome is unknown".to_owned(), Tone::Doubtful)
         }
-        None => (it.step.clone(), Tone::Plain),
+        None => parked.unwrap_or((it.step.clone(), Tone::Plain)),
     }
 }
 
 pub async fn run(context: &Context) -> Outcome {
     let conversations = super::all(context).await?;
     if context.json {
-        return output::json(&conversations.iter().map(to_json).collect());
+        return elsewhere::json(context, conversations.iter().map(to_json)).await;
     } else if conversations.is_empty() {
         return output::line("No agents. `lumbridge agent start` starts one.");
     }
@@ -106,7 +114,7 @@ pub async fn run(context: &Context) -> Outcome {
         ]
     };
     let headings = ["ID", "NAME", "HARNESS", "WHERE", "STATE", "QUEUED", "STEP"];
-    output::table(&headings, conversations.iter().map(row).collect())?;
+    elsewhere::table(context, &headings, conversations.iter().map(|it| (&it.host, row(it)))).await?;
     if conversations.iter().any(|it| it.lost) {
         output::remark(
             "hint",

@@ -38,7 +38,9 @@ pub enum Agent {
     Wait(Wait),
     /// Ask an agent to stop its turn
     Interrupt(Target),
-    /// Change a chat agent's mode, model or effort; `explain` lists them
+    /// Let a queue that is parked at a usage limit go on before the reset
+    Unpark(Target),
+    /// Change a chat agent's mode, model or effort, which `explain` lists, or what a limit does
     Set(Set),
     /// Forget an ended conversation, with its transcript and its session
     Rm {
@@ -81,6 +83,9 @@ pub struct Set {
     /// How hard the model thinks
     #[arg(long, group = "setting")]
     effort: Option<String>,
+    /// Whether a prompt that a usage limit ends is queued again for after the reset
+    #[arg(long, group = "setting", value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    resend_after_limit: Option<bool>,
 }
 
 fn state(text: &str) -> Result<v1::AgentState, String> {
@@ -120,7 +125,7 @@ async fn until(
 ) -> Result<v1::Conversation, Problem> {
     let states = states.iter().map(|&state| state.into()).collect();
     let request = v1::WaitForAgentRequest { conversation: id.to_owned(), states };
-    context.client.call(request, async |api, request| api.conversations().wait(request).await).await
+    context.client.wait(request, async |api, request| api.conversations().wait(request).await).await
 }
 
 impl Agent {
@@ -140,7 +145,19 @@ impl Agent {
                     .call(request, async |api, it| api.conversations().interrupt(it).await)
                     .await?;
             }
-            Self::Set(Set { target: Target { conversation }, mode, model, effort }) => {
+            Self::Unpark(Target { conversation }) => {
+                let request = v1::ParkRequest { request_id, conversation, unpark: true, resend: None };
+                client.call(request, async |api, it| api.usage().park(it).await).await?;
+            }
+            Self::Set(Set { target: Target { conversation }, mode, model, effort, resend_after_limit: resend }) => {
+                if resend.is_some() {
+                    let (request_id, conversation) = (context.nth_request_id(1), conversation.clone());
+                    let request = v1::ParkRequest { request_id, conversation, unpark: false, resend };
+                    client.call(request, async |api, it| api.usage().park(it).await).await?;
+                    if mode.is_none() && model.is_none() && effort.is_none() {
+                        return context.done();
+                    }
+                }
                 let [mode, model, effort] = [mode, model, effort].map(Option::unwrap_or_default);
                 let request =
                     v1::ConfigureAgentRequest { request_id, conversation, mode, model, effort };

@@ -7,7 +7,7 @@ use lumbridge_core::Problem;
 
 use super::{list, transcript};
 use crate::commands::places::name_or_path;
-use crate::commands::{prompt, run};
+use crate::commands::{elsewhere, prompt};
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::{attach, output};
@@ -35,6 +35,15 @@ pub struct Start {
     /// Go on with one of the provider's own sessions
     #[arg(long, value_name = "PROVIDER_ID")]
     resume: Option<String>,
+    /// Let it propose jobs for the project that holds its folder, and direct the lanes
+    #[arg(long)]
+    planner: bool,
+    #[command(flatten)]
+    account: crate::commands::profile::Choice,
+    #[command(flatten)]
+    secrets: crate::commands::secret::Wanted,
+    #[command(flatten)]
+    sandbox: crate::commands::modes::SandboxFlags,
     /// Queue a first prompt
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
@@ -47,9 +56,9 @@ pub struct Start {
 }
 
 /// The program that the user's shell would run, and any arguments that came in the same word.
-fn locate(command: &str) -> (String, Vec<String>) {
+fn locate(command: &str, is_far: bool) -> (String, Vec<String>) {
     let found = |program: &str| {
-        let path = std::path::absolute(which::which(program).ok()?).ok()?;
+        let path = std::path::absolute(which::which(program).ok().filter(|_| !is_far)?).ok()?;
         path.into_os_string().into_string().ok()
     };
     let words = shell_words::split(command).ok().filter(|_| !Path::new(command).exists());
@@ -69,7 +78,9 @@ pub async fn start(
     let request =
         v1::StartAgentRequest { caller_env: lumbridge_client::agent_env(), size, ..request };
     let call = context.client.call(request, async |api, it| api.conversations().start(it).await);
-    output::with_progress("Starting the agent", call).await
+    let started = output::with_progress("Starting the agent", call).await?;
+    crate::commands::modes::print_notes(context, &started.session_id).await;
+    Ok(started)
 }
 
 /// Refuses before anything is made.
@@ -92,18 +103,25 @@ impl Start {
         context.require_good_config()?;
         let attaching = self.attach && !self.chat;
         check(self.prompt.as_deref(), attaching)?;
-        let (command, mut arguments) = self.command.as_deref().map(locate).unwrap_or_default();
+        let is_far = match (&self.command, &self.task) {
+            (None, _) => false,
+            (_, Some(task)) => elsewhere::has_task(context, task).await,
+            (_, None) => elsewhere::is_named(context).await?,
+        };
+        let located = self.command.as_deref().map(|command| locate(command, is_far));
+        let (command, mut arguments) = located.unwrap_or_default();
         arguments.extend(self.arguments);
         let request = v1::StartAgentRequest {
             request_id: context.request_id(),
             harness: self.harness.unwrap_or_default(),
             chat: self.chat,
+            planner: self.planner,
             command,
             arguments,
             cwd: if self.task.is_some() {
                 String::new()
             } else {
-                run::folder(self.cwd.as_deref())?
+                elsewhere::folder(context, self.cwd.as_deref()).await?
             },
             task: self.task.map(|task| name_or_path(Some(&task))).transpose()?.unwrap_or_default(),
             name: self
@@ -113,8 +131,10 @@ impl Start {
                 .transpose()?
                 .unwrap_or_default(),
             resume: self.resume.unwrap_or_default(),
+            sandbox: self.sandbox.choice(),
+            secrets: self.secrets.by_variable(),
             prompt: self.prompt.unwrap_or_default(),
-            ..Default::default()
+            ..self.account.request()
         };
         let started = start(context, request, attaching).await?;
         if self.attach {

@@ -166,7 +166,7 @@ async fn read(
 ) -> Outcome {
     let (revision, each) = (&Cell::new(0), &RefCell::new(each));
     let pass = |follow: bool| {
-        context.client.retrying(move |api: Connection| async move {
+        move |api: Connection| async move {
             let (conversation, after_revision) = (id.to_owned(), revision.get());
             let request = v1::ReadTranscriptRequest {
                 conversation,
@@ -182,15 +182,15 @@ async fn read(
                 revision.set(page.revision);
             }
             Ok(Ok(()))
-        })
+        }
     };
     if follow {
         tokio::select! {
-            outcome = pass(true) => outcome??,
+            outcome = context.client.enduring(pass(true)) => outcome??,
             ended = super::until(context, id, &[v1::AgentState::Ended]) => drop(ended?),
         }
     }
-    pass(false).await?
+    context.client.retrying(pass(false)).await?
 }
 
 pub async fn copy_text(
