@@ -35,6 +35,10 @@ pub fn source(number: usize, name: &str) -> String {
 
 /// Makes `large` in the subject's folder, with one commit on `main` checked out.
 pub fn large(subject: &Subject) -> PathBuf {
+    with_files(subject, FILES)
+}
+
+pub fn with_files(subject: &Subject, files: usize) -> PathBuf {
     let settings = "[user]\nname = Bench\nemail = bench@example.org\n[gc]\nauto = 0\n";
     std::fs::write(subject.folder().join(".gitconfig"), settings).unwrap();
     run_git(subject, subject.folder(), &["init", "-q", "-b", "main", "large"]);
@@ -47,7 +51,7 @@ pub fn large(subject: &Subject) -> PathBuf {
         "commit refs/heads/main\ncommitter Bench <bench@example.org> 0 +0000\ndata 5\nStart"
     )
     .unwrap();
-    for number in 0..FILES {
+    for number in 0..files {
         let text = source(number, "OLD");
         writeln!(input, "M 100644 inline {}\ndata {}\n{text}", file_name(number), text.len())
             .unwrap();

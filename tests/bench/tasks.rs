@@ -80,7 +80,7 @@ fn seconds(work: impl FnOnce()) -> f64 {
 }
 
 /// Waits until the disk is written and the runtime has no scan to run.
-fn rest(runtime: u32) {
+pub fn rest(runtime: u32) {
     rustix::fs::sync();
     loop {
         let before = cpu(runtime);

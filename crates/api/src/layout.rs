@@ -33,6 +33,7 @@ impl From<Panel> for v1::Panel {
         let shows = match panel {
             Panel::Terminal(session) => Shows::Session(session.to_string()),
             Panel::Chat(conversation) => Shows::Chat(conversation.to_string()),
+            Panel::Plan { project } => Shows::Plan(project),
             Panel::Review { task } => Shows::Review(task),
             Panel::Markdown { host, path } => {
                 Shows::Markdown(v1::MarkdownFile { host_id: host.to_string(), path })
@@ -47,6 +48,7 @@ pub fn as_written(shows: Shows) -> Result<Panel, Problem> {
     Ok(match shows {
         Shows::Session(session) => Panel::Terminal(SessionId::stored(session)),
         Shows::Chat(conversation) => Panel::Chat(ConversationId::stored(conversation)),
+        Shows::Plan(project) => Panel::Plan { project },
         Shows::Review(task) => Panel::Review { task },
         Shows::Markdown(file) => {
             Panel::Markdown { host: HostId::stored(file.host_id), path: file.path }

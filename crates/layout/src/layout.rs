@@ -13,6 +13,7 @@ pub enum Panel {
     Markdown { host: HostId, path: String },
     Review { task: String },
     Chat(ConversationId),
+    Plan { project: String },
 }
 
 impl Panel {
@@ -30,6 +31,7 @@ impl std::fmt::Display for Panel {
             Self::Terminal(session) => write!(formatter, "session {session}"),
             Self::Markdown { path, .. } => write!(formatter, "{path:?}"),
             Self::Chat(conversation) => write!(formatter, "conversation {conversation}"),
+            Self::Plan { project } => write!(formatter, "the plan of project {project}"),
             Self::Review { task } => write!(formatter, "the review of task {task}"),
         }
     }

@@ -1,5 +1,6 @@
 //! One workspace in memory: its record, what is true only of this runtime, and its locks.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use lumbridge_api::v1;
@@ -18,14 +19,20 @@ pub(super) struct Live {
     pub progress: String,
     pub progress_request_id: String,
     pub scans: u64,
+    /// What the last scan found changed, and then untracked, up to a limit.
+    pub uncommitted: Arc<[PathBuf]>,
     pub scan_failure: Option<Problem>,
     /// Why its files are not watched.
     pub unwatched: Option<String>,
     pub settings_faults: Vec<Problem>,
     /// The file whose shell text is not trusted.
     pub untrusted: Option<String>,
+    /// As in the API.
+    pub trust: &'static str,
     /// Of whoever last activated it, for the scripts that start later.
     pub caller_env: CallerEnv,
+    /// The missing secret that last kept a script from starting.
+    pub lacking: Option<lumbridge_core::Problem>,
 }
 
 pub(super) struct State {
@@ -78,6 +85,11 @@ impl Entry {
 
     pub fn read<T>(&self, read: impl FnOnce(&Record) -> T) -> T {
         read(&self.state.borrow().record)
+    }
+
+    /// As of its last scan.
+    pub fn uncommitted(&self) -> Arc<[PathBuf]> {
+        self.state.borrow().live.uncommitted.clone()
     }
 
     pub fn describe(&self) -> v1::Workspace {

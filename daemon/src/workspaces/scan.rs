@@ -25,6 +25,8 @@ use crate::sessions::CallerEnv;
 const SETTLE: Duration = Duration::from_millis(80);
 /// A list does not wait longer for a file system, or a repository's lock.
 const PRESENCE_PATIENCE: Duration = Duration::from_secs(2);
+/// Of those that are uncommitted, for trial merges.
+const KEPT_PATHS: usize = 5000;
 
 impl Workspaces {
     /// Starts the tasks that keep its record true until it leaves the registry.
@@ -140,6 +142,8 @@ impl Workspaces {
         entry.update(|state| {
             state.live.scans += u64::from(failure.is_none());
             state.live.scan_failure = failure;
+            let paths = status.iter().flat_map(|it| it.changed.iter().chain(&it.untracked));
+            state.live.uncommitted = paths.take(KEPT_PATHS).cloned().collect();
         });
         if was_watched || asked {
             let unwatched =

@@ -1,0 +1,150 @@
+//! The Plan panel, and conflicts and landing in the window.
+
+mod pictures;
+
+use super::Desktop;
+use super::desktop::Window;
+use crate::landing::HELD;
+use crate::support::TestHome;
+
+const PANEL: &str = "Plan: shop";
+
+/// Waits for a row of the panel or the sidebar whose description starts with `state`.
+#[track_caller]
+fn wait_for_row(window: &Window<'_>, title: &str, state: &str) {
+    window.wait_for(title, |node| node.name == title && node.description.starts_with(state));
+}
+
+#[track_caller]
+fn wait_for_focus(window: &Window<'_>, name: &str) {
+    window.wait_for(name, |node| node.is_focused && node.name == name);
+}
+
+/// A scripted agent in a task of its own, which claims a job and does `then`.
+#[track_caller]
+fn claim(home: &TestHome, lane: &str, job: &str, then: &str) {
+    if home.ran(&["task", "path", lane]).status != 0 {
+        home.new_task(&[lane]);
+        home.start_member(lane, &["--task", lane]);
+    }
+    home.play(lane, &format!("mcp claim_job {{\"job\":\"{job}\"}}\n{then}"));
+}
+
+fn finish(script: &str) -> String {
+    format!(
+        "run {script}; git add -A; git commit -qm Work\nmcp complete_job {{\"summary\":\"It is in.\"}}"
+    )
+}
+
+#[test]
+fn a_plan_is_made_followed_and_landed_by_keys_alone() {
+    let (home, desktop) = (TestHome::with_shop("SHOP"), Desktop::start());
+    home.ok(&["project", "add", "shop"]);
+    home.set_test_command("echo all is well");
+    home.ok(&["run", "--name", "main", "--cwd", "shop"]);
+    let window = desktop.open(&home);
+    window.wait_for_text("main", "$");
+    window.pick("show the plan", "Show the plan");
+    window.wait_for_text(PANEL, "No jobs yet");
+
+    for (title, after) in [("Schema", ""), ("Api", "Schema")] {
+        window.press("a");
+        wait_for_focus(&window, "Title");
+        window.enter(&format!("{title}\tDo it well\t{after}"));
+        wait_for_focus(&window, title);
+    }
+    window.wait_for_text(PANEL, "Waiting · after Schema");
+    window.press("k l");
+    wait_for_focus(&window, "After");
+    window.enter("Api");
+    window.wait_for_notice("cycle");
+    window.press("Escape");
+    home.in_shop(&["job", "add", "Docs", "--propose"]).ok();
+    wait_for_row(&window, "Docs", "Proposed");
+    window.press("n l");
+    wait_for_focus(&window, "After");
+    window.enter("Api");
+    window.wait_for_text(PANEL, "Proposed · after Api");
+    window.press("y");
+    wait_for_row(&window, "Docs", "Waiting");
+
+    claim(&home, "lane", "Schema", "mcp block_job {\"reason\":\"Which database?\"}");
+    wait_for_row(&window, "Schema", "Blocked");
+    window.press("n");
+    window.wait_for_text(PANEL, "Which database?");
+    window.press("r");
+    wait_for_focus(&window, "Note");
+    window.enter("SQLite");
+    wait_for_row(&window, "Schema", "Ready");
+    claim(&home, "lane", "Schema", "");
+    wait_for_row(&window, "Schema", "Running, lane");
+    home.play("lane", &finish("echo table > schema.sql"));
+    wait_for_row(&window, "Api", "Ready");
+
+    window.press("d");
+    window.wait_for_text(PANEL, "+table");
+    window.press("e");
+    window.wait_for_text(PANEL, "tests passed");
+    window.press("j j Return");
+    window.wait_for_text(PANEL, "all is well");
+    window.press("Escape Escape shift+l");
+    wait_for_focus(&window, "Land");
+    window.press("Return");
+    wait_for_row(&window, "Schema", "Landed");
+    assert_eq!(home.main_line(), "Merge Schema,Start");
+    assert!(home.ok(&["job", "diff", "Schema"]).ends_with("\n+table\n"));
+    window.press("3");
+    window.wait_for_text(PANEL, "Landed on main as");
+
+    // Thousands of jobs, from a file, across a crash.
+    let items: String = (1..=3000).map(|number| format!("- [ ] Part {number}\n")).collect();
+    home.write("shop/plan.md", items);
+    home.crash_runtime();
+    window.press("1");
+    wait_for_focus(&window, "Schema");
+    home.ok(&["job", "ls"]);
+    window.wait_for("the link", |node| node.name == "Connected");
+    window.press("i");
+    wait_for_focus(&window, "File");
+    window.enter("plan.md");
+    window.wait_for("the jobs", |node| node.name == "Jobs 3003");
+    window.press("End");
+    wait_for_focus(&window, "Part 3000");
+    window.press("f");
+    wait_for_focus(&window, "Job");
+    window.enter("schema");
+    wait_for_focus(&window, "Schema");
+    window.press("c");
+    window
+        .wait_for("the conversation", |node| node.is_panel() && node.text.contains("complete_job"));
+}
+
+#[test]
+fn a_conflict_is_shown_and_a_task_lands_from_its_review() {
+    let (home, desktop) = (TestHome::with_shop("SHOP"), Desktop::start());
+    home.task_with("one", "sed -i 1s/.*/one/ list.txt");
+    let two = home.new_task(&["two"]);
+    home.start_member("helper", &["--task", "two"]);
+    home.set_test_command(HELD);
+    home.ok(&["layout", "open", "review:one"]);
+    let window = desktop.open(&home);
+    window.wait_for_text("Review: one", "+ one");
+    home.sh(&two, "sed -i 1s/.*/two/ list.txt");
+    wait_for_row(&window, "one: list.txt", "Conflicts with one in list.txt");
+    window.wait_for_notice("Conflicts with two in list.txt");
+
+    window.press("shift+l");
+    window.wait_for("the form", |node| node.name == "Land “one”?");
+    window.press("Right Return");
+    window.wait_for_notice("Testing on main");
+    home.let_pass(&home.held_test(None));
+    window.wait_for_notice("“one”: landed on main");
+    assert_eq!(home.main_line(), "Work on one,Start");
+
+    let line = window.wait_for("the warning", |node| node.name == "main: list.txt");
+    desktop.reader.click(&line);
+    wait_for_focus(&window, "Ask the agent");
+    window.press("Return");
+    window.wait_for_notice("has been asked");
+    assert!(home.ok(&["agent", "transcript", "helper"]).contains("git merge main"));
+}
