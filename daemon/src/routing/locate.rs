@@ -145,27 +145,35 @@ impl Router {
         if let Some(host) = located {
             return Ok(Far { host, row: None });
         }
-        let wants_deleted = matches!(&*call.method.name, "Tasks/Restore" | "Tasks/Purge");
-        if !(kind == "attempt" || wants_deleted) {
-            return Err(missing);
-        }
-        let links = self.hosts.links().borrow().clone();
-        let mut answers: FuturesUnordered<_> =
-            links.into_iter().map(|link| has_unlisted(link, kind, &query)).collect();
-        let first = async {
-            loop {
-                if let Some(host) = answers.next().await? {
-                    return Some(host);
-                }
-            }
+        let connected = async {
+            // Just after a start, the mirror may lack what a crash kept it from storing.
+            let mut hosts = std::pin::pin!(self.hosts.watch().subscribe());
+            let is_due = |host: &v1::Host| {
+                host.state() == v1::HostState::Connecting && !host.host_id.is_empty()
+            };
+            while hosts.next().await.is_some() && self.hosts.watch().items().iter().any(is_due) {}
+            self.mirror.arrived().await;
         };
-        if let Ok(Some(host)) = tokio::time::timeout(ASKING_PATIENCE, first).await {
-            self.remember(call, &host);
-            return Ok(Far { host, row: None });
+        let _ = tokio::time::timeout(ASKING_PATIENCE, connected).await;
+        if let Place::Far(far) = self.locate(call).await? {
+            return Ok(far);
+        }
+        if kind == "attempt" || matches!(&*call.method.name, "Tasks/Restore" | "Tasks/Purge") {
+            let links = self.hosts.links().borrow().clone();
+            let answers: FuturesUnordered<_> =
+                links.into_iter().map(|link| has_unlisted(link, kind, &query)).collect();
+            let mut owners = answers.filter_map(std::future::ready);
+            if let Ok(Some(host)) = tokio::time::timeout(ASKING_PATIENCE, owners.next()).await {
+                self.remember(call, &host);
+                return Ok(Far { host, row: None });
+            }
         }
         let hosts = self.hosts.watch().items();
         Err(match hosts.iter().find(|host| !host.is_ready() && !host.host_id.is_empty()) {
-            Some(away) => missing.hint(format!("host \"{}\" is away, and may have it", away.name)),
+            Some(away) => {
+                let listing = missing.hint.clone().unwrap_or_default();
+                missing.hint(format!("host \"{}\" is away, and may have it; {listing}", away.name))
+            }
             None => missing,
         })
     }

@@ -1,0 +1,101 @@
+//! Links and runtimes that die or freeze in mid-flood and in mid-mutation.
+
+use std::io::Read;
+
+use super::{come_back, far_script, names, with_shop};
+use crate::support::{Far, assert_same_bytes, finish, on_change};
+
+#[test]
+fn a_flood_arrives_byte_for_byte_through_every_fault() {
+    const LINES: usize = 400_000;
+    let (near, far) = with_shop();
+    let id = far_script(&near, "flood", &format!("seq -f 'line %.0f' {LINES}"));
+    let expected: String = (1..=LINES).map(|line| format!("line {line}\r\n")).collect();
+    let mut reader = near.command(&["output", &id, "--follow"]).spawn().unwrap();
+    let mut stdout = reader.stdout.take().unwrap();
+    let faults: [&dyn Fn(); 4] =
+        [&|| far.cut(), &|| far.home.crash_runtime(), &|| near.crash_runtime(), &|| {
+            far.freeze();
+            // A hung host slows neither a list nor this host.
+            near.script("meanwhile", "true");
+            assert_eq!(names(&near, &["ls"]), ["meanwhile", "flood"]);
+            assert_eq!(near.json(&["host", "show", "box"]).get("name").unwrap(), "box");
+            near.wait_for_host("box", "recovering");
+            far.thaw();
+        }];
+    // The reader is held up by its pipe, so each fault finds the stream in mid-flow.
+    let mut copied = Vec::new();
+    for fault in faults {
+        stdout.by_ref().take(900_000).read_to_end(&mut copied).unwrap();
+        fault();
+    }
+    stdout.read_to_end(&mut copied).unwrap();
+    assert_eq!(finish(reader).status, 0);
+    assert_same_bytes(&copied, expected.as_bytes(), "the flood");
+}
+
+fn runs(far: &Far) -> usize {
+    std::fs::read_to_string(far.home.user.join("runs")).unwrap_or_default().lines().count()
+}
+
+#[test]
+fn a_mutation_whose_answer_is_lost_happens_once_and_is_settled_from_its_receipt() {
+    let (near, far) = with_shop();
+    let start = |name: &str| {
+        let run = ["run", "--host", "box", "--name", name, "--request-id", name];
+        near.command(
+            &[
+                &run[..],
+                &["--cwd", far.home.user.to_str().unwrap(), "--", "sh", "-c", "echo >> runs"],
+            ]
+            .concat(),
+        )
+    };
+    let until_run =
+        |count| on_change(&far.home.user, "a run", || (runs(&far) == count).then_some(()));
+    let until_settled = |words: &str| {
+        let is_it = |item: &&serde_json::Value| item["title"].as_str().unwrap().starts_with(words);
+        on_change(&near.data, words, || near.rows(&["waiting"]).iter().find(is_it).cloned())
+    };
+
+    // The link comes back at once, so the caller gets the first result.
+    far.lose_replies();
+    let quick = start("quick").spawn().unwrap();
+    until_run(1);
+    far.cut();
+    let answered = finish(quick);
+    near.wait_for_host("box", "ready");
+    let again = finish(start("quick").spawn().unwrap()).ok();
+    assert_eq!(again.trim(), far.home.session("quick")["id"]);
+    assert!(
+        answered.text() == again || answered.stderr.contains("delivery unknown"),
+        "{answered:?}"
+    );
+
+    // It stays away, and the outcome is found out later, by another runtime.
+    far.lose_replies();
+    let slow = start("slow").spawn().unwrap();
+    until_run(2);
+    far.down();
+    assert!(finish(slow).refused().contains("delivery unknown"));
+    until_settled("Delivery unknown: create \"slow\"");
+    near.crash_runtime();
+    assert!(finish(start("slow").spawn().unwrap()).refused().contains("delivery unknown"));
+    come_back(&near, &far);
+    let item = until_settled("Carried out: create \"slow\"");
+    near.ok(&["answer", item["id"].as_str().unwrap(), "--option", "dismiss"]);
+
+    // A frozen link keeps the request from arriving at all.
+    far.freeze();
+    let frozen = start("frozen").spawn().unwrap();
+    near.wait_for_host("box", "recovering");
+    assert!(finish(frozen).refused().contains("delivery unknown"));
+    far.down();
+    come_back(&near, &far);
+    until_settled("Not carried out: create \"frozen\"");
+    assert_eq!(runs(&far), 2);
+    finish(start("frozen").spawn().unwrap()).ok();
+    until_run(3);
+    assert!(near.rows(&["waiting"]).is_empty());
+    assert_eq!(names(&far.home, &["ls"]), ["quick", "slow", "frozen"]);
+}
