@@ -69,6 +69,16 @@ impl Entry {
         })
     }
 
+    pub async fn until(&self, wanted: impl Fn(&Supervisor) -> bool) {
+        loop {
+            let changed = self.changed.notified();
+            if wanted(&self.live().supervisor) {
+                return;
+            }
+            changed.await;
+        }
+    }
+
     /// To read. Changes go through `Hosts::change`.
     pub fn live(&self) -> MutexGuard<'_, Live> {
         self.live.lock().unwrap_or_else(PoisonError::into_inner)

@@ -136,15 +136,7 @@ impl Hosts {
                 }
             });
         }
-        let first_try = async {
-            loop {
-                let changed = entry.changed.notified();
-                if entry.live().supervisor.state() != State::Connecting {
-                    return;
-                }
-                changed.await;
-            }
-        };
+        let first_try = entry.until(|supervisor| supervisor.state() != State::Connecting);
         let _ = tokio::time::timeout(FIRST_TRY_PATIENCE, first_try).await;
         let live = entry.live();
         live.link.clone().ok_or_else(|| away(&live.describe()))

@@ -66,7 +66,15 @@ impl Hosts {
         if !request.accept_host_id.is_empty() {
             self.accept_identity(&entry, request.accept_host_id).await?;
         }
-        let host = self.wish_connected(&entry, Event::Connect).await?;
+        let mut host = self.wish_connected(&entry, Event::Connect).await?;
+        // A link that is believed to work has to show it.
+        if host.is_ready() {
+            entry.until(|supervisor| !supervisor.is_checking()).await;
+            host = entry.live().describe();
+            if host.state() == v1::HostState::Recovering {
+                host = self.step(&entry, Event::Connect);
+            }
+        }
         Ok(self.store.record_after(&receipt, host).await)
     }
 

@@ -25,6 +25,7 @@ fn a_link_comes_back_after_anything_but_the_users_own_word() {
     near.relink("box", || far.cut());
     near.relink("box", || far.home.crash_runtime());
     far.down();
+    near.refused(&["host", "connect", "box"]);
     near.wait_until_host("box", |host| {
         host.error.as_ref().is_some_and(|error| error.cause == "unreachable")
     });
@@ -69,12 +70,13 @@ fn a_frozen_link_is_noticed_and_a_hung_host_holds_up_nothing() {
     far.freeze();
     add_via(&near, "hung", "exec sleep 600", &["--no-connect"]);
     assert_eq!(near.host("hung")["state"], "idle");
-    assert_eq!(near.ran(&["host", "connect", "hung", "--timeout", "0"]).status, 124);
+    assert_eq!(near.ran(&["host", "connect", "hung", "--timeout", "2"]).status, 124);
 
     add_via(&near, "well", &into(&other), &[]);
     near.ok(&["run", "--host", "well", "--wait", "--", "true"]);
     near.ok(&["ls"]);
-    for (name, words) in [("frozen", "silent for 10 s"), ("hung", "not answered for 15 s")] {
+    for (name, words) in [("frozen", "the link has been silent"), ("hung", "not answered for 15 s")]
+    {
         let error = near.wait_for_host(name, "recovering").error.unwrap();
         assert!(error.cause == "timeout" && error.message.contains(words), "{error:?}");
     }
@@ -146,7 +148,8 @@ fn the_users_config_applies_and_lends_the_far_host_nothing() {
         "config",
         format!("{config}{}{}", jump.client_config("jump"), far.client_config("far")),
     );
-    far.home.write(".bashrc", "env >~/variables");
+    let path = format!("{}:/usr/bin:/bin", far.home.bin.display());
+    far.configure_sshd(&path, "ForceCommand env >~/variables; exec /bin/sh");
     let suggested = || near.json(&["host", "suggest"]).as_array().unwrap().clone();
     assert_eq!(
         suggested()[1],

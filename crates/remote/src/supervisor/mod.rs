@@ -167,6 +167,11 @@ impl Supervisor {
         self.settled
     }
 
+    /// It is ready, and a health check has not yet been answered.
+    pub fn is_checking(&self) -> bool {
+        matches!(self.phase, Phase::Checking { .. })
+    }
+
     pub fn fault(&self) -> Option<&Fault> {
         self.fault.as_ref()
     }

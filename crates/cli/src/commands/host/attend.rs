@@ -16,6 +16,7 @@ use super::prompt;
 use crate::failure::Failure;
 
 const PROGRESS_AFTER: Duration = Duration::from_secs(1);
+const RESTART_PATIENCE: Duration = Duration::from_secs(10);
 const SPIN_EVERY: Duration = Duration::from_millis(100);
 
 /// The id of a question, and the reading of its answer.
@@ -27,6 +28,8 @@ pub struct Attendant {
     changes: Pin<Box<dyn Stream<Item = Result<v1::HostChanges, Problem>>>>,
     /// Nothing until it has been added.
     host: Option<v1::Host>,
+    /// Since when the runtime has not answered, and why.
+    away: Option<(Instant, Problem)>,
     asking: Option<Asking>,
     last_asked: String,
     spinner: Option<ProgressBar>,
@@ -49,6 +52,7 @@ impl Attendant {
             name: name.into(),
             changes: Box::pin(changes),
             host: None,
+            away: None,
             asking: None,
             last_asked: String::new(),
             spinner: None,
@@ -104,7 +108,13 @@ impl Attendant {
                 None => std::future::pending().await,
             }
         };
+        let gone = async {
+            let Some((since, problem)) = &self.away else { return std::future::pending().await };
+            tokio::time::sleep_until((*since + RESTART_PATIENCE).into()).await;
+            problem.clone()
+        };
         tokio::select! {
+            problem = gone => return Err(problem.into()),
             Some(changes) = self.changes.next() => self.hear(changes)?,
             () = tokio::time::sleep(SPIN_EVERY), if is_spinning => self.spin(),
             typed = typed => {
@@ -128,14 +138,14 @@ impl Attendant {
 
     fn hear(&mut self, changes: Result<v1::HostChanges, Problem>) -> Result<(), Problem> {
         let changes = match changes {
-            Err(problem)
-                if problem.kind == ProblemKind::Unreachable
-                    && !self.client.home().stop_marker().exists() =>
-            {
+            Err(problem) if problem.kind == ProblemKind::Unreachable => {
+                let since = self.away.take().map_or_else(Instant::now, |(since, _)| since);
+                self.away = Some((since, problem));
                 return Ok(());
             }
             changes => changes?,
         };
+        self.away = None;
         if self.host.as_ref().is_some_and(|host| changes.removed_ids.contains(&host.id)) {
             return Err(Problem::not_found(format!("\"{}\" has been forgotten", self.name))
                 .hint("`lumbridge host ls` lists the rest"));

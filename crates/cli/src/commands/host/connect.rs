@@ -125,9 +125,10 @@ impl Connect {
             let begun = context
                 .client
                 .call(request, async |api, request| api.hosts().connect(request).await);
-            let begun = begun.await?;
-            let host =
-                within(self.timeout, &format!("\"{name}\""), attendant.settled(&begun)).await;
+            let tried = async { attendant.settled(&begun.await?).await };
+            // However short the wait, the request has time to be sent.
+            let timeout = self.timeout.map(|timeout| timeout.max(Duration::from_secs(1)));
+            let host = within(timeout, &format!("\"{name}\""), tried).await;
             host.map_err(|failure| {
                 failure.hint_at_timeout("the try goes on; `lumbridge host ls` shows it")
             })
