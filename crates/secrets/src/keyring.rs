@@ -15,6 +15,9 @@ use crate::{Exposed, Secret};
 
 const SERVICE: &str = "lumbridge";
 
+/// The runtime gives up sooner, unless it has crashed.
+const LIFETIME: std::time::Duration = std::time::Duration::from_secs(60);
+
 pub const OR_CHOOSE_THE_FILE: &str =
     "or set `backend = \"file\"` and `passphrase_file` under [secrets] in the configuration";
 
@@ -36,6 +39,10 @@ pub enum Operation {
 pub type Response = Result<Vec<Option<Exposed>>, Problem>;
 
 pub fn serve() -> Result<(), Problem> {
+    std::thread::spawn(|| {
+        std::thread::sleep(LIFETIME);
+        std::process::exit(1);
+    });
     let mut input = Zeroizing::new(Vec::new());
     std::io::stdin().read_to_end(&mut input).map_err(Problem::internal)?;
     // The parser's own message may quote the input.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, packed};
 use serde_json::Value;
 use zeroize::Zeroizing;
 
@@ -27,8 +27,10 @@ pub struct Mask(Option<Arc<Patterns>>);
 
 struct Patterns {
     forms: Vec<Zeroizing<String>>,
-    /// Finds the first match with vector instructions, which a search for overlaps cannot use.
-    first: AhoCorasick,
+    reach: usize,
+    /// Skips to the next value with vector instructions, but takes only so many patterns.
+    next: Option<packed::Searcher>,
+    /// Finds overlaps too, a byte at a time.
     every: AhoCorasick,
 }
 
@@ -71,6 +73,21 @@ fn into_text(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into())
 }
 
+impl Patterns {
+    /// Ranges that overlap are joined, so that a flood of one letter costs no more than its length.
+    fn cover(&self, bytes: &[u8], within: Range<usize>) -> Vec<Range<usize>> {
+        let mut covered: Vec<Range<usize>> = Vec::new();
+        for found in self.every.find_overlapping_iter(Input::new(bytes).range(within)) {
+            let mut range = found.range();
+            while let Some(earlier) = covered.pop_if(|earlier| earlier.end >= range.start) {
+                range.start = range.start.min(earlier.start);
+            }
+            covered.push(range);
+        }
+        covered
+    }
+}
+
 impl Mask {
     /// Values that are too short are left out.
     pub fn new<'a>(values: impl IntoIterator<Item = &'a Secret>) -> Self {
@@ -81,16 +98,15 @@ impl Mask {
         if forms.is_empty() {
             return Self(None);
         }
-        let build = |kind| {
-            AhoCorasick::builder()
-                // A DFA for a long value would take tens of megabytes.
-                .kind(Some(AhoCorasickKind::ContiguousNFA))
-                .match_kind(kind)
-                .build(forms.iter().map(|form| form.as_bytes()))
-                .expect("only gigabytes of patterns overflow it")
-        };
-        let (first, every) = (build(MatchKind::LeftmostFirst), build(MatchKind::Standard));
-        Self(Some(Arc::new(Patterns { forms, first, every })))
+        let patterns = || forms.iter().map(|form| form.as_bytes());
+        let reach = patterns().map(|form| form.len() - 1).max().unwrap_or(0);
+        let mut next = packed::Config::new().heuristic_pattern_limits(false).builder();
+        let next = next.extend(patterns()).build();
+        // A DFA for a long value would take tens of megabytes.
+        let every = (AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)))
+            .build(patterns())
+            .expect("only gigabytes of patterns overflow it");
+        Self(Some(Arc::new(Patterns { forms, reach, next, every })))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -103,21 +119,22 @@ impl Mask {
 
     /// How far before a byte a value that covers it can start.
     pub fn reach(&self) -> usize {
-        self.forms().map(|form| form.len() - 1).max().unwrap_or(0)
+        self.0.as_ref().map_or(0, |patterns| patterns.reach)
     }
 
     /// Covers every value, also where they overlap.
     pub fn bytes(&self, bytes: &mut [u8]) {
         let Some(patterns) = &self.0 else { return };
-        let Some(first) = patterns.first.find(&*bytes) else { return };
-        let mut covered: Vec<Range<usize>> = Vec::new();
-        let rest = Input::new(&*bytes).range(first.start()..);
-        for found in patterns.every.find_overlapping_iter(rest) {
-            let mut range = found.range();
-            while let Some(earlier) = covered.pop_if(|earlier| earlier.end >= range.start) {
-                range.start = range.start.min(earlier.start);
+        let mut covered = Vec::new();
+        if let Some(next) = &patterns.next {
+            let mut from = 0;
+            while let Some(found) = next.find_in(&*bytes, (from..bytes.len()).into()) {
+                from = bytes.len().min(found.start() + patterns.reach + 1);
+                let near = found.start()..bytes.len().min(from + patterns.reach);
+                covered.extend(patterns.cover(bytes, near));
             }
-            covered.push(range);
+        } else {
+            covered = patterns.cover(bytes, 0..bytes.len());
         }
         covered.into_iter().for_each(|range| blot(&mut bytes[range]));
     }

@@ -116,6 +116,9 @@ fn a_value_is_found_as_terminals_and_json_write_it() {
     let long = "*".repeat(23);
     assert_eq!(mask.text("first\r\nthe second line is long\r\n"), format!("*****\r\n{long}\r\n"));
     assert_eq!(mask.text("2: the second line is long, short"), format!("2: {long}, short"));
+    // More lines than the vector search takes.
+    let key: String = (0..200).map(|line| format!("line {line:03} of a long key\n")).collect();
+    assert_eq!(self::mask(&[&key]).text("> line 177 of a long key"), format!("> {}", &long[1..]));
     assert_eq!(format!("{:?}", secret("hunter2")), "Secret(..)");
 }
 

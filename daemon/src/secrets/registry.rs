@@ -170,6 +170,10 @@ impl Secrets {
                 "it is in the {}: set secrets.backend back, or `lumbridge secret set {name}` again",
                 place.name()
             ),
+            None if !self.grants(|grant| grant.secret == name).is_empty() => format!(
+                "`lumbridge secret set {name}` stores it again, and another host needs it granted; \
+                 `lumbridge secret revoke {name} --all` lets its sessions go without"
+            ),
             _ => format!(
                 "`lumbridge secret set {name}` stores it; another host also needs \
                  `lumbridge secret grant {name} --host H`"

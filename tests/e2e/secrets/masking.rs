@@ -8,7 +8,7 @@ fn the_rest_of_a_value_is_masked_after_a_pause_or_a_crash() {
     let home = TestHome::with_token();
     let script = r#"stty -echo; printf "one ${TOKEN:0:9}"; read; printf "${TOKEN:9} two ${TOKEN:0:9}"
         read; printf "${TOKEN:9} three $TOKEN four ${TOKEN:0:9}"; read; printf "x five "
-        printf "%2000s" "six ${TOKEN:0:20}"; read; printf " ${TOKEN:0:4}""#;
+        printf "%2000s" "six ${TOKEN:0:20}" | cat; read; printf " ${TOKEN:0:4}""#;
     home.with_secret("slow", script);
     let (start, rest) = (&CANARY[..9], stars(&CANARY[9..]));
     for (word, crashes) in [("one", 0), ("two", 2), ("four", 1)] {

@@ -40,7 +40,7 @@ fn a_secret_is_added_granted_and_revoked_and_is_asked_for_when_it_is_missing() {
     window.wait_for_notice("Stored “token”");
 
     window.pick_for_secret("Grant");
-    window.wait_for_field("To");
+    window.wait_for_field("Agents");
     window.press("Right Tab Down Return");
     window.wait_for_notice("Granted “token”");
     home.ok(&["secret", "rm", "token"]);

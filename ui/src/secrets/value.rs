@@ -98,7 +98,8 @@ impl State {
             ),
             (_, true) => (
                 format!("“{name}” is needed"),
-                "This secret has no value. It is stored for next time.".to_owned(),
+                "This secret has no value. The one that you give is stored for next time."
+                    .to_owned(),
                 "Store and continue",
             ),
             (_, false) => (
@@ -110,7 +111,7 @@ impl State {
         let again = Rc::new(again);
         form::open_over(|_| {
             let value = Typing::hidden(String::new);
-            let fields = vec![value_field(value).shown_if(move || !is_kept)];
+            let fields = if is_kept { Vec::new() } else { vec![value_field(value)] };
             let content = Content::new(&title, fields, accept, move |form| {
                 if !is_kept && value.text().is_empty() {
                     return self.refuse(&form, no_value());
