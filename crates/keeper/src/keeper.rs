@@ -205,6 +205,7 @@ impl Keeper {
                     self.check_tree_at = Some(Instant::now());
                 }
                 Message::Release(_) => self.released = self.finished,
+                Message::Record(record) => self.record = Bytes::copy_from_slice(&record),
                 Message::Resize(_) | Message::Launch(_) => {}
             }
         }

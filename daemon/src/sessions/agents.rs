@@ -77,7 +77,7 @@ impl Sessions {
 
     /// Keeps the variables of the last caller that had a desktop, since the runtime has none of
     /// its own to show a notification on.
-    pub(super) fn remember_desktop(&self, caller: &CallerEnv) {
+    pub fn remember_desktop(&self, caller: &CallerEnv) {
         let mut desktop = caller.clone();
         desktop.retain(|name, _| environment::comes_from_caller(name));
         if desktop.contains_key("DBUS_SESSION_BUS_ADDRESS")

@@ -15,7 +15,7 @@ use tokio::task::block_in_place;
 use super::environment::{CallerEnv, home_folder};
 use super::record::{LaunchSpec, Record};
 use super::session::Session;
-use super::{Sessions, Variables, launch};
+use super::{Given, Sessions, Variables, launch};
 use crate::clock;
 use crate::store::Receipt;
 
@@ -41,6 +41,9 @@ pub trait Placement: Send + Sync {
         spec: &mut LaunchSpec,
         caller_env: &CallerEnv,
     ) -> Result<(), Problem>;
+
+    /// Whether a launch that has been placed, and that does not say, is to be sandboxed.
+    fn sandboxes(&self, spec: &LaunchSpec) -> bool;
 }
 
 impl Sessions {
@@ -54,7 +57,12 @@ impl Sessions {
         let size = request.size.map_or(Ok(Size::DEFAULT), Size::try_from)?;
         let given = (!request.name.is_empty()).then(|| text::name(&request.name)).transpose()?;
         let mut spec = block_in_place(|| self.launch_spec(&caller, &request))?;
+        spec.secrets.clone_from(&request.secrets);
         placement.place(&request.workspace, &mut spec, &request.caller_env).await?;
+        let offline = request.offline;
+        if offline || request.sandbox.unwrap_or_else(|| placement.sandboxes(&spec)) {
+            spec.sandbox = Some(super::Sandboxed { offline, ..Default::default() });
+        }
         let program = Path::new(&spec.command[0]).file_name().unwrap_or_default();
         let name = text::name(&program.to_string_lossy()).unwrap_or("session".into());
         let (id, caller_env) = (SessionId::generate(), request.caller_env);
@@ -87,8 +95,9 @@ impl Sessions {
         exact_name: Option<String>,
         receipt: Receipt,
     ) -> Result<v1::CreateSessionResponse, Problem> {
-        let NewSession { id, name, spec, size, caller_env, private_env } = new;
-        let launch = self.prepare(&id, &spec, &caller_env, private_env).await?;
+        let NewSession { id, name, mut spec, size, caller_env, private_env } = new;
+        let (launch, given) = self.prepare(&id, &spec, &caller_env, private_env).await?;
+        let launch = self.confine(&id, &mut spec, &caller_env, launch).await?;
         let session = self.insert(|others| {
             let is_taken =
                 |name: &str| others.iter().any(|other| other.record.borrow().name == name);
@@ -105,6 +114,7 @@ impl Sessions {
                 ..Record::default()
             }
         });
+        session.given.send_replace(Some(Arc::new(given)));
         let response = v1::CreateSessionResponse { session_id: id.to_string() };
         let prepared = async {
             let recorder = create_journal(&session.folder, size)?;
@@ -148,16 +158,17 @@ impl Sessions {
         spec: &LaunchSpec,
         caller: &CallerEnv,
         private_env: Variables,
-    ) -> Result<Launch, Problem> {
+    ) -> Result<(Launch, Given), Problem> {
         let mut variables = self.environment(id, spec, caller).await;
         variables.extend(private_env);
         self.remember_desktop(caller);
         // The folder's file system may have hung.
+        block_in_place(|| launch::check(spec))?;
+        let given = self.giver.wait().await.give(id, spec, caller, &mut variables).await?;
         block_in_place(|| {
-            launch::check(spec)?;
             let launch = launch::prepare(spec, variables)?;
             self.store.require_space()?;
-            Ok(Launch { umask: environment::umask(caller), ..launch })
+            Ok((Launch { umask: environment::umask(caller), ..launch }, given))
         })
     }
 
@@ -169,7 +180,8 @@ impl Sessions {
         response: &impl prost::Message,
     ) -> Result<(), Problem> {
         let change = |record: &mut Record| {
-            record.launch.clone_from(spec);
+            // Those are grants by now, and a restart must not bring back one that is revoked.
+            record.launch = LaunchSpec { secrets: Default::default(), ..spec.clone() };
             record.launch_request = Some(receipt.request_id().to_string());
         };
         self.commit(session, change, Some((receipt, response))).await

@@ -135,6 +135,12 @@ impl KeeperLink {
         Ok(None)
     }
 
+    /// Whether any of a message has arrived.
+    pub fn has_incoming(&self) -> bool {
+        !self.incoming.is_empty()
+            || rustix::io::ioctl_fionread(&self.stream).is_ok_and(|bytes| bytes > 0)
+    }
+
     /// Safe to cancel.
     pub async fn receive(&mut self) -> io::Result<from_keeper::Message> {
         loop {

@@ -183,7 +183,7 @@ impl Sessions {
             size: Some(protocol::Size { columns, rows }),
             start: Some(driver.position()),
             open_file_limit: self.open_file_limit,
-            record: session.snapshot().for_keeper().into(),
+            record: session.snapshot().for_keeper(&session.given()).into(),
             ..launch
         }));
         driver.connect(link);

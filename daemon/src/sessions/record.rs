@@ -8,6 +8,7 @@ use lumbridge_screen::Size;
 use serde::{Deserialize, Serialize};
 use sqlx::{SqliteConnection, SqlitePool};
 
+use super::Given;
 use crate::clock::now;
 use crate::store::problem;
 
@@ -38,6 +39,12 @@ pub struct LaunchSpec {
     pub workspace_id: String,
     /// As `owner` in the API.
     pub owner: String,
+    /// The harness profile that it runs under, whose secrets it gets.
+    pub profile: String,
+    /// Secrets to grant a new session, by variable. From then on its grants say what it gets.
+    #[serde(skip)]
+    pub secrets: BTreeMap<String, String>,
+    pub sandbox: Option<super::Sandboxed>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -46,6 +53,7 @@ struct LaunchRecord {
     name: String,
     launch: LaunchSpec,
     created_at: i64,
+    given: Given,
 }
 
 impl TryFrom<String> for LaunchSpec {
@@ -121,22 +129,33 @@ impl Record {
         let program = self.pid.and_then(lumbridge_keeper::tree::foreground_program);
         self.program = lumbridge_core::text::one_line(&program.unwrap_or_default());
         let pid = self.pid.filter(|_| !self.cwd_reported);
+        let pid = if self.launch.sandbox.is_some() { pid.map(lumbridge_sandbox::inside::command_pid) } else { pid };
         let folder = pid.and_then(lumbridge_keeper::tree::working_folder);
         if let Some(folder) = folder.and_then(|folder| folder.into_os_string().into_string().ok()) {
             self.cwd = folder;
         }
     }
 
-    /// What a keeper holds for a runtime that has lost its database.
-    pub fn for_keeper(&self) -> Vec<u8> {
-        let (name, launch) = (self.name.clone(), self.launch.clone());
-        serde_json::to_vec(&LaunchRecord { name, launch, created_at: self.created_at })
+    /// What a keeper holds for the next runtime: the secrets to mask, and the rest in case the
+    /// database is lost.
+    pub fn for_keeper(&self, given: &Given) -> Vec<u8> {
+        let (name, launch, given) = (self.name.clone(), self.launch.clone(), given.clone());
+        serde_json::to_vec(&LaunchRecord { name, launch, created_at: self.created_at, given })
             .unwrap_or_default()
+    }
+
+    /// Read apart from the rest, which another release may have written differently.
+    pub fn given_from_keeper(bytes: &[u8]) -> Given {
+        #[derive(Deserialize)]
+        struct Part {
+            given: Given,
+        }
+        serde_json::from_slice(bytes).map(|Part { given }| given).unwrap_or_default()
     }
 
     /// Fills in a record that was made from the disk alone.
     pub fn restore_from_keeper(&mut self, bytes: &[u8]) {
-        if let Ok(LaunchRecord { name, launch, created_at }) = serde_json::from_slice(bytes) {
+        if let Ok(LaunchRecord { name, launch, created_at, .. }) = serde_json::from_slice(bytes) {
             (self.name, self.launch, self.created_at) = (name, launch, created_at);
         }
     }
@@ -220,6 +239,7 @@ impl From<&Record> for v1::Session {
             program: record.program.clone(),
             workspace_id: record.launch.workspace_id.clone(),
             owner: record.launch.owner.clone(),
+            sandbox: record.launch.sandbox.as_ref().map(Into::into),
             storage_error: record.storage_error.clone().unwrap_or_default(),
         }
     }

@@ -34,6 +34,9 @@ pub struct Shared {
     pub(super) archivist: Archivist,
     pub(super) logins: Logins,
     pub(super) agents: std::sync::OnceLock<Arc<dyn super::Agents>>,
+    pub(super) confiner: tokio::sync::SetOnce<Arc<dyn super::Confiner>>,
+    /// Launches wait for it, since recovery starts scripts before the runtime is wired together.
+    pub(super) giver: tokio::sync::SetOnce<Arc<dyn super::Giver>>,
     pub(super) typist: super::driver::Typist,
     pub(super) history_memory: HistoryMemory,
     pub(super) open_file_limit: u64,
@@ -76,6 +79,8 @@ impl Sessions {
             settings,
             logins: Logins::default(),
             agents: Default::default(),
+            confiner: Default::default(),
+            giver: Default::default(),
             typist: Default::default(),
             history_memory: HistoryMemory::start(),
             open_file_limit,

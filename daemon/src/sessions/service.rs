@@ -152,8 +152,9 @@ impl v1::sessions_server::Sessions for SessionService {
         &self,
         request: Request<Streaming<v1::AttachRequest>>,
     ) -> Reply<Self::AttachStream> {
+        let is_far = request.metadata().contains_key(crate::hosts::LINK_HEADER);
         let (caller, requests) = rpc::open(request)?;
-        replies(self.0.attach(caller, requests).await)
+        replies(self.0.attach(caller, is_far, requests).await)
     }
 
     async fn get_screen(&self, request: Request<v1::GetScreenRequest>) -> Reply<v1::Frame> {

@@ -29,6 +29,8 @@ pub struct Session {
     pub typing: watch::Sender<bytes::Bytes>,
     /// The run on pipes that has closed its standard output, or 0.
     pub closed_run: watch::Sender<u32>,
+    /// Unknown from a runtime's start until the keeper answers.
+    pub(super) given: watch::Sender<Option<Arc<super::Given>>>,
     pub seats: watch::Sender<Seats>,
     /// Set from a launch until the keeper has gone.
     pub driver: watch::Sender<Option<mpsc::Sender<Command>>>,
@@ -50,6 +52,7 @@ impl Session {
             clipboard: watch::Sender::default(),
             typing: watch::Sender::default(),
             closed_run: watch::Sender::default(),
+            given: watch::Sender::default(),
             seats: watch::Sender::default(),
             driver: watch::Sender::default(),
             verb: Mutex::default(),

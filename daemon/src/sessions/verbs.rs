@@ -55,7 +55,8 @@ impl Sessions {
         let Record { launch, state, cwd, .. } = session.snapshot();
         let mut spec = spec.unwrap_or(launch);
         // A shell comes back where the user left it. So does a session whose command was lost.
-        if spec.login || spec.command.is_empty() {
+        // Not a sandboxed one: its folder decides what it may write.
+        if (spec.login && spec.sandbox.is_none()) || spec.command.is_empty() {
             let usable = |folder: &String| block_in_place(|| Path::new(folder).is_dir());
             let cwd = [cwd, spec.cwd].into_iter().find(usable).unwrap_or_default();
             let caller_env = caller_env.clone();
@@ -64,7 +65,8 @@ impl Sessions {
                 self.launch_spec(&Principal::OWNER, &request)?;
             spec = LaunchSpec { command, login, cwd, ..spec };
         }
-        let launch = self.prepare(&session.id, &spec, caller_env, private_env).await?;
+        let (launch, given) = self.prepare(&session.id, &spec, caller_env, private_env).await?;
+        let launch = self.confine(&session.id, &mut spec, caller_env, launch).await?;
         if state == record::State::Lost {
             // The program may have outlived its keeper, and must not run twice.
             end_survivors(vec![marker(session)]).await?;
@@ -78,6 +80,7 @@ impl Sessions {
         keeper_link::clean_up(&self.home, &session.id);
         let response = v1::RestartSessionResponse {};
         self.commit_launch(session, &spec, &receipt, &response).await?;
+        session.given.send_replace(Some(Arc::new(given)));
         self.launch(session.clone(), recorder, launch).await.map(|()| response)
     }
 

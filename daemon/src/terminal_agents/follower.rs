@@ -147,8 +147,10 @@ impl Follower {
     /// Returns whether there is more to read.
     async fn gather(&mut self, end: u64) -> Result<bool, Problem> {
         let Some(mut reader) = self.reader.take() else { return Ok(false) };
-        let (gathered, reader) = blocking(move || (reader.gather(end), reader)).await?;
+        let (mut gathered, reader) = blocking(move || (reader.gather(end), reader)).await?;
         self.reader = Some(reader);
+        let mask = self.session.given().mask();
+        gathered.hooks.iter_mut().chain(&mut gathered.log).for_each(|value| mask.json(value));
         let cwd = &self.link.agent.cwd;
         gathered.hooks.iter().for_each(|payload| self.tracker.on_hook(payload, cwd));
         gathered.log.iter().for_each(|line| self.tracker.on_log(line, cwd));

@@ -17,7 +17,7 @@ use crate::clock;
 use crate::sessions::{CallerEnv, LaunchSpec, NewSession};
 use crate::store::Receipt;
 
-pub(super) const OWNER_PREFIX: &str = "script:";
+pub const OWNER_PREFIX: &str = "script:";
 
 /// One shell, so that the script has the prelude's functions too. The prelude may fail, since it may
 /// need what the script is about to make.
@@ -145,6 +145,7 @@ impl Workspaces {
                 env: variables::variables(&record, &self.root_of(entry).record(), emdash),
                 workspace_id: record.id.clone(),
                 owner: format!("{OWNER_PREFIX}{}", script.name()),
+                sandbox: self.sandbox_for_scripts(&record),
                 ..LaunchSpec::default()
             };
             let caller_env = entry.state.borrow().live.caller_env.clone();
@@ -166,7 +167,11 @@ impl Workspaces {
         match started.await {
             Ok(Some(session)) => state_of(&session.describe()),
             Ok(None) => State::Stopped,
-            Err(problem) => State::NotStarted(problem.message),
+            Err(problem) => {
+                let lacking = problem.missing.is_some().then(|| problem.clone());
+                entry.update(|state| state.live.lacking = lacking);
+                State::NotStarted(problem.message)
+            }
         }
     }
 
@@ -199,10 +204,10 @@ impl Workspaces {
             let hint = format!("`lumbridge workspace activate {}` runs its scripts", record.id);
             return Err(Problem::refused(format!("{} is not active", record.label())).hint(hint));
         }
-        entry.update(|state| state.live.caller_env.clone_from(caller));
+        entry.update(|state| (state.live.caller_env, state.live.lacking) = (caller.clone(), None));
         self.commit_for(entry, |record| record.activation.begin(script, run), Some(receipt))
             .await?;
         self.advance(entry).await;
-        Ok(())
+        entry.state.borrow().live.lacking.clone().map_or(Ok(()), Err)
     }
 }
