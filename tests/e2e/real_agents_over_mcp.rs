@@ -1,4 +1,4 @@
-//! The real Claude Code and Codex do a job, and report it over MCP. `make test-agents` runs this.
+//! The real agents plan jobs, do them and report them over MCP. `make test-agents` runs this.
 
 use serde_json::{Value, json};
 
@@ -53,8 +53,14 @@ fn completes_a_job(agent: &str) {
 fn plans(agent: &str) {
     let model = ModelServer::start();
     let home = set_up(agent, &model);
-    for (title, form) in [("From a terminal", &[][..]), ("From a chat", &["--chat"])] {
-        let create = json!(["mcp__lumbridge__create_job", { "title": title }]);
+    let (tool, forms) = match agent {
+        // Its own interface takes no server for one launch.
+        "gemini" => ("mcp_lumbridge_create_job", 1..),
+        "opencode" => ("lumbridge_create_job", 0..),
+        _ => ("mcp__lumbridge__create_job", 0..),
+    };
+    for &(title, form) in &[("From a terminal", &[][..]), ("From a chat", &["--chat"])][forms] {
+        let create = json!([tool, { "title": title }]);
         let prompt = format!("Plan this: {title}");
         model.play(&prompt, vec![create, "Planned.".into()]);
         let start = [&["agent", "start", agent, "--planner", "--prompt", &prompt], form].concat();
@@ -71,21 +77,18 @@ fn plans(agent: &str) {
 }
 
 macro_rules! tests {
-    ($($agent:ident),*) => {$(
-        mod $agent {
+    ($agent:ident: $($test:ident),*) => {
+        mod $agent {$(
             #[test]
             #[ignore = "needs the real agent: make test-agents"]
-            fn completes_a_job() {
-                super::completes_a_job(stringify!($agent));
+            fn $test() {
+                super::$test(stringify!($agent));
             }
-
-            #[test]
-            #[ignore = "needs the real agent: make test-agents"]
-            fn plans() {
-                super::plans(stringify!($agent));
-            }
-        }
-    )*};
+        )*}
+    };
 }
 
-tests!(claude, codex);
+tests!(claude: completes_a_job, plans);
+tests!(codex: completes_a_job, plans);
+tests!(gemini: plans);
+tests!(opencode: plans);

@@ -100,7 +100,11 @@ pub fn parse(name: &str, file: &Path, text: &str) -> Result<Pack, Problem> {
         return Err(at("version", problem.hint("upgrade Lumbridge, or correct it")));
     }
     let pack = Pack { name: name.to_owned(), ..parse_toml(text, file)?.0 };
-    if pack.gates.len() > MAX_GATES {
+    // As a failed save leaves one, which must not pass for a pack with no gates.
+    if pack.gates.is_empty() && pack.mcp_servers.is_empty() && pack.roles == Roles::default() {
+        let message = format!("{} has no roles, servers or gates", file.display());
+        return Err(Problem::invalid(message).hint("docs/gates.md describes the format"));
+    } else if pack.gates.len() > MAX_GATES {
         let problem = Problem::invalid(format!("a pack has at most {MAX_GATES} gates"));
         return Err(at("gates", problem.hint("join some commands with &&")));
     }
@@ -202,6 +206,7 @@ mod tests {
             ("\n[gates.lint]\ncomand = 'x'", "web.toml:3: unknown field `comand`"),
             ("[roles]\ntester = 'x'", "web.toml:2: unknown field `tester`"),
             ("version = 2\nlater = 1", "web.toml: `version`: it is 2"),
+            ("", "web.toml has no roles"),
             ("[gates.lint]", "web.toml: `gates.lint`: it has neither"),
             ("[gates.tests]\ncommand = 'true'", "web.toml: `gates.tests`: it runs the project's"),
             ("[gates.'../x']\ncommand = 'true'", "web.toml: `gates.../x`: \"../x\" is not"),

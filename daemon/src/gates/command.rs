@@ -50,7 +50,7 @@ impl Gates {
         if text.is_empty() {
             let hint = format!(
                 "set one with `lumbridge project set {} test-command CMD`",
-                trial.subject.project_id
+                self.project_word(&trial.subject.project_id)
             );
             return Err(Problem::refused("the project has no test command").hint(hint));
         }

@@ -33,6 +33,7 @@ use crate::sessions::CallerEnv;
 use crate::settings::Settings;
 use crate::store::Store;
 use crate::tasks::Tasks;
+use crate::usage::Usage;
 use crate::workspaces::{Entry, Workspaces};
 
 /// A verification that has not finished.
@@ -59,6 +60,7 @@ pub struct Parts {
     pub harnesses: Harnesses,
     pub conversations: Conversations,
     pub checks: Checks,
+    pub usage: Usage,
 }
 
 #[derive(Default)]
@@ -151,6 +153,10 @@ impl Gates {
             live.record.send_modify(|record| record.subject.caller_env = subject.caller_env);
             return Ok(live);
         } else if let Some(record) = record::get(&self.store, &subject.id).await? {
+            // Its end could not be stored.
+            if !record.finished {
+                return Ok(self.take_up(record));
+            }
             return Ok(Arc::new(Live {
                 record: watch::Sender::new(record),
                 cancelled: Default::default(),
@@ -210,6 +216,12 @@ impl Gates {
     fn repository(&self, project: &str) -> Result<Arc<Entry>, Problem> {
         let projects = self.tasks.projects();
         projects.repository(&projects.find(project)?)
+    }
+
+    /// How a command in a hint names the project.
+    fn project_word(&self, id: &str) -> String {
+        let name = self.tasks.projects().name_of(id).filter(|name| !name.starts_with('-'));
+        shell_words::quote(name.as_deref().unwrap_or(id)).into_owned()
     }
 
     /// In the repository's own checkout, where nothing that is being checked has a say.

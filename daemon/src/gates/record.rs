@@ -112,6 +112,8 @@ pub struct Record {
     pub run: Option<Run>,
     /// Runs whose processes were lost.
     pub losses: u32,
+    /// The harnesses that could not review, and why, in the order that they were tried.
+    pub unable: Vec<(String, Problem)>,
     pub verdict: Option<Verdict>,
     /// It is decided, and nothing of it is left but the evidence.
     pub finished: bool,

@@ -41,23 +41,40 @@ fn plain(entries: &[v1::TranscriptEntry]) -> String {
 }
 
 impl Gates {
-    async fn reviewer(&self, subject: &Verify) -> Result<String, Problem> {
-        if let Some(chosen) = self.choices(&subject.project_id)?.reviewer() {
-            return Ok(chosen);
-        }
-        let (mut able, mut author) = (Vec::new(), Manifest::bare(&subject.author));
+    /// When every one that could be asked has been, the first one's trouble is the gate's.
+    async fn reviewer(&self, trial: &Trial<'_>) -> Result<String, Problem> {
+        let (subject, unable) = (&trial.subject, trial.live.record.borrow().unable.clone());
+        let is_untried = |name: &String| unable.iter().all(|(tried, _)| tried != name);
+        let chosen = match self.choices(&subject.project_id)?.reviewer() {
+            Some(chosen) => Some(chosen).filter(is_untried),
+            None => self.best_reviewer(subject, is_untried).await,
+        };
+        chosen.ok_or_else(|| match unable.into_iter().next() {
+            Some((_, problem)) => problem,
+            None => Problem::not_found("no agent is installed that could review it")
+                .hint("`lumbridge agent harnesses` says how to install one"),
+        })
+    }
+
+    async fn best_reviewer(
+        &self,
+        subject: &Verify,
+        is_untried: impl Fn(&String) -> bool,
+    ) -> Option<String> {
+        let (mut able, mut author) = (Vec::new(), candidate(&Manifest::bare(&subject.author)));
         for manifest in self.harnesses.all().await {
             if manifest.name == subject.author {
-                author = Manifest::clone(&manifest);
+                author = candidate(&manifest);
             }
-            if self.harnesses.unattended_form(&manifest, &subject.caller_env).await.is_some() {
+            if is_untried(&manifest.name)
+                && self.harnesses.unattended_form(&manifest, &subject.caller_env).await.is_some()
+            {
                 able.push(candidate(&manifest));
             }
         }
-        review::choose(&candidate(&author), &able).map(|it| it.harness.clone()).ok_or_else(|| {
-            Problem::not_found("no agent is installed that could review it")
-                .hint("`lumbridge agent harnesses` says how to install one")
-        })
+        let mut fresh = able.clone();
+        fresh.retain(|it| self.usage.spent_until(&it.harness).is_none());
+        review::choose(&author, &fresh).or(able.first()).map(|it| it.harness.clone())
     }
 
     async fn briefing(&self, subject: &Verify, focus: &str) -> Result<String, Problem> {
@@ -77,7 +94,7 @@ impl Gates {
     ) -> Result<Ended, Problem> {
         let Trial { subject, gate, run, .. } = &*trial;
         let prepare = async {
-            Ok::<_, Problem>((self.reviewer(subject).await?, self.briefing(subject, focus).await?))
+            Ok::<_, Problem>((self.reviewer(trial).await?, self.briefing(subject, focus).await?))
         };
         let Some((harness, prompt)) = self.unless_cut(trial.live, prepare).await.transpose()?
         else {
@@ -122,7 +139,7 @@ impl Gates {
         match attempt? {
             it if it.state == AttemptState::Completed => Ok(judge(who, &entries, trial).into()),
             it if matches!(it.state, AttemptState::Failed | AttemptState::Queued) => {
-                Err(trouble(&agent, &described, &it.evidence.detail))
+                Ok(Ended::Unable(who.clone(), trouble(&agent, &described, &it.evidence.detail)))
             }
             _ => Ok(Ended::Lost),
         }
@@ -165,6 +182,13 @@ fn judge(who: &str, entries: &[v1::TranscriptEntry], trial: &mut Trial<'_>) -> J
     trial
         .evidence
         .extend(serde_json::to_vec_pretty(&verdict).map(|json| ("verdict.json".into(), json)));
+    let unable: Vec<String> =
+        trial.live.record.borrow().unable.iter().map(|it| it.0.clone()).collect();
+    let who = if unable.is_empty() {
+        who.to_owned()
+    } else {
+        format!("{who} ({} could not)", unable.join(", "))
+    };
     let summary = match verdict.summary.trim() {
         "" => format!("{who} gave no reason"),
         summary => format!("{who}: {summary}"),

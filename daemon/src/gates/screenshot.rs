@@ -48,6 +48,7 @@ impl Gates {
     /// The scripts are the repository's trusted ones, and never the commit's.
     async fn order(&self, project: &str, paths: Vec<String>) -> Result<Order, Problem> {
         let settings = self.workspaces.settings(&self.repository(project)?).await?;
+        let project = self.project_word(project);
         let script = |script: Script| match settings.get(Key::Script(script)) {
             None if settings.has(Key::Script(script)) => Err(Problem::refused(format!(
                 "the project's {} script is not trusted",

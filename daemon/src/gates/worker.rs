@@ -29,6 +29,8 @@ pub(super) enum Ended {
     Judged(Judgement),
     /// Its process went without a result.
     Lost,
+    /// This reviewer could not work. Another may.
+    Unable(String, Problem),
     /// By a halt or a cancellation.
     CutShort,
 }
@@ -136,6 +138,7 @@ impl Gates {
                         .hint("see its evidence, and `lumbridge runtime logs`");
                     record.judge(&run, Judgement::Setup(problem), evidence);
                 }
+                Ended::Unable(harness, problem) => record.unable.push((harness, problem)),
                 Ended::CutShort => {}
             }
         })
@@ -173,7 +176,7 @@ impl Gates {
             Check::Review { focus } => self.review(&mut trial, &focus).await,
         };
         let ended = ended.unwrap_or_else(|problem| Judgement::Setup(problem).into());
-        if matches!(ended, Ended::CutShort) {
+        if matches!(ended, Ended::CutShort | Ended::Unable(..)) {
             return (ended, Vec::new());
         }
         match self.keep_evidence(&trial.subject.id, &trial.gate.name, trial.evidence).await {

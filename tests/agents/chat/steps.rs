@@ -117,10 +117,15 @@ impl Agent {
             }
             "settings" => self.say(format!("mode {}, model {}", self.mode, self.model)),
             "fail" => return Err(Err((-32603, "The model is overloaded"))),
-            "quota" => self.tell_quota("allowed", first.parse().unwrap_or(0.0), others.parse().unwrap_or(0)),
+            "quota" => self.tell_quota(
+                "allowed",
+                first.parse().unwrap_or(0.0),
+                others.parse().unwrap_or(0),
+            ),
             "limit" if in_home("reset").exists() => self.say("after the limit".into()),
             "limit" => {
-                let reset = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() + number as u64;
+                let reset =
+                    std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() + number as u64;
                 append(&in_home("reset"), &reset.to_string());
                 self.tell_quota("rejected", 100.0, reset);
                 return Err(Err((-32603, "You've hit your limit")));
@@ -149,7 +154,9 @@ impl Agent {
     fn tell_quota(&mut self, status: &str, percent: f64, reset: u64) {
         let limit = json!({ "status": status, "rateLimitType": "five_hour", "utilization": percent / 100.0, "resetsAt": reset });
         let meta = json!({ "_claude/rateLimit": limit });
-        self.notify(json!({ "sessionUpdate": "usage_update", "used": 1, "size": 200_000, "_meta": meta }));
+        self.notify(
+            json!({ "sessionUpdate": "usage_update", "used": 1, "size": 200_000, "_meta": meta }),
+        );
     }
 
     /// Serves what arrives in the middle of a turn.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{HOLD, Shop, release, states};
-use crate::support::processes;
+use crate::support::{Far, TestHome, processes};
 
 #[test]
 fn commands_judge_the_exact_commit_and_the_commit_cannot_change_them() {
@@ -84,4 +84,18 @@ fn a_gate_outlives_a_crash_and_runs_again_only_if_it_was_lost_or_halted() {
     assert_eq!(states(&shop.verdict()), "tests passed");
     assert_eq!(home.rows(&["gate", "show", "fix"]).len(), 2);
     shop.assert_nothing_is_left();
+}
+
+#[test]
+fn another_hosts_gates_and_evidence_are_reached_from_here() {
+    let (near, far) = (TestHome::new(), Far::new());
+    far.home.make_shop("SHOP");
+    far.home.new_task(&["fix"]);
+    far.add_to(&near, "box");
+    near.ok(&["gate", "add", "count", "wc -l list.txt", "--host", "box"]);
+    assert!(near.ok(&["gate", "run", "fix"]).contains("`wc -l list.txt` passed"));
+    assert_eq!(near.ok(&["gate", "evidence", "fix", "count/output.txt"]).trim(), "60 list.txt");
+    assert!(far.home.data.join("evidence").exists() && !near.data.join("evidence").exists());
+    near.ok(&["message", "send", "fix", "Hello", "--project", "shop"]);
+    assert_eq!(far.home.rows(&["message", "ls", "--project", "shop"])[0]["text"], "Hello");
 }

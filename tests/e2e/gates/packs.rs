@@ -5,6 +5,7 @@ use super::{Shop, states};
 
 const PACK: &str = r#"
 description = "For the shop"
+roles.lane = "Round nothing."
 roles.planner = "Plan small."
 roles.reviewer = "Mind the prices."
 
@@ -30,7 +31,7 @@ fn a_pack_gives_a_project_its_prompts_servers_and_gates() {
     std::fs::write(&file, format!("\u{feff}{}", pack.replace('\n', "\r\n"))).unwrap();
     shop.add_reviewer("judge", "one");
     shop.set("reviewer", "judge");
-    shop.script_review(&passing_if("grep -q 'Mind the prices' prompt"));
+    shop.script_review(&passing_if("grep -q '^Mind the prices' prompt"));
     shop.verify(&[], "unverified");
 
     home.in_shop(&["pack", "enable", "shop"]).ok();
@@ -44,6 +45,11 @@ fn a_pack_gives_a_project_its_prompts_servers_and_gates() {
     assert!(home.tool("planner", "second/tools").contains("list_jobs"));
     assert_eq!(home.tool("lane", "second/tools"), "error: no server is called second");
 
+    home.in_shop(&["job", "add", "Sum the cart"]).ok();
+    home.new_task(&["other"]);
+    home.start_member("other", &["--task", "other"]);
+    assert!(home.tool("other", "claim_job").contains("Round nothing."));
+
     // The one that ships asks for the tests and a review.
     home.in_shop(&["pack", "enable", "coding"]).ok();
     shop.set("test-command", "true");
@@ -52,11 +58,11 @@ fn a_pack_gives_a_project_its_prompts_servers_and_gates() {
 
     // A pack that cannot be read lets nothing through.
     std::fs::write(&file, pack.replace("prompt =", "promt =")).unwrap();
-    shop.expect(&[], "setup", &["shop.toml:15: unknown field `promt`"]);
-    assert!(home.ran(&["doctor"]).text().contains("shop.toml:15"));
+    shop.expect(&[], "setup", &["shop.toml:16: unknown field `promt`"]);
+    assert!(home.ran(&["doctor"]).text().contains("shop.toml:16"));
     assert!(home.in_shop(&["pack", "enable", "shpo"]).refused().contains("no pack is called"));
     home.in_shop(&["pack", "disable", "shop"]).ok();
-    assert!(home.in_shop(&["pack", "enable", "shop"]).refused().contains("shop.toml:15"));
+    assert!(home.in_shop(&["pack", "enable", "shop"]).refused().contains("shop.toml:16"));
     let listed = home.rows(&["pack", "ls", "--project", "shop"]);
     assert_eq!((&listed[0]["name"], &listed[1]["enabled"]), (&"coding".into(), &false.into()));
 }

@@ -21,7 +21,7 @@ impl Shop {
     }
 }
 
-/// A step that passes the change only if this shell text succeeds, and a step that says so.
+/// Steps that pass the change only if this shell text succeeds. The prompt quotes them, in the diff.
 pub(super) fn passing_if(test: &str) -> String {
     format!(
         "run if {test}; then echo true; else kill $PPID; fi\nsay {}",
@@ -60,6 +60,17 @@ fn another_providers_agent_reviews_in_a_checkout_of_its_own() {
     shop.expect(&["reviewer"], "failed", &["holds no verdict"]);
     shop.script_review(r#"say {"verdict": "approved"}"#);
     shop.expect(&["reviewer"], "failed", &["malformed"]);
+
+    // One that cannot work is passed over, unless it is the user's choice.
+    let program = env!("CARGO_BIN_EXE_scripted-chat-agent");
+    home.add_harness(
+        "a-stranger",
+        &format!("version = 1\ncommand = '{program}'\nchat.args = ['--fault', 'logged-out']"),
+    );
+    shop.expect(&["reviewer"], "failed", &["b-other reviewed it"]);
+    shop.set("reviewer", "a-stranger");
+    shop.expect(&["reviewer"], "setup", &["a-stranger could not review it", "not logged in"]);
+    shop.set("reviewer", "b-other");
     shop.script_review("fail");
     shop.expect(&["reviewer"], "setup", &["b-other could not review it", "overloaded"]);
     shop.script_review("die");
@@ -69,7 +80,7 @@ fn another_providers_agent_reviews_in_a_checkout_of_its_own() {
     shop.set("security-rigour", "standard");
     shop.set("reviewer", "a-sibling");
     shop.script_review(&passing_if(
-        "grep -q 'less safe' prompt && grep -q '> +let total' prompt && git log -1 main",
+        "grep -q '^Decide.*less safe' prompt && grep -q '^> +let total' prompt && git log -1 main",
     ));
     shop.verify(&[], "unverified");
     shop.commit("touch login.js");
@@ -92,7 +103,7 @@ fn a_review_outlives_a_crash_stops_at_a_halt_and_has_a_time_limit() {
     shop.set("security-rigour", "high");
     shop.script_review(&format!(
         "say holding\nwait go\n{}",
-        passing_if("test $(grep -c 'You are reviewing' prompt) = 1")
+        passing_if("test $(grep -c '^You are reviewing' prompt) = 1")
     ));
     shop.begin();
     let halted = shop.holding(&Value::Null);

@@ -13,6 +13,9 @@ use super::lane::Which;
 use super::{Answer, Server};
 use crate::commands::{layout, message, note};
 
+/// More would crowd the agent's context.
+const LISTED_BYTES: usize = 32 << 10;
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Text {
@@ -70,6 +73,19 @@ impl Server {
     }
 }
 
+/// The end of a list, oldest first: it begins with the entry that takes it past the limit.
+fn latest(entries: impl DoubleEndedIterator<Item = Value>) -> Vec<Value> {
+    let mut bytes = 0;
+    let has_room = |entry: &Value| {
+        let before = bytes;
+        bytes += entry.to_string().len();
+        before < LISTED_BYTES
+    };
+    let mut kept: Vec<Value> = entries.rev().take_while(has_room).collect();
+    kept.reverse();
+    kept
+}
+
 fn agents_json(agents: &[v1::project_view::Agent]) -> Value {
     let agent = |it: &v1::project_view::Agent| json!({ "name": it.name, "harness": it.harness, "role": it.role, "state": it.state, "panel": it.panel });
     agents.iter().map(agent).collect()
@@ -105,7 +121,7 @@ impl Server {
         let request = v1::ListNotesRequest { project: String::new(), job };
         let list =
             self.runtime.call(request, async |api, it| api.teams().list_notes(it).await).await?;
-        Ok(json!({ "notes": list.notes.iter().map(note::to_json).collect::<Value>() }).to_string())
+        Ok(json!({ "notes": latest(list.notes.iter().map(note::to_json)) }).to_string())
     }
 
     #[tool(
@@ -126,7 +142,8 @@ impl Server {
                 v1::ReadMessagesRequest { request_id: request_id(), project: String::new() };
             self.runtime.call(request, async |api, it| api.teams().read_messages(it).await).await?
         };
-        let messages: Value = list.messages.iter().map(message::to_json).collect();
+        let messages = list.messages.iter().map(message::to_json);
+        let messages = if history { latest(messages) } else { messages.collect() };
         Ok(json!({ "messages": messages, "unread": list.unread }).to_string())
     }
 
