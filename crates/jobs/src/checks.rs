@@ -62,6 +62,7 @@ impl Graph {
                 }
                 Verdict::Setup(reason) => {
                     (job.verified, job.attempts) = (false, job.attempts.saturating_sub(1));
+                    job.is_unchecked = true;
                     job.alert(State::Blocked, &reason);
                 }
             }

@@ -162,10 +162,19 @@ impl Graph {
         })
     }
 
-    /// Ready, and its last run has closed, so that two agents never share its branch.
+    /// Ready, and not waiting for a run to close: its own, so that two agents never share its
+    /// branch, or that of a lane which has reported and will then have it as related work.
     fn is_free(&self, job: &Job) -> bool {
-        let is_closing = |lane: &Lane| lane.job == job.id && lane.run.is_some();
-        job.state == State::Ready && !self.lane(&job.lane).is_some_and(is_closing)
+        let is_next = |lane: &Lane| {
+            let mut onward = self.followers(&lane.job).take(RELATED_SEARCHED);
+            onward.find(|it| it.state == State::Ready).is_some_and(|it| it.id == job.id)
+        };
+        let is_awaited = |lane: &Lane| {
+            lane.run
+                .as_ref()
+                .is_some_and(|run| lane.job == job.id || (run.has_reported && is_next(lane)))
+        };
+        job.state == State::Ready && !self.lanes().any(is_awaited)
     }
 
     /// The oldest free job of each group that can go to the same lanes, oldest first.

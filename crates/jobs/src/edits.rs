@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use lumbridge_core::{Problem, ProblemKind, text};
 
-use crate::{Graph, Job, MAX_JOBS, State, job};
+use crate::{Check, Graph, Job, MAX_JOBS, State, job};
 
 /// The most jobs that one can follow.
 pub(crate) const MAX_AFTER: usize = 1000;
@@ -114,7 +114,7 @@ impl Graph {
             }
         }
         let after = links([&self.require_open(id, "linked")?.after, after].concat())?;
-        self.change(id, |job| job.after = after);
+        self.change(id, |job| (job.after, job.is_unchecked) = (after, false));
         Ok(())
     }
 
@@ -162,12 +162,19 @@ impl Graph {
         Ok(())
     }
 
-    pub fn requeue(&mut self, id: &str, note: &str) -> Result<(), Problem> {
+    /// With no note, a commit that could not be checked goes to its gates again, as `verification`.
+    pub fn requeue(&mut self, id: &str, note: &str, verification: String) -> Result<(), Problem> {
         let (note, job) = (job::note(note)?, self.require(id)?);
         if !job.state.is_stuck() {
             return Err(job.cannot_be("requeued"));
         }
         self.change(id, |job| {
+            if std::mem::take(&mut job.is_unchecked) && note.is_empty() {
+                (job.state, job.check) = (State::Verifying, Some(Check::Gates(verification)));
+                (job.attempts, job.reason, job.is_alerting) =
+                    (job.attempts + 1, String::new(), false);
+                return;
+            }
             let mut told = vec![format!("An earlier run stopped: {}", job.reason)];
             told.extend((job.failures > 0).then(|| job.feedback.clone()));
             told.extend(

@@ -127,6 +127,8 @@ pub struct Job {
     pub commit: String,
     pub check: Option<Check>,
     pub verified: bool,
+    /// A set-up problem kept `commit` from being checked, so it needs no other run.
+    pub is_unchecked: bool,
     /// The commit that the base was moved to.
     pub landed: String,
 
@@ -148,7 +150,7 @@ impl Job {
 
     /// Its id in the waiting list, which is new each time.
     pub fn alert_id(&self) -> String {
-        format!("w{}{}", self.id, self.alerts)
+        format!("w{:.12}{:03}", self.id, self.alerts)
     }
 
     pub(crate) fn explain(&mut self, reason: &str) {

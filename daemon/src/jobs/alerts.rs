@@ -62,10 +62,10 @@ impl Source for Jobs {
         let Some(job) = self.read(&item.project_id, find).await else { return Ok(false) };
         let change = |graph: &mut Graph| {
             match answer {
-                Answer::Text(note) => graph.requeue(&job.id, &note)?,
+                Answer::Text(note) => graph.requeue(&job.id, &note, new_id())?,
                 Answer::Option(option) if option != RETRY => graph.dismiss(&job.id),
                 Answer::Option(_) if job.state == State::Done => graph.land(&job.id, new_id())?,
-                Answer::Option(_) => graph.requeue(&job.id, "")?,
+                Answer::Option(_) => graph.requeue(&job.id, "", new_id())?,
             }
             Ok(v1::AnswerWaitingResponse {})
         };

@@ -42,14 +42,10 @@ impl Jobs {
             ..old
         };
         if settings.sandbox && settings.lanes > 0 {
-            let sandbox = self.sandboxes.finding().await;
-            if !sandbox.ok {
-                return Err(Problem::refused(format!(
-                    "lanes cannot be sandboxed: {}",
-                    sandbox.detail
-                ))
-                .hint(format!("{}; or run them with --no-sandbox", sandbox.remedy)));
-            }
+            self.sandboxes.require(&variables).await.map_err(|problem| {
+                let hint = problem.hint.as_ref().map(|it| format!("{it}; or ")).unwrap_or_default();
+                problem.hint(format!("{hint}run the lanes with --no-sandbox"))
+            })?;
         }
         for name in &request.agents {
             self.require_agent(&*self.harnesses.get(name).await?, settings.visible, &variables)

@@ -241,7 +241,7 @@ impl Jobs {
         require_planner(&caller, "requeue jobs")?;
         let (job, note) =
             (self.named(&caller, &request.job).await?, self.masked(&caller, &request.note));
-        self.change(&job, &receipt, |graph, id| graph.requeue(id, &note)).await
+        self.change(&job, &receipt, |graph, id| graph.requeue(id, &note, new_id())).await
     }
 
     pub(super) async fn remove(

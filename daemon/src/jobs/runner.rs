@@ -299,8 +299,8 @@ impl Jobs {
 
 fn why_gone(record: &Record) -> Option<String> {
     let it = &record.conversation;
-    let why = || it.trouble.as_ref().map_or(it.evidence.detail.clone(), |it| it.message.clone());
-    (!it.live).then(|| format!("its agent ended: {}", why()))
+    let ended = || format!("its agent ended: {}", it.evidence.detail);
+    (!it.live).then(|| it.trouble.as_ref().map_or_else(ended, |it| it.message.clone()))
 }
 
 /// What the state of its prompt means for a run that has not reported.

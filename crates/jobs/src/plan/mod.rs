@@ -83,6 +83,9 @@ fn decode(bytes: &[u8]) -> Result<String, Fault> {
         let line = bytes[..at].iter().filter(|byte| **byte == b'\n').count() + 1;
         (line, Problem::invalid("this is not UTF-8 text").hint("save the file as UTF-8"))
     })?;
+    // What is pasted from a terminal may have its colours.
+    let colours = regex::Regex::new("\x1b\\[[0-9;]*m").expect("the pattern is fixed");
+    let text = colours.replace_all(text, "");
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 

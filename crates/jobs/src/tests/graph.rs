@@ -75,12 +75,14 @@ fn the_third_failure_blocks_and_a_set_up_problem_costs_no_attempt() {
         work(&mut graph, &given, "a", failure.clone());
         assert_eq!(state(&graph, "a"), expected);
     }
-    graph.requeue("a", "try harder").unwrap();
+    graph.requeue("a", "try harder", given.new_id()).unwrap();
     graph.dispatch(&given);
     let briefing = graph.briefing(graph.job("a").unwrap(), lane(&graph, "a"), "");
     assert!(briefing.contains("2 != 3") && briefing.contains("try harder"), "{briefing}");
     work(&mut graph, &given, "a", Verdict::Setup("no browser".into()));
     assert_eq!(state(&graph, "a"), (State::Blocked, 3));
+    graph.requeue("a", "", given.new_id()).unwrap();
+    assert_eq!(state(&graph, "a"), (State::Verifying, 4));
 }
 
 #[test]

@@ -112,7 +112,7 @@ impl World {
             }
             4 => drop(self.commit(|graph, _| graph.link(&job, &[other]).is_ok())),
             5 | 6 => drop(self.commit(|graph, _| graph.accept(&job).is_ok())),
-            7 if self.commit(|graph, _| graph.requeue(&job, "").is_ok()) => {
+            7 if self.commit(|graph, _| graph.requeue(&job, "", id.clone()).is_ok()) => {
                 drop(self.spent.remove(&job))
             }
             8 if !is_landing => drop(self.commit(|graph, _| graph.block(&job, "").is_ok())),
@@ -242,7 +242,7 @@ impl World {
 
     fn check(&self) {
         let (graph, seed) = (&self.graph, self.seed);
-        assert!(graph.lanes().filter(|lane| !graph.is_idle(lane)).count() <= 3, "seed {seed}");
+        assert!(graph.lanes().count() <= 3, "seed {seed}");
         for job in graph.jobs() {
             let may_run = job.accepted
                 && job.after.iter().all(|it| graph.job(it).unwrap().state == State::Done);
