@@ -3,7 +3,7 @@
 
 use serde_json::json;
 
-use crate::support::model::{ModelServer, WEEKS_END};
+use crate::support::model::{ModelServer, REST_OF_WEEK};
 use crate::support::{TestHome, on_change, real_agents};
 use crate::usage::{now, windows};
 
@@ -72,7 +72,7 @@ fn run(agent: &str, flags: &[&str], provenance: &str) {
     );
     assert_eq!(
         windows(&row),
-        json!([["5h", 42.0, reset, provenance], ["7d", 13.0, WEEKS_END, provenance]])
+        json!([["5h", 42.0, reset, provenance], ["7d", 13.0, reset + REST_OF_WEEK, provenance]])
     );
     let by_task = home.json(&["usage", "--by", "task"]);
     assert_eq!((&by_task[0]["name"], &by_task[0]["tokens"]), (&json!("work"), &json!(30)));

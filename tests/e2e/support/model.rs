@@ -20,7 +20,8 @@ use tokio::sync::watch;
 
 use super::block_on;
 
-pub const WEEKS_END: u64 = 4_000_000_000;
+/// How many seconds after the short window the long one resets.
+pub const REST_OF_WEEK: u64 = 200_000;
 pub const WRITTEN: &str = "written by the agent\n";
 
 /// It ends in the words of a dialog, which must not be taken for one.
@@ -70,7 +71,7 @@ impl ModelServer {
         self.seen.send_modify(|seen| seen.plays.push((prompt.to_owned(), steps)));
     }
 
-    /// From now on, says that 42% of five hours is used until `reset`, and 13% of a week until `WEEKS_END`.
+    /// From now on, says that 42% of five hours is used until `reset`, and 13% of a week.
     pub fn set_quota(&self, reset: u64) {
         self.seen.send_modify(|seen| seen.reset = Some(reset));
     }
@@ -173,7 +174,7 @@ fn quota(reset: Option<u64>, percent: u8) -> header::HeaderMap {
         (unified("reset"), reset.to_string()),
     ];
     for (name, place, minutes, percent, reset) in
-        [("5h", "primary", 300, percent, reset), ("7d", "secondary", 10_080, 13, WEEKS_END)]
+        [("5h", "primary", 300, percent, reset), ("7d", "secondary", 10_080, 13, reset + REST_OF_WEEK)]
     {
         all.extend([
             (unified(&format!("{name}-utilization")), (f64::from(percent) / 100.0).to_string()),

@@ -47,7 +47,7 @@ fn a_parked_queue_shows_its_reset_through_a_reboot_and_resends_once_if_chosen() 
     home.start_chat("it", &[]);
     assert!(home.refused(&["agent", "unpark", "it"]).contains("is not parked"));
     let next = run_into_limit(&home, 3600, "say next");
-    assert_eq!(home.waiting_for("finished")["title"], "Usage limit reached");
+    assert_eq!(home.waiting_for("finished")["title"], "Usage limit reached: You've hit your limit");
     on_change(&home.data, "the resend", || (home.agent("it")["queued"] == 2).then_some(()));
     home.reboot();
     home.ok(&["agent", "resume", "it"]);

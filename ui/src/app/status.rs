@@ -17,6 +17,8 @@ pub enum Doing {
     Done,
     /// A prompt may or may not have run, or cannot be read, and the queue waits for a decision.
     Held,
+    /// Its queue waits for a usage limit to reset.
+    Parked,
     /// It is logged out, or cannot start its work.
     Trouble,
     Unknown,
@@ -36,6 +38,7 @@ impl Doing {
             (AgentState::Blocked, _) => Self::Question,
             _ if agent.current.iter().chain(agent.queue.first()).any(holds) => Self::Held,
             (AgentState::Starting, _) => Self::Starting,
+            _ if agent.limit.is_some() => Self::Parked,
             _ if agent.unseen => Self::Finished,
             (AgentState::Done, _) => Self::Done,
             (AgentState::Idle, _) => Self::Idle,
@@ -53,6 +56,7 @@ impl Doing {
             Self::Finished => (Icon::Dot, Tone::Accent, "Finished"),
             Self::Done => (Icon::Check, Tone::Muted, "Done"),
             Self::Held => (Icon::Dashes, Tone::Warning, "Queue held"),
+            Self::Parked => (Icon::Dashes, Tone::Warning, "Parked"),
             Self::Trouble => (Icon::Failure, Tone::Danger, "Cannot work"),
             Self::Unknown => (Icon::Question, Tone::Muted, "Unknown"),
         }

@@ -50,10 +50,10 @@ impl View for Chart {
     fn paint(&mut self, cx: &mut PaintCx) {
         let (theme, size) = (theme::untracked(), self.id.get_size().unwrap_or_default());
         cx.fill(&size.to_rect(), theme.colors.hover, 0.0);
-        // Whatever is there shows, however little.
-        let least = theme.spacing.tiny;
         self.blocks.with_untracked(|blocks| {
             for Block { area, tone, is_faint } in blocks {
+                // Whatever is there shows, however little, but faint blocks must not overlap.
+                let least = if *is_faint { 0.0 } else { theme.spacing.tiny };
                 let x = |at: f64| (at.clamp(0.0, 1.0) * size.width).round();
                 let y = |at: f64| ((1.0 - at.clamp(0.0, 1.0)) * size.height).round();
                 let (left, top) =

@@ -12,8 +12,8 @@ use crate::theme;
 use crate::widgets::{Icon, Text, Themed, Tone, icon, label, row, shown_if};
 
 /// In ems: what the rest of the bar needs, and about what one character of it takes.
-const OTHERS: f64 = 30.0;
-const CHARACTER: f64 = 0.48;
+const OTHERS: f64 = 26.0;
+const CHARACTER: f64 = 0.45;
 
 #[derive(Clone, Default, PartialEq)]
 struct Item {

@@ -34,8 +34,7 @@ pub fn shares(window: &Window, now: Millis) -> Vec<Block> {
         };
         let step = Block::bar(x(sample.at), x(until), used / 100.0, tone);
         let edge = Rect { y0: step.area.y1, ..step.area };
-        // Faint blocks that overlapped would show as stripes.
-        blocks.extend((step.area.width() > 0.002).then_some(Block { is_faint: true, ..step }));
+        blocks.push(Block { is_faint: true, ..step });
         blocks.push(Block { area: edge, ..step });
     }
     if let Some((rate, used)) = window.percent_per_hour.zip(window.used_percent) {

@@ -57,7 +57,10 @@ impl Account {
         let mut variables = user.clone();
         variables.insert("FOLDER".into(), self.folder(user).unwrap_or_default());
         self.status_line_in.iter().find_map(|file| {
-            let settings: Value = serde_json::from_str(&read(&expand(file, &variables)?)?).ok()?;
+            let text = read(&expand(file, &variables)?)?;
+            let text = text.trim_start_matches('\u{feff}');
+            let settings: Value =
+                jsonc_parser::parse_to_serde_value(text, &Default::default()).ok()?;
             settings.get("statusLine").filter(|own| own["command"].is_string()).cloned()
         })
     }
