@@ -1,6 +1,5 @@
 //! Calls every method that the descriptors name with every kind of token, so none can be left open.
 
-use futures_util::StreamExt;
 use prost::Message;
 use prost::bytes::{Buf, BufMut};
 use prost_reflect::{DescriptorPool, DynamicMessage, Kind, MethodDescriptor, Value};
@@ -8,7 +7,7 @@ use tonic::codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Status};
 
-use crate::support::{TestHome, block_on};
+use crate::support::{DEADLINE, TestHome};
 
 /// No message decodes from it, so a call that the guard lets in still does nothing.
 const NONSENSE: &[u8] = &[0xff];
@@ -101,9 +100,9 @@ async fn call(
     let mut grpc = tonic::client::Grpc::new(channel.clone());
     grpc.ready().await.unwrap();
     let path = format!("/lumbridge.v1.{}", name(method)).parse().unwrap();
-    let mut answers =
-        grpc.streaming(request, path, Raw).await.map_err(|it| it.code())?.into_inner();
-    let first = answers.next().await.transpose().map_err(|it| it.code())?;
+    let first = async { grpc.streaming(request, path, Raw).await?.into_inner().message().await };
+    let first = tokio::time::timeout(DEADLINE, first).await.expect(method.full_name());
+    let first = first.map_err(|status| status.code())?;
     Ok(String::from_utf8_lossy(&first.unwrap_or_default()).into_owned())
 }
 
@@ -165,7 +164,9 @@ fn no_method_is_open_to_a_token_that_should_not_reach_it() {
     let methods: Vec<_> = pool.services().flat_map(|it| it.methods().collect::<Vec<_>>()).collect();
     assert!(methods.len() > 100);
     let mut disclosing = 0;
-    block_on(async {
+    // Each of the many calls has the deadline, and not the walk.
+    let executor = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    executor.block_on(async {
         let socket = home.data.join("run/door/runtime.sock");
         let endpoint = Endpoint::try_from(format!("unix://{}", socket.display())).unwrap();
         let channel = endpoint.connect().await.unwrap();

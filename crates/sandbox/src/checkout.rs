@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use lumbridge_core::Problem;
 use lumbridge_git::refs::{HEADS, short_name};
-use lumbridge_git::worktrees;
+use lumbridge_git::{Git, worktrees};
 
 use crate::plan::make_folder;
 use crate::{Access, Plan, Platform, Policy};
@@ -18,6 +18,8 @@ const LOCKS: &str = "/run/lumbridge/locks";
 const LINKS_TO_A_LOCK: usize = 5;
 /// In a worktree's own git folder, these say where its configuration and hooks are.
 const REDIRECTS: [&str; 3] = ["commondir", "gitdir", "config.worktree"];
+/// Some hundreds of a branch's latest moves.
+const LOG_TAIL_BYTES: u64 = 64 << 10;
 
 /// The top of the checkout that holds a folder. A home that is one, for dotfiles, does not count.
 pub fn top_of(folder: &Path, home: &Path) -> Option<PathBuf> {
@@ -26,14 +28,52 @@ pub fn top_of(folder: &Path, home: &Path) -> Option<PathBuf> {
     folders.find(|it| it.join(".git").exists()).map(Path::to_owned)
 }
 
-/// The commit that a branch's reflog ends with, in the files format.
-pub fn last_logged(common: &Path, full_ref: &str) -> Option<String> {
-    const TAIL_BYTES: u64 = 64 << 10;
-    let path = Some(common.join("logs").join(full_ref)).filter(|path| path.is_file())?;
-    let (mut file, mut tail) = (File::open(path).ok()?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL_BYTES))).ok()?;
-    file.read_to_end(&mut tail).ok()?;
-    String::from_utf8_lossy(&tail).lines().last()?.split(' ').nth(1).map(Into::into)
+fn packed(common: &Path, full_ref: &str) -> Option<String> {
+    let all = std::fs::read(common.join("packed-refs")).ok()?;
+    let of_line = |line: &str| Some(line.strip_suffix(full_ref)?.strip_suffix(' ')?.to_owned());
+    String::from_utf8_lossy(&all).lines().find_map(of_line)
+}
+
+/// A branch's commit, without starting git where its file plainly says. Empty if there is none.
+pub fn tip(git: &Git, common: &Path, full_ref: &str) -> Result<String, Problem> {
+    let file = Some(common.join(full_ref)).filter(|file| file.is_file());
+    let text = file.and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
+    let commit = text.trim_end();
+    if matches!(commit.len(), 40 | 64) && commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Ok(commit.to_owned());
+    }
+    Ok(git.commit_of(full_ref)?.unwrap_or_default())
+}
+
+/// The latest move on the way from `before` to `now` that a branch's reflog lacks, in the files
+/// format. Git may have built on it since.
+pub fn unlogged_move(
+    common: &Path,
+    full_ref: &str,
+    (before, now): (&str, &str),
+) -> Option<(String, String)> {
+    let log = tail_of(&common.join("logs").join(full_ref)).unwrap_or_default();
+    let is_cut = log.len() as u64 >= LOG_TAIL_BYTES;
+    let log = String::from_utf8_lossy(&log);
+    let lines: Vec<&str> = log.lines().skip(is_cut.into()).collect();
+    let mut reached = now;
+    for line in lines.into_iter().rev() {
+        let mut words = line.split(' ');
+        let Some((old, new)) = words.next().zip(words.next()) else { continue };
+        if new != reached {
+            return Some((new.into(), reached.into()));
+        } else if old == before || old.bytes().all(|digit| digit == b'0') {
+            return None;
+        }
+        reached = old;
+    }
+    (!is_cut).then(|| (before.into(), reached.into()))
+}
+
+fn tail_of(path: &Path) -> Option<Vec<u8>> {
+    let (mut file, mut tail) = (path.is_file().then(|| File::open(path).ok())??, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(LOG_TAIL_BYTES))).ok()?;
+    file.read_to_end(&mut tail).ok().map(|_| tail)
 }
 
 pub fn confine(plan: &mut Plan, top: &Path, branches: &[String]) -> Result<(), Problem> {
@@ -46,7 +86,9 @@ pub fn confine(plan: &mut Plan, top: &Path, branches: &[String]) -> Result<(), P
         }
     }
     let Some(common) = common else {
-        plan.policy.reveal(&git_dir);
+        if git_dir.join("HEAD").is_file() {
+            plan.policy.reveal(&git_dir);
+        }
         plan.policy.protect(&git_dir);
         let note = "this is no task's worktree, so git can read here but not commit";
         plan.notes.push(note.into());
@@ -84,6 +126,11 @@ pub fn confine(plan: &mut Plan, top: &Path, branches: &[String]) -> Result<(), P
     REDIRECTS.iter().try_for_each(|name| hold(policy, &git_dir.join(name), &git_dir))?;
 
     let head = std::fs::read_to_string(git_dir.join("HEAD")).unwrap_or_default();
+    let current = head.trim_end().strip_prefix("ref: ");
+    if policy.platform == Platform::Linux && !is_reftable {
+        let own = current.filter(|own| branches.iter().all(|name| name != own));
+        make_logs_private(policy, &common, own);
+    }
     for full_ref in branches.iter().filter(|name| is_reftable || name.starts_with(HEADS)) {
         let name = short_name(full_ref);
         if !is_reftable {
@@ -92,7 +139,7 @@ pub fn confine(plan: &mut Plan, top: &Path, branches: &[String]) -> Result<(), P
             let why = "git keeps all refs together here (reftable)";
             plan.notes.push(format!("{why}, so a move of {name} is reported, and not prevented"));
         }
-        if head.trim_end().strip_prefix("ref: ") == Some(full_ref) {
+        if current == Some(full_ref) {
             plan.notes.push(format!("{name} is protected; commit on another branch"));
         }
         plan.watched.push(full_ref.clone());
@@ -143,8 +190,21 @@ fn mirror(policy: &mut Policy, common: &Path) -> Result<(), Problem> {
     Ok(())
 }
 
+/// `git gc` replaces each reflog, which would take a mount off it in the real folder. Here only the
+/// worktree's own branch has its real log, so the others' can be trusted.
+fn make_logs_private(policy: &mut Policy, common: &Path, own: Option<&str>) {
+    let Some(logs) = policy.resolve(&common.join("logs").join(HEADS)) else { return };
+    // An earlier sandbox may have written HEAD.
+    let own = own.and_then(|own| own.strip_prefix(HEADS)).map(|name| logs.join(name));
+    let own = own.filter(|log| log.starts_with(&logs) && log.is_file());
+    if let Some(log) = own.filter(|log| policy.resolve(log).as_ref() == Some(log)) {
+        policy.set(log, Access::Write);
+    }
+    policy.set(logs, Access::Scratch);
+}
+
 /// A mount on the branch's file lasts until the branch is next moved from outside. The one on its
-/// reflog outlasts that, since git appends there, and git moves no branch that it cannot log.
+/// reflog outlasts that, and git moves no branch that it cannot log.
 fn pin_branch(policy: &mut Policy, common: &Path, full_ref: &str) -> Result<(), Problem> {
     let (file, log) = (common.join(full_ref), common.join("logs").join(full_ref));
     require_no_link(&file, &common.join(HEADS))?;
@@ -155,17 +215,14 @@ fn pin_branch(policy: &mut Policy, common: &Path, full_ref: &str) -> Result<(), 
     policy.protect(&file);
     if file.is_file() || policy.platform == Platform::MacOs {
         hold(policy, &log, &common.join("logs").join(HEADS))?;
+        policy.reveal(&log);
     }
     Ok(())
 }
 
 /// Gives a packed branch a file of its own, under git's lock.
 fn unpack(common: &Path, full_ref: &str) -> io::Result<()> {
-    let packed = || {
-        let all = std::fs::read(common.join("packed-refs")).ok()?;
-        let of_line = |line: &str| Some(line.strip_suffix(full_ref)?.strip_suffix(' ')?.to_owned());
-        String::from_utf8_lossy(&all).lines().find_map(of_line)
-    };
+    let packed = || packed(common, full_ref);
     if packed().is_none() {
         return Ok(());
     }

@@ -13,6 +13,6 @@ pub mod systemd;
 #[cfg(test)]
 mod tests;
 
-pub use checkout::{last_logged, top_of};
+pub use checkout::{tip, top_of, unlogged_move};
 pub use plan::{Plan, Request, State};
 pub use policy::{Access, Platform, Policy};

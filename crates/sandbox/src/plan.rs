@@ -171,12 +171,15 @@ impl Plan {
         }
         request.state.protected.iter().for_each(|path| self.policy.protect(path));
         for (index, path) in request.state.copied.iter().enumerate() {
-            let Some(real) = self.policy.resolve(path) else { continue };
+            // An earlier run could have left a link there, to be shown what it leads to.
+            let is_planted =
+                path.is_symlink() && request.state.writable.iter().any(|it| path.starts_with(it));
+            let Some(real) = self.policy.resolve(path).filter(|_| !is_planted) else { continue };
             if self.policy.platform == Platform::MacOs {
                 self.policy.set(real, Access::Write);
             } else if real.is_dir() {
                 self.policy.show_entries(&real, Access::Scratch);
-            } else if real.is_file() && !path.is_symlink() {
+            } else if real.is_file() {
                 let copy = request.own_folder.join(format!("copy-{index}"));
                 std::fs::copy(&real, &copy)
                     .map_err(|error| Problem::io(format!("copy {}", real.display()), &error))?;

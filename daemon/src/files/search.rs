@@ -60,6 +60,8 @@ fn list_with_git(root: &Path, extensions: &[String]) -> Option<Vec<PathBuf>> {
     // A repository's own configuration could name a program to run as its monitor.
     git.args(["-c", "core.fsmonitor=false", "ls-files", "-z", "-co", "--exclude-standard", "--"]);
     git.args(extensions.iter().map(|extension| format!(":(icase)*.{extension}")));
+    // Or one that fetches what a partial clone lacks.
+    git.env("GIT_ALLOW_PROTOCOL", "none");
     git.current_dir(root).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut child = git.spawn().ok()?;
     let names = BufReader::new(child.stdout.take()?).split(0).map_while(Result::ok);

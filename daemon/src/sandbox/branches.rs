@@ -1,6 +1,7 @@
 //! Tells the user when a base branch moves under a sandbox, and nothing shows that they moved it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use lumbridge_core::Problem;
@@ -12,6 +13,13 @@ use super::Sandboxes;
 use crate::clock;
 use crate::sessions::CallerEnv;
 use crate::workspaces::{Entry, Moved, Record};
+
+/// Git writes a branch's reflog a moment before its file. A lock that outlasts these is not that.
+const LOCK_TRIES: u32 = 20;
+const LOCK_PAUSE: Duration = Duration::from_millis(100);
+
+/// From one commit to another, which is empty for a deletion.
+type Move = (String, String);
 
 impl Sandboxes {
     /// Looks after each scan of a worktree, which a move of its base causes, and as a sandbox ends.
@@ -54,22 +62,22 @@ impl Sandboxes {
         entry: &Arc<Entry>,
         is_gone: &(dyn Fn(&str) -> bool + Sync),
     ) -> Result<(), Problem> {
-        let (record, root) = (entry.record(), self.workspaces.root_of(entry).record());
+        let repository = self.workspaces.root_of(entry);
+        let (record, root) = (entry.record(), repository.record());
         let git = self.workspaces.git(&CallerEnv::new()).await?.at(&root.path);
         for (id, watch) in &record.sandbox.watches {
             // Asked first, so that a move in its last moment is still seen.
             let is_over = self.is_over(id, watch.run).unwrap_or_else(|| is_gone(id));
             let (mut seen, mut moved) = (watch.clone(), record.sandbox.moved.clone());
             for (full_ref, before) in &mut seen.tips {
-                let now = block_in_place(|| git.commit_of(full_ref))?.unwrap_or_default();
+                let (now, stray) = settled(&git, (&repository, &record), full_ref, before).await?;
                 let is_undone = |it: &mut Moved| it.full_ref == *full_ref && it.from == now;
                 if moved.take_if(is_undone).is_none()
-                    && now != *before
-                    && !block_in_place(|| is_from_outside(&git, &record, full_ref, before, &now))?
+                    && let Some((from, to)) = stray
                 {
-                    // The hint goes back past every such move.
-                    let earlier = moved.filter(|it| it.full_ref == *full_ref).map(|it| it.from);
-                    moved = Some(report(&root, full_ref, earlier.unwrap_or(before.clone()), &now));
+                    // The hint goes back past every such move, and past nothing else.
+                    let earlier = moved.filter(|it| it.full_ref == *full_ref && it.to == *before);
+                    moved = Some(report(&root, full_ref, earlier.map_or(from, |it| it.from), to));
                 }
                 *before = now;
             }
@@ -90,21 +98,61 @@ impl Sandboxes {
     }
 }
 
-/// By something that the sandbox cannot write: the branch's reflog, or another checkout's index.
-fn is_from_outside(
+/// A branch's commit, and the move since `before` that may be a sandbox's.
+async fn settled(
+    git: &Git,
+    (repository, record): (&Entry, &Record),
+    full_ref: &str,
+    before: &str,
+) -> Result<(String, Option<Move>), Problem> {
+    let tip = || block_in_place(|| lumbridge_sandbox::tip(git, &record.common_dir, full_ref));
+    let (lock, mut tries) = (record.common_dir.join(format!("{full_ref}.lock")), 0);
+    loop {
+        let now = tip()?;
+        let stray =
+            block_in_place(|| stray_move(git, (repository, record), full_ref, (before, &now)))?;
+        if stray.is_none() || tries == LOCK_TRIES || (!lock.exists() && tip()? == now) {
+            return Ok((now, stray));
+        }
+        tries += 1;
+        tokio::time::sleep(LOCK_PAUSE).await;
+    }
+}
+
+/// Goes by what a sandbox cannot write: the record of landings, the branch's reflog, or another
+/// checkout's index.
+fn stray_move(
+    git: &Git,
+    (repository, record): (&Entry, &Record),
+    full_ref: &str,
+    (before, now): (&str, &str),
+) -> Result<Option<Move>, Problem> {
+    let landed = repository.read(|it| it.sandbox.landed.clone());
+    let landed = landed.iter().rev().filter(|it| it.full_ref == full_ref);
+    let mut unlanded = now;
+    for landing in landed.take_while(|it| it.to != before) {
+        if landing.to == unlanded {
+            unlanded = &landing.from;
+        }
+    }
+    Ok(if unlanded == before {
+        None
+    } else if now.is_empty() {
+        Some((before.into(), String::new()))
+    } else if !record.common_dir.join("reftable").is_dir() {
+        lumbridge_sandbox::unlogged_move(&record.common_dir, full_ref, (before, now))
+    } else {
+        (!moved_its_checkout(git, record, full_ref, (before, now))?)
+            .then(|| (before.into(), unlanded.into()))
+    })
+}
+
+fn moved_its_checkout(
     git: &Git,
     record: &Record,
     full_ref: &str,
-    before: &str,
-    now: &str,
+    (before, now): (&str, &str),
 ) -> Result<bool, Problem> {
-    if now.is_empty() {
-        return Ok(false);
-    } else if !record.common_dir.join("reftable").is_dir() {
-        return Ok(
-            lumbridge_sandbox::last_logged(&record.common_dir, full_ref).as_deref() == Some(now)
-        );
-    }
     let is_other = |(branch, path): &(String, String)| {
         short_name(branch) == short_name(full_ref) && *path != record.path_text()
     };
@@ -116,18 +164,20 @@ fn is_from_outside(
     Ok(has(now)? && !has(before)?)
 }
 
-fn report(root: &Record, full_ref: &str, from: String, to: &str) -> Moved {
+fn report(root: &Record, full_ref: &str, from: String, to: String) -> Moved {
     let short = |commit: &str| commit.chars().take(10).collect::<String>();
-    let how = match to {
+    let how = match to.as_str() {
         "" => "was deleted".to_owned(),
-        _ => format!("moved from {} to {}", short(&from), short(to)),
+        _ => format!("moved from {} to {}", short(&from), short(&to)),
     };
     let message = format!("{} {how} while a sandboxed session ran", short_name(full_ref));
+    // With the commit that it replaces, git refuses once later work is on top.
+    let command = format!("git update-ref {full_ref} {} {}", short(&from), short(&to));
     let hint = format!(
-        "if you did not do that, run `git update-ref {full_ref} {}` in {}",
-        short(&from),
+        "if you did not do that, run `{}` in {}, or revert it if the branch has moved on",
+        command.trim_end(),
         root.path.display()
     );
     let problem = Problem::refused(message).hint(hint);
-    Moved { problem, full_ref: full_ref.to_owned(), from, at: clock::now() }
+    Moved { problem, full_ref: full_ref.to_owned(), from, to, at: clock::now() }
 }

@@ -31,7 +31,7 @@ fn text(bytes: &[u8]) -> OsString {
 #[tonic::async_trait]
 impl Confiner for Sandboxes {
     async fn check(&self, caller: &CallerEnv) -> Result<(), Problem> {
-        self.system.program(&self.user_variables(caller).await, &[], true).await.map(drop)
+        self.require(caller).await.map(drop)
     }
 
     async fn confine(
@@ -68,7 +68,7 @@ impl Confiner for Sandboxes {
         let program = self.system.program(&user, &writable, request.network).await?;
         let scope = self.system.scope(&config, &user, &writable).await;
         let tips = match &entry {
-            Some(entry) => self.protected_branches(entry, caller).await?,
+            Some(entry) => self.protected_branches(entry).await?,
             None => BTreeMap::new(),
         };
         request.branches = tips.keys().cloned().collect();
@@ -196,7 +196,6 @@ impl Sandboxes {
     async fn protected_branches(
         &self,
         entry: &Arc<Entry>,
-        caller: &CallerEnv,
     ) -> Result<BTreeMap<String, String>, Problem> {
         let (record, root) = (entry.record(), self.workspaces.root_of(entry).record());
         if record.kind != Kind::Worktree {
@@ -208,16 +207,14 @@ impl Sandboxes {
             None => full_ref.starts_with(HEADS).then(|| full_ref.clone()),
         };
         let names = record.base.iter().chain([&record.default_branch]).chain(of_main);
-        let names: Vec<String> = names.filter_map(local).collect();
-        if names.is_empty() {
-            return Ok(BTreeMap::new());
+        let git = self.workspaces.git(&CallerEnv::new()).await?.at(&root.path);
+        let mut tips: BTreeMap<_, _> =
+            names.filter_map(local).map(|it| (it, String::new())).collect();
+        for (full_ref, commit) in &mut tips {
+            *commit = block_in_place(|| lumbridge_sandbox::tip(&git, &root.common_dir, full_ref))?;
         }
-        let git = self.workspaces.git(caller).await?.at(&root.path);
-        let list = git.call(["for-each-ref", "--format=%(refname) %(objectname)"]).args(&names);
-        let listed = block_in_place(|| list.text())?;
-        let tips = listed.lines().filter_map(|line| line.split_once(' '));
-        let tips = tips.filter(|(name, _)| names.iter().any(|wanted| wanted == name));
-        Ok(tips.map(|(name, commit)| (name.to_owned(), commit.to_owned())).collect())
+        tips.retain(|_, commit| !commit.is_empty());
+        Ok(tips)
     }
 
     fn add_paths(

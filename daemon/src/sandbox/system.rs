@@ -143,15 +143,23 @@ pub fn require_no_desktop(listening: &Listening, config: &Sandbox) -> Result<(),
 }
 
 impl Sandboxes {
+    /// Fails if no sandbox can start here. Otherwise gives the program that makes them.
+    pub async fn require(&self, caller: &CallerEnv) -> Result<std::path::PathBuf, Problem> {
+        let config = self.settings.load().config.sandbox.clone();
+        let user = self.user_variables(caller).await;
+        let program = self.system.program(&user, &[], config.network).await?;
+        if config.network {
+            require_no_desktop(&Listening::now(), &config)?;
+        }
+        Ok(program)
+    }
+
     /// For `lumbridge doctor`. Having none is a fault only for a user who has asked for one.
     pub async fn finding(&self) -> Finding {
         let config = self.settings.load().config.sandbox.clone();
         let user = self.user_variables(&CallerEnv::new()).await;
         let found = async {
-            let program = self.system.program(&user, &[], config.network).await?;
-            if config.network {
-                require_no_desktop(&Listening::now(), &config)?;
-            }
+            let program = self.require(&CallerEnv::new()).await?;
             let limits = match self.system.scope(&config, &user, &[]).await {
                 Ok(_) => config.limits(),
                 Err(reason) => format!("no limits, since {reason}"),

@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize};
 use super::{Entry, Kind, Record, Workspaces};
 use crate::sessions::{CallerEnv, LaunchSpec, Sandboxed};
 
+/// Far more than can land between two looks at a branch.
+const KEPT_LANDINGS: usize = 32;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Sandboxing {
@@ -22,6 +25,15 @@ pub struct Sandboxing {
     /// By session.
     pub watches: BTreeMap<String, BranchWatch>,
     pub moved: Option<Moved>,
+    /// In a repository: the latest moves that landings set out to make, oldest first.
+    pub landed: Vec<Landed>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Landed {
+    pub full_ref: String,
+    pub from: String,
+    pub to: String,
 }
 
 /// The protected branches, for one run of a sandboxed session.
@@ -38,6 +50,8 @@ pub struct Moved {
     pub problem: Problem,
     pub full_ref: String,
     pub from: String,
+    #[serde(default)]
+    pub to: String,
     pub at: i64,
 }
 
@@ -83,6 +97,16 @@ impl Workspaces {
         change: impl FnOnce(&mut Sandboxing),
     ) -> Result<(), Problem> {
         self.commit(entry, |record| change(&mut record.sandbox)).await
+    }
+
+    /// Stored before the branch moves, so that the move is never taken for a sandbox's.
+    pub async fn expect_landing(&self, repository: &Entry, landed: Landed) -> Result<(), Problem> {
+        let note = |it: &mut Sandboxing| {
+            it.landed.retain(|known| *known != landed);
+            it.landed.push(landed);
+            it.landed.drain(..it.landed.len().saturating_sub(KEPT_LANDINGS));
+        };
+        self.change_sandboxing(repository, note).await
     }
 
     pub(super) fn guarded(&self, git: Git) -> Git {

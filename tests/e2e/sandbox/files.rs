@@ -36,10 +36,12 @@ fn it_writes_its_worktree_and_reads_no_keys() {
         cannot 'ls $LUMBRIDGE_HOME/sessions'
         cannot 'ls $LUMBRIDGE_HOME/run/*.keeper'
         can '[ ! -e /proc/{runtime} ]'
+        perl -e '$key = "x"; ioctl(STDIN, {typing}, $key); print "could type" unless $!{{EPERM}}'
         can 'grep -q "^CapEff:.0*$" /proc/self/status && grep -q "^Seccomp:.2" /proc/self/status'
         "#,
         other = other.display(),
         keys = keys.join(" "),
+        typing = libc::TIOCSTI,
         runtime = home.wait_for_runtime(),
     );
     assert_eq!(home.inside("own", &[], &script), "");

@@ -39,10 +39,7 @@ fn git_commits_as_the_user_and_changes_nothing_else() {
 
     // Git replaces all of these files from outside, which takes off any mount on them.
     home.sandboxed_shell("own");
-    home.sh(
-        &home.shop(),
-        "git commit -q --allow-empty -m Mine; git config a.b c; git pack-refs --all",
-    );
+    home.sh(&home.shop(), "git commit -q --allow-empty -m Mine; git config a.b c; git gc -q");
     let after = "can 'git config a.b && git log -1 --format=%s main | grep Mine && git commit --allow-empty -m Later'";
     home.check_in_shell(&format!("{after}; cannot 'git config a.b d'; {}", MOVES.trim()));
     assert_eq!(
@@ -81,6 +78,40 @@ fn with_reftable_a_move_of_the_base_is_reported_and_the_users_own_is_not() {
 }
 
 #[test]
+fn a_landing_is_never_reported_and_hides_no_move() {
+    for format in ["files", "reftable"] {
+        // An older git ignores the variable, and then both rounds use files.
+        let home = TestHome::with_shop(&format!(
+            "GIT_DEFAULT_REF_FORMAT={format} git init -q shop; cd shop
+             touch a; git add a; git commit -qm Start"
+        ));
+        let own = home.task_with("own", "touch own");
+        home.sandboxed_shell("own");
+        home.set_test_command("true");
+        // Staged work leaves the checkout's index like neither commit.
+        home.sh(&home.shop(), "touch staged; git add staged");
+        for name in ["one", "two"] {
+            home.task_with(name, &format!("touch {name}"));
+            home.ok(&["task", "land", name]);
+        }
+        let landed = home.sh(&home.shop(), "git rev-parse --short=10 main");
+
+        // The next look finds a move that git did not log, beneath one that it did.
+        home.ok(&["runtime", "stop"]);
+        let moves = match home.shop().join(".git/reftable").exists() {
+            true => "git update-ref refs/heads/main HEAD",
+            false => {
+                "git rev-parse HEAD > ~/shop/.git/refs/heads/main; git -C ~/shop commit -qm Top"
+            }
+        };
+        let stray = home.sh(&own, &format!("{moves}; git rev-parse --short=10 HEAD"));
+        let told = home.waiting_for("warning");
+        let command = format!("update-ref refs/heads/main {landed} {stray}");
+        assert!(told.to_string().contains(&command), "{format}: {told}");
+    }
+}
+
+#[test]
 fn the_runtime_runs_nothing_that_a_sandbox_left() {
     let home = TestHome::with_shop(
         "SHOP; git config core.hooksPath .hooks; git config filter.tidy.clean ./tidy
@@ -97,6 +128,7 @@ fn the_runtime_runs_nothing_that_a_sandbox_left() {
         echo '* filter=x' > .git/info/attributes; echo b > a
     "#;
     assert_eq!(home.inside("own", &[], script), "");
+    home.sh(&own, "test ! -e ~/ran; git status; rm ~/ran");
     home.ok(&["workspace", "ls", "--refresh"]);
     home.ok(&["task", "diff", "own"]);
     let commit = home.ran(&["task", "commit", "own", "-m", "All"]);

@@ -45,7 +45,7 @@ pub(super) fn removal(task: &str) -> v1::RemoveTaskRequest {
     }
 }
 
-fn confirm(title: String, body: String, accept: &'static str, then: impl Fn() + 'static) {
+pub(super) fn confirm(title: String, body: String, accept: &'static str, then: impl Fn() + 'static) {
     let confirmation =
         Confirmation { title, body, preview: Preview::default(), accept, dangerous: true };
     dialog::confirm(confirmation, then);

@@ -46,6 +46,8 @@ pub enum TaskAction {
     Queue,
     RunAgain,
     Trust,
+    /// Trusts what sandboxes have written in it.
+    Vouch,
     Finish,
     Refresh,
     /// Brings its port from its host to this machine.
@@ -63,7 +65,7 @@ pub enum TaskAction {
 
 impl TaskAction {
     /// In the order of a task's menu.
-    pub const LISTED: [Self; 18] = [
+    pub const LISTED: [Self; 19] = [
         Self::Restore,
         Self::RunAgain,
         Self::Trust,
@@ -77,6 +79,7 @@ impl TaskAction {
         Self::Forward,
         Self::Refresh,
         Self::Rename,
+        Self::Vouch,
         Self::Clean,
         Self::Archive,
         Self::Delete,
@@ -93,7 +96,7 @@ impl TaskAction {
             Self::Resolve => Icon::Collision,
             Self::Queue => Icon::Graph,
             Self::RunAgain | Self::Finish => Icon::Play,
-            Self::Trust => Icon::Check,
+            Self::Trust | Self::Vouch => Icon::Check,
             Self::Refresh | Self::Restore => Icon::Refresh,
             Self::Forward => Icon::Forward,
             Self::Rename => Icon::Pencil,
@@ -117,6 +120,7 @@ impl TaskAction {
             Self::Queue => task.is_usable(),
             Self::RunAgain => has(Kind::ScriptFailed),
             Self::Trust => has(Kind::Untrusted),
+            Self::Vouch => task.is_usable() && task.workspace.guarded,
             Self::Finish => task.workspace.phase() == WorkspacePhase::Interrupted,
             Self::Refresh => task.is_usable() || task.workspace.missing,
             Self::Archive => !task.is_put_away() && !task.record.deleting,
@@ -173,6 +177,7 @@ impl State {
                 );
             }
             TaskAction::Trust => self.ask_for_trust(task.record.project_id.clone()),
+            TaskAction::Vouch => self.confirm_vouch(&task),
             TaskAction::Finish => {
                 let request = v1::ActivateWorkspaceRequest { request_id, workspace, caller_env };
                 self.mutate(call!(self, workspaces.activate, request));

@@ -1,7 +1,13 @@
-//! The field that asks for a sandbox.
+//! Asking for a sandbox, and trusting what one has written.
 
 use floem::reactive::{Memo, SignalGet, create_effect, create_memo, untrack};
+use lumbridge_api::v1;
+use lumbridge_client::request_id;
 
+use super::Task;
+use super::deletion::confirm;
+use crate::app::State;
+use crate::bridge::call;
 use crate::form::{Control, Field, Options};
 use crate::widgets::Text;
 
@@ -40,5 +46,19 @@ impl SandboxChoice {
     /// Off is said only against a default that the user has seen, so that it lifts no other.
     pub fn request(&self) -> Option<bool> {
         (self.is_on() || self.usual.get() == Some(true)).then(|| self.is_on())
+    }
+}
+
+impl State {
+    pub(super) fn confirm_vouch(&'static self, task: &Task) {
+        let title = format!("Trust what the sandbox wrote in “{}”?", task.record.name);
+        let body =
+            "Git hooks will run there again, as you, and may run its files. Review them first.";
+        let id = task.record.workspace_id.clone();
+        confirm(title, body.into(), "Trust", move || {
+            let request =
+                v1::TrustWorkspaceRequest { request_id: request_id(), workspace: id.clone() };
+            self.mutate(call!(self, workspaces.trust, request));
+        });
     }
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
 
-/// How long the rest has to end by itself once bubblewrap has gone.
+/// How long the rest has to end by itself once the command or bubblewrap has gone.
 const GRACE_SECONDS: u32 = 2;
 
 /// Returns the command's status, as a shell would give it.
@@ -23,24 +23,32 @@ pub fn run(mut command: Command) -> io::Result<u8> {
     // With its parent in another session the command ignores Ctrl+Z, as one outside a sandbox does.
     // No shell is there to bring it back.
     let _ = process::setsid();
-    let mut is_ending = false;
+    let (mut is_ending, mut code) = (false, None);
     loop {
-        while let Ok(Some((pid, status))) = process::wait(WaitOptions::NOHANG) {
-            if pid == child {
-                let signal = status.terminating_signal().map(|signal| 128 + signal);
-                return Ok(signal.or(status.exit_status()).unwrap_or(1) as u8);
-            }
-        }
         let mut signal = 0;
         // SAFETY: both pointers are to values that outlive the call.
         unsafe { libc::sigwait(&awaited, &mut signal) };
-        match signal {
-            libc::SIGALRM if is_ending => return Ok(128 + libc::SIGKILL as u8),
-            libc::SIGTERM if !std::mem::replace(&mut is_ending, true) => {
-                // SAFETY: it takes no pointer.
-                unsafe { libc::alarm(GRACE_SECONDS) };
+        let is_empty = loop {
+            match process::wait(WaitOptions::NOHANG) {
+                Ok(Some((pid, status))) if pid == child => {
+                    let signal = status.terminating_signal().map(|signal| 128 + signal);
+                    code = signal.or(status.exit_status());
+                }
+                Ok(Some(_)) => {}
+                outcome => break outcome.is_err(),
             }
-            _ => {}
+        };
+        if is_empty || (is_ending && signal == libc::SIGALRM) {
+            return Ok(code.unwrap_or(128 + libc::SIGKILL) as u8);
+        }
+        if (code.is_some() || signal == libc::SIGTERM) && !std::mem::replace(&mut is_ending, true) {
+            // SAFETY: neither takes a pointer. As process 1, it signals only the sandbox's others.
+            unsafe {
+                libc::alarm(GRACE_SECONDS);
+                if signal != libc::SIGTERM && process::getpid().is_init() {
+                    libc::kill(-1, libc::SIGTERM);
+                }
+            }
         }
     }
 }
