@@ -89,7 +89,8 @@ fn a_base_that_moves_is_tested_again_and_the_users_checkout_loses_nothing() {
     );
 
     home.ok(&["project", "set", "shop", "test-timeout", "1"]);
-    assert!(home.refused(&["task", "land", "three"]).contains("did not end within 1 s"));
+    let late = home.ran(&["task", "land", "three"]);
+    assert!(late.status == 1 && late.stderr.contains("did not end within 1 s"), "{}", late.stderr);
     for (key, value) in [("test-timeout", "soon"), ("land-strategy", "ff"), ("land-push", "2")] {
         assert!(home.refused(&["project", "set", "shop", key, value]).contains("hint: give"));
     }
