@@ -219,6 +219,12 @@ fn a_far_chat_is_answered_and_far_paths_and_ports_open_from_here() {
     window.wait_for_absence("tree item", "talk · box");
     window.press_button("Stop");
     window.wait_for_absence("tree item", &format!(":{port}"));
+    window.pick_for_task("web", "Forward the task's port");
+    window.wait_for_field("Port");
+    window.enter(&port.to_string());
+    window.wait_for_line(&format!(":{port} web"), "http://127.0.0.1:");
+    let again = near.rows(&["forward", "ls"])[0]["url"].as_str().unwrap().to_owned();
+    wait_for_opened(&near, &[&format!("{url}/cart"), &again]);
 }
 
 #[test]

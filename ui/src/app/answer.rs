@@ -31,7 +31,9 @@ impl State {
                 Field::new("Reply", Control::Line(typed)).shown_if(move || takes_text),
                 Field::new("Answer", Control::Options(options)).shown_if(move || has_options),
             ];
-            let title = joined([item.source.clone(), self.lists.hosts.name(&item.host_id)], " on ");
+            let host =
+                Some(self.lists.hosts.name(&item.host_id)).filter(|host| *host != item.source);
+            let title = joined([item.source.clone()].into_iter().chain(host), " on ");
             let content = Content::new(&title, fields, "Answer", move |form| {
                 let answer = match typed.text() {
                     text if !text.is_empty() => Answer::Text(text),

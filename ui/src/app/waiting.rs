@@ -66,7 +66,8 @@ impl Wait {
             }
             None => Choice::OnTask(TaskAction::Menu, item.task_id.clone()),
         };
-        let host = Some(&item.host).filter(|&host| host != lumbridge_api::LOCAL_HOST);
+        let host =
+            Some(&item.host).filter(|&host| host != lumbridge_api::LOCAL_HOST && *host != source);
         let source = crate::text::joined([&source].into_iter().chain(host), " · ");
         Self { id: item.id.clone(), mark, source, word, title: item.title.clone(), choice }
     }

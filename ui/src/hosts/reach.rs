@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use floem::reactive::{SignalWith, untrack};
+use lumbridge_core::text::free_name;
 use lumbridge_layout::Panel;
 
 use crate::app::{App, Launch, State, editor_in_shell};
@@ -50,15 +51,19 @@ fn loopback(url: &str) -> Option<(&str, u16, &str)> {
 impl OnHost {
     /// Opens a place that `open::locate` gave. Another host's opens in its own editor, in a panel.
     pub fn edit(&self, place: &Place, folder: String) -> Result<(), String> {
-        let (app, host) = (self.app, self.host_id.clone());
-        let run = move |command, folder| {
-            let host = Some(host.clone());
-            app.launch(Launch { command, folder, host, is_editor: true, ..Launch::default() });
-        };
+        let app = self.app;
+        let editor =
+            Launch { host: Some(self.host_id.clone()), is_editor: true, ..Launch::default() };
         if self.host_id.is_empty() {
+            let run =
+                move |command, folder| app.launch(Launch { command, folder, ..editor.clone() });
             return open::edit(&app.bridge, place, folder, Some(Rc::new(run)));
         }
-        run(editor_in_shell(&place.path, place.line.unwrap_or(1)), folder);
+        let is_taken =
+            |name: &str| app.sessions.with_untracked(|all| all.iter().any(|one| one.name == name));
+        let (name, command) =
+            (free_name("editor", is_taken), editor_in_shell(&place.path, place.line.unwrap_or(1)));
+        app.launch(Launch { name, command, folder, ..editor });
         Ok(())
     }
 

@@ -295,7 +295,8 @@ fn entry(app: App, summary: &Summary, kind: Kind) -> Line {
     let note = match folder.rsplit('/').find(|part| !part.is_empty()) {
         _ if stale.is_some() => note(stale.as_deref().unwrap_or_default()),
         _ if status.is_notable() => note(status.word()).tone(status.mark().1),
-        _ if !program.is_empty() || kind == Kind::Part => note(program),
+        _ if kind == Kind::Part => note(program),
+        _ if !program.is_empty() => note(joined([&host, program], ":")),
         last => note(joined([&host, last.unwrap_or("/")], ":")),
     };
     // Under its task, the task's name need not be said again.
