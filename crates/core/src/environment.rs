@@ -12,6 +12,15 @@ pub const TOKEN: &str = "LUMBRIDGE_TOKEN";
 /// The full path of `lumbridge`, for an agent's hooks.
 pub const EXECUTABLE: &str = "LUMBRIDGE_BIN";
 
+/// Set in a sandbox, where no runtime can be started.
+pub const SANDBOX: &str = "LUMBRIDGE_SANDBOX";
+
+/// Lets a session's git ask for its credential. Agents strip names with KEY, SECRET or TOKEN.
+pub const GIT_CHANNEL: &str = "LUMBRIDGE_GIT_CHANNEL";
+
+/// The variables that hold secrets, with commas between them.
+pub const MASKED: &str = "LUMBRIDGE_MASKED";
+
 /// Not a variable: the entry among a caller's that gives its file mode mask, in octal.
 pub const UMASK: &str = "umask";
 

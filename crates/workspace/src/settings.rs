@@ -9,7 +9,9 @@ use lumbridge_git::Git;
 use serde::{Deserialize, Serialize};
 
 use crate::activation::Script;
+use crate::git_credentials::GitCredentials;
 use crate::preserve::Patterns;
+use crate::sandbox_settings::SandboxKey;
 use crate::settings_file::SettingsFile;
 
 pub const DEFAULT_PRESERVE: [&str; 2] = [".env", ".env.*"];
@@ -22,6 +24,15 @@ pub enum Key {
     Script(Script),
     Base,
     TestCommand,
+    GitCredentials,
+    Sandbox(SandboxKey),
+    TestTimeout,
+    LandStrategy,
+    LandPush,
+    TestingRigour,
+    SecurityRigour,
+    Packs,
+    Reviewer,
 }
 
 impl Key {
@@ -30,7 +41,10 @@ impl Key {
         [Self::Preserve, Self::ShellSetup]
             .into_iter()
             .chain(scripts)
-            .chain([Self::Base, Self::TestCommand])
+            .chain([Self::Base, Self::TestCommand, Self::GitCredentials])
+            .chain(SandboxKey::ALL.map(Self::Sandbox))
+            .chain([Self::TestTimeout, Self::LandStrategy, Self::LandPush])
+            .chain([Self::TestingRigour, Self::SecurityRigour, Self::Packs, Self::Reviewer])
     }
 
     pub fn name(self) -> String {
@@ -38,14 +52,23 @@ impl Key {
             Self::Preserve => "preserve".into(),
             Self::ShellSetup => "shell_setup".into(),
             Self::Script(script) => format!("scripts.{}", script.name()),
+            Self::Sandbox(key) => key.name().into(),
             Self::Base => "base".into(),
+            Self::GitCredentials => "git_credentials".into(),
             Self::TestCommand => "test_command".into(),
+            Self::TestTimeout => "test_timeout".into(),
+            Self::LandStrategy => "land_strategy".into(),
+            Self::LandPush => "land_push".into(),
+            Self::TestingRigour => "testing_rigour".into(),
+            Self::SecurityRigour => "security_rigour".into(),
+            Self::Packs => "packs".into(),
+            Self::Reviewer => "reviewer".into(),
         }
     }
 
     /// A dash is as good as an underscore, and a script needs no `scripts.` before it.
     pub fn parse(text: &str) -> Result<Self, Problem> {
-        let name = text.replace('-', "_");
+        let name = text.replace('-', "_").replace("rigor", "rigour");
         let found =
             Self::all().find(|key| [name.clone(), format!("scripts.{name}")].contains(&key.name()));
         found.ok_or_else(|| {
@@ -66,10 +89,21 @@ impl Key {
         {
             Err(Problem::invalid(format!("{name} must be text of at most 64 KiB"))
                 .hint("move a long script to a file"))
+        } else if let Self::Sandbox(key) = self {
+            key.check(values)
         } else if self == Self::Preserve {
             Patterns::new(values).1.into_iter().next().map_or(Ok(()), Err)
+        } else if self == Self::Packs {
+            Ok(())
         } else if values.len() != 1 {
             Err(Problem::invalid(format!("{name} takes one value")).hint("put a command in quotes"))
+        } else if self == Self::GitCredentials && GitCredentials::parse(&values[0]).is_none() {
+            Err(Problem::invalid(format!("{name} cannot be {:?}", values[0]))
+                .hint("choose managed, system or none"))
+        } else if matches!(self, Self::TestingRigour | Self::SecurityRigour) {
+            lumbridge_gates::Rigour::parse(&values[0]).map(drop)
+        } else if let Some(hint) = crate::landing_settings::fault(self, &values[0]) {
+            Err(Problem::invalid(format!("{name} cannot be {:?}", values[0])).hint(hint))
         } else {
             Ok(())
         }

@@ -69,6 +69,8 @@ impl Projects {
             .workspaces
             .get(&workspace_id)?
             .read(|workspace| (workspace.path_text(), workspace.missing));
+        let repository = self.workspaces.record_of(&workspace_id)?;
+        let sandbox = self.workspaces.sandboxes_by_default(&repository);
         Some(v1::Project {
             id,
             host_id,
@@ -78,6 +80,7 @@ impl Projects {
             path,
             missing,
             created_at,
+            sandbox,
         })
     }
 

@@ -44,6 +44,8 @@ pub struct LaunchSpec {
     /// Secrets to grant a new session, by variable. From then on its grants say what it gets.
     #[serde(skip)]
     pub secrets: BTreeMap<String, String>,
+    /// Its latest run was given something to mask.
+    pub masked: bool,
     pub sandbox: Option<super::Sandboxed>,
 }
 
@@ -129,7 +131,11 @@ impl Record {
         let program = self.pid.and_then(lumbridge_keeper::tree::foreground_program);
         self.program = lumbridge_core::text::one_line(&program.unwrap_or_default());
         let pid = self.pid.filter(|_| !self.cwd_reported);
-        let pid = if self.launch.sandbox.is_some() { pid.map(lumbridge_sandbox::inside::command_pid) } else { pid };
+        let pid = if self.launch.sandbox.is_some() {
+            pid.map(lumbridge_sandbox::inside::command_pid)
+        } else {
+            pid
+        };
         let folder = pid.and_then(lumbridge_keeper::tree::working_folder);
         if let Some(folder) = folder.and_then(|folder| folder.into_os_string().into_string().ok()) {
             self.cwd = folder;

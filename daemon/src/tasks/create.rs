@@ -23,16 +23,22 @@ fn task_name(given: &str) -> Result<String, Problem> {
 
 impl Tasks {
     /// Any part of it can be taken again, by a repeat of the request.
-    pub(super) async fn create(
+    pub async fn create(
         &self,
         request: v1::CreateTaskRequest,
         caller: &CallerEnv,
     ) -> Result<v1::CreateTaskResponse, Problem> {
         let name = task_name(&request.name)?;
+        if request.sandbox == Some(true) {
+            self.workspaces.require_sandbox(caller).await?;
+        }
         let (record, entry, mut warnings) = match request.workspace.is_empty() {
             true => self.in_new_worktree(name, &request, caller).await?,
             false => self.in_workspace(name, &request, caller).await?,
         };
+        if request.sandbox.is_some() {
+            self.workspaces.change_sandboxing(&entry, |it| it.chosen = request.sandbox).await?;
+        }
         // The task exists by now, whatever becomes of its scripts.
         let failure = self.workspaces.activate(&entry, &request.request_id, caller).await.err();
         let notices = entry

@@ -8,6 +8,7 @@ mod prune;
 mod service;
 mod verbs;
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lumbridge_api::{LOCAL_HOST, v1};
@@ -59,6 +60,8 @@ pub struct Tasks {
     /// Held from reading a record to publishing its change.
     changing: Arc<tokio::sync::Mutex<()>>,
     list: Watch<v1::Task>,
+    /// By task. Worked out by the conflicts capability, and never stored.
+    conflicts: tokio::sync::watch::Sender<HashMap<String, Vec<v1::TaskConflict>>>,
 }
 
 impl Tasks {
@@ -79,6 +82,7 @@ impl Tasks {
             records,
             changing: Arc::default(),
             list: Watch::default(),
+            conflicts: Default::default(),
         };
         for record in hollow {
             if !tasks.store.has::<workspaces::Record>(&record.workspace_id).await? {
@@ -117,10 +121,12 @@ impl Tasks {
             base_ref: workspace.base.clone().unwrap_or_default(),
             deleting: workspace.tombstone.is_some() && !workspace.is_deleted(),
             archived: record.archived,
+            sandbox: self.workspaces.sandboxes_by_default(workspace),
             deleted: workspace.is_deleted(),
             has_saved_work: workspace.has_saved_work(),
             pull_request: workspace.origin.as_ref().and_then(|origin| origin.start.pull_request),
             created_at: record.created_at,
+            conflicts: self.conflicts.borrow().get(&record.id).cloned().unwrap_or_default(),
         }
     }
 
@@ -155,8 +161,21 @@ impl Tasks {
         tasks.into_iter().map(|(_, task)| task).collect()
     }
 
+    pub fn projects(&self) -> &Projects {
+        &self.projects
+    }
+
     pub fn watch(&self) -> &Watch<v1::Task> {
         &self.list
+    }
+
+    /// Replaces the conflicts of these tasks.
+    pub fn set_conflicts(&self, found: HashMap<String, Vec<v1::TaskConflict>>) {
+        self.conflicts.send_modify(|conflicts| {
+            conflicts.extend(found);
+            conflicts.retain(|_, its| !its.is_empty());
+        });
+        self.publish();
     }
 
     /// By id, name, id prefix, or the absolute path of anything in its workspace.

@@ -69,7 +69,11 @@ impl TerminalAgents {
             return seen.is_other = true;
         };
         let (harness, cwd) = (manifest.name.clone(), listed.cwd.clone());
-        let spec = AgentSpec { harness, cwd, ..AgentSpec::default() };
+        // A resume stays in the sandbox, and in its worktree whatever folder the shell has reported.
+        let sandbox = listed.sandbox.as_ref().map(|_| true);
+        let worktree = listed.sandbox.as_ref().map(|it| it.worktree.clone());
+        let cwd = worktree.filter(|it| !it.is_empty()).unwrap_or(cwd);
+        let spec = AgentSpec { harness, cwd, sandbox, ..AgentSpec::default() };
         if let Err(problem) = conversations.adopt(&session.id, spec).await {
             tracing::warn!(session = %session.id, "cannot follow the agent in it: {problem}");
         }

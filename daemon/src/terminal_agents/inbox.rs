@@ -21,8 +21,19 @@ pub fn read(folder: &Path, taken: &mut Vec<String>) -> Vec<Value> {
     names.sort();
     names.truncate(REPORTS_PER_ROUND);
     taken.extend_from_slice(&names);
-    let parse = |name| serde_json::from_slice(&std::fs::read(folder.join(name)).ok()?).ok();
+    let parse = |name| serde_json::from_slice(&read_plain(&folder.join(name))?).ok();
     names.iter().map(|name| parse(name).unwrap_or_default()).collect()
+}
+
+/// A sandboxed agent writes the folder, and may leave a link or a pipe there.
+fn read_plain(path: &Path) -> Option<Vec<u8>> {
+    use std::io::Read;
+    use std::os::unix::fs::OpenOptionsExt;
+    const MAX_BYTES: u64 = 16 << 20;
+    let mut options = std::fs::File::options();
+    let file = options.read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path).ok()?;
+    let mut bytes = Vec::new();
+    file.take(MAX_BYTES).read_to_end(&mut bytes).ok().map(|_| bytes)
 }
 
 type Bells = Arc<Mutex<HashMap<PathBuf, Arc<Notify>>>>;

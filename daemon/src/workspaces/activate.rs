@@ -210,6 +210,10 @@ impl Workspaces {
 
 #[tonic::async_trait]
 impl Placement for Workspaces {
+    fn sandboxes(&self, spec: &LaunchSpec) -> bool {
+        self.wants_sandbox(spec)
+    }
+
     async fn place(
         &self,
         workspace: &str,

@@ -57,6 +57,7 @@ pub struct Record {
     /// A repository's hold for its worktrees too.
     pub choices: Choices,
     pub tombstone: Option<Tombstone>,
+    pub sandbox: super::sandboxing::Sandboxing,
 }
 
 /// The task that names a workspace to its scripts.

@@ -40,6 +40,8 @@ pub fn workspace(record: &Record, live: &Live) -> v1::Workspace {
         notices: notices(record, live),
         created_at: record.created_at,
         owned: record.origin.is_some(),
+        trust: live.trust.into(),
+        guarded: record.sandbox.guarded,
     }
 }
 
@@ -131,6 +133,8 @@ fn notices(record: &Record, live: &Live) -> Vec<v1::WorkspaceNotice> {
             .collect();
     }
     let mut notices = Vec::new();
+    let moved = record.sandbox.moved.clone();
+    notices.extend(moved.map(|moved| notice(NoticeKind::BaseMoved, moved.problem, moved.at)));
     if phase(record, live) == WorkspacePhase::Interrupted {
         let problem = Problem::refused("its creation was cut short")
             .hint(format!("`lumbridge workspace activate {id}` finishes it"));
@@ -197,5 +201,6 @@ pub fn deletion(record: &Record) -> v1::WorkspaceDeletion {
         recovery_ref: saved.recovery_ref,
         saved_paths: saved.paths,
         warnings: tombstone.warnings.into_iter().chain(stashed).collect(),
+        waits_for_host: String::new(),
     }
 }

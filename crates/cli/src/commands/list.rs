@@ -5,6 +5,7 @@ use std::path::Path;
 use lumbridge_api::v1::{Session, SessionState};
 use serde_json::{Value, json};
 
+use super::elsewhere;
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output::{self, Tone};
@@ -33,6 +34,7 @@ pub fn to_json(session: &Session) -> Value {
            "created_at": session.created_at,
            "ended_at": session.ended_at,
            "host_id": session.host_id,
+           "sandbox": super::modes::sandbox_json(session),
            "storage_error": Some(&session.storage_error).filter(|error| !error.is_empty()),
        })
 }
@@ -49,6 +51,7 @@ pub fn short_path(path: &str) -> String {
 
 fn state(session: &Session) -> (String, Tone) {
     match (session.state(), session.exit_code) {
+        (SessionState::Running, _) if session.sandbox.is_some() => ("running, sandboxed".into(), Tone::Good),
         (SessionState::Running, _) => ("running".into(), Tone::Good),
         (_, Some(code)) => {
             (format!("exited {code}"), if code == 0 { Tone::Quiet } else { Tone::Bad })
@@ -71,7 +74,7 @@ pub async fn run(context: &Context) -> Outcome {
     context.connect().await?;
     let sessions = context.sessions().await?;
     if context.json {
-        return output::json(&sessions.iter().map(to_json).collect());
+        return elsewhere::json(context, sessions.iter().map(to_json)).await;
     }
     if sessions.is_empty() {
         return output::line("No sessions. `lumbridge run` starts one.");
@@ -85,10 +88,7 @@ pub async fn run(context: &Context) -> Outcome {
             (short_command(session), Tone::Plain),
         ]
     };
-    output::table(
-        &["ID", "NAME", "STATE", "FOLDER", "COMMAND"],
-        sessions.iter().map(row).collect(),
-    )?;
+    elsewhere::table(context, &["ID", "NAME", "STATE", "FOLDER", "COMMAND"], sessions.iter().map(|it| (&it.host, row(it)))).await?;
     for session in sessions.iter().filter(|session| !session.storage_error.is_empty()) {
         let warning = format!(
             "some output of \"{}\" was not stored: {}",

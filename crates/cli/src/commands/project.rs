@@ -9,7 +9,7 @@ use lumbridge_core::text::{is_unsafe, one_line};
 use serde_json::{Value, json};
 
 use super::places::{self, name_or_path};
-use super::run::folder;
+use super::elsewhere;
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output::{self, Tone};
@@ -24,6 +24,8 @@ pub enum Project {
         #[arg(long, value_name = "N")]
         name: Option<String>,
     },
+    /// List the folders in a folder of a host, and mark the repositories
+    Browse(super::browse::Browse),
     /// List projects
     #[command(alias = "list")]
     Ls,
@@ -37,9 +39,9 @@ pub enum Project {
     Set {
         #[arg(value_name = "P")]
         project: String,
-        /// preserve, shell-setup, prepare, setup, run, teardown, base or test-command
+        /// preserve, shell-setup, prepare, setup, run, teardown, base, git-credentials, test-command, test-timeout, land-strategy, land-push, testing-rigour, security-rigour, packs, reviewer, sandbox or sandbox.KEY
         key: String,
-        /// One value; `preserve` takes any number of patterns
+        /// One value; `preserve` and the sandbox's paths take any number
         #[arg(value_name = "VALUE", required_unless_present = "unset")]
         values: Vec<String>,
         /// Go back to the repository's value, or the default
@@ -172,7 +174,7 @@ impl Project {
                     .unwrap_or_default();
                 let request = v1::AddProjectRequest {
                     request_id,
-                    path: folder(Some(&path))?,
+                    path: elsewhere::folder(context, Some(&path)).await?,
                     name: name.clone(),
                     caller_env: git_env(),
                 };
@@ -194,6 +196,7 @@ impl Project {
                     output::line(&project.id)
                 }
             }
+            Self::Browse(command) => command.run(context).await,
             Self::Ls => {
                 let projects = client
                     .call(v1::ListProjectsRequest {}, async |api, request| {
@@ -214,15 +217,15 @@ impl Project {
                     ]
                 };
                 match (context.json, projects.is_empty()) {
-                    (true, _) => output::json(&projects.iter().map(to_json).collect()),
+                    (true, _) => elsewhere::json(context, projects.iter().map(to_json)).await,
                     (_, true) => output::line(
                         "No projects. `lumbridge task new NAME` in a repository adds it.",
                     ),
-                    _ => output::table(&["ID", "NAME", "PATH"], projects.iter().map(row).collect()),
+                    _ => elsewhere::table(context, &["ID", "NAME", "PATH"], projects.iter().map(|it| (&it.host, row(it)))).await,
                 }
             }
             Self::Show { project } => {
-                let settings = settings(context, name_or_path(project.as_deref())?).await?;
+                let settings = settings(context, elsewhere::project(context, project.as_deref()).await?).await?;
                 if context.json {
                     output::json(&settings_json(&settings))
                 } else {
@@ -243,7 +246,7 @@ impl Project {
                 if context.json { output::json(&settings_json(&settings)) } else { Ok(()) }
             }
             Self::Trust { project, yes, revoke } => {
-                trust(context, name_or_path(project.as_deref())?, yes, revoke).await
+                trust(context, elsewhere::project(context, project.as_deref()).await?, yes, revoke).await
             }
             Self::Rename { project, name } => {
                 let request = v1::RenameProjectRequest {

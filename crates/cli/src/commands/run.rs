@@ -10,7 +10,7 @@ use lumbridge_core::Problem;
 use lumbridge_screen::{BadSize, Size};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{list, raw_output, wait};
+use super::{elsewhere, list, raw_output, wait};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::{attach, output};
@@ -32,6 +32,13 @@ pub struct Run {
     /// Add a variable to the session's environment
     #[arg(long, value_name = "K=V", value_parser = variable)]
     env: Vec<(String, String)>,
+    #[command(flatten)]
+    secrets: super::secret::Wanted,
+    #[command(flatten)]
+    sandbox: super::modes::SandboxFlags,
+    /// Use a sandbox with no network
+    #[arg(long, conflicts_with = "no_sandbox")]
+    offline: bool,
     /// Print the session's id and leave it running, as happens when not on a terminal
     #[arg(long, short, conflicts_with = "wait")]
     detach: bool,
@@ -81,8 +88,14 @@ impl Run {
     pub async fn run(mut self, context: &Context) -> Outcome {
         let attaching = !(self.detach || self.wait || context.json) && attach::is_possible();
         let size = self.size.as_deref().map(parse_size).transpose()?;
+        context.require_good_config()?;
+        let client = context.connect().await?;
+        let is_far = match &self.workspace {
+            Some(workspace) => elsewhere::host_of(context, "", workspace).await.is_some(),
+            None => elsewhere::is_named(context).await?,
+        };
         // The program that the user's shell would run, which the login PATH may not lead to.
-        if let Some(program) = self.command.first_mut().filter(|program| !program.contains('/'))
+        if let Some(program) = self.command.first_mut().filter(|it| !(is_far || it.contains('/')))
             && !self.env.iter().any(|(name, _)| name == "PATH")
             && let Some(found) = which::which(&*program)
                 .ok()
@@ -102,7 +115,7 @@ impl Run {
             cwd: if self.workspace.is_some() {
                 String::new()
             } else {
-                folder(self.cwd.as_deref())?
+                elsewhere::folder(context, self.cwd.as_deref()).await?
             },
             workspace: self
                 .workspace
@@ -111,11 +124,13 @@ impl Run {
                 .unwrap_or_default(),
             size: size.or(attaching.then(attach::terminal_size)).map(Into::into),
             env: self.env.into_iter().collect(),
+            sandbox: self.sandbox.choice(),
+            offline: self.offline,
+            secrets: self.secrets.by_variable(),
             ..Default::default()
         };
-        context.require_good_config()?;
-        let client = context.connect().await?;
         let id = output::with_progress("Starting the session", create(client, request)).await?;
+        super::modes::print_notes(context, &id).await;
         if attaching {
             status(
                 attach::to_session(context, id, v1::InputClaim::Request, size).await?.unwrap_or(0),

@@ -9,7 +9,7 @@ use lumbridge_core::Problem;
 use serde_json::{Value, json};
 
 use super::places::{self, name_or_path, or_null, with_steps};
-use super::run::folder;
+use super::elsewhere;
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output::{self, Tone};
@@ -52,6 +52,11 @@ pub enum Workspace {
         /// Only show what would go
         #[arg(long)]
         dry_run: bool,
+    },
+    /// Vouch for what sandboxes have written in a workspace, so that its git hooks and scripts run as usual
+    Trust {
+        #[arg(value_name = "W")]
+        workspace: String,
     },
     /// Deactivate a workspace and forget it; its files stay
     Rm {
@@ -125,6 +130,7 @@ fn to_json(workspace: &v1::Workspace) -> Value {
         "observed_at": workspace.observed_at,
         "stale": or_null(&workspace.stale),
         "port": workspace.port,
+        "trust": workspace.trust_mode(),
         "scripts": workspace.scripts.iter().map(script).collect::<Value>(),
         "notices": notices_json(workspace),
     })
@@ -177,9 +183,9 @@ pub fn warn_of(workspaces: &[&v1::Workspace]) {
     });
 }
 
-fn print_list(context: &Context, workspaces: &[v1::Workspace]) -> Outcome {
+async fn print_list(context: &Context, workspaces: &[v1::Workspace]) -> Outcome {
     if context.json {
-        return output::json(&workspaces.iter().map(to_json).collect());
+        return elsewhere::json(context, workspaces.iter().map(to_json)).await;
     } else if workspaces.is_empty() {
         return output::line("No workspaces. `lumbridge workspace add PATH` registers one.");
     }
@@ -204,10 +210,7 @@ fn print_list(context: &Context, workspaces: &[v1::Workspace]) -> Outcome {
             plain(&workspace.path),
         ]
     };
-    output::table(
-        &["ID", "NAME", "KIND", "STATE", "BRANCH", "CHANGES", "PATH"],
-        workspaces.iter().map(row).collect(),
-    )?;
+    elsewhere::table(context, &["ID", "NAME", "KIND", "STATE", "BRANCH", "CHANGES", "PATH"], workspaces.iter().map(|it| (&it.host, row(it)))).await?;
     warn_of(&workspaces.iter().collect::<Vec<_>>());
     Ok(())
 }
@@ -257,7 +260,7 @@ impl Workspace {
             Self::Add { path } => {
                 let request = v1::CreateWorkspaceRequest {
                     request_id,
-                    path: folder(Some(&path))?,
+                    path: elsewhere::folder(context, Some(&path)).await?,
                     caller_env,
                 };
                 let add = client
@@ -265,7 +268,7 @@ impl Workspace {
                 let workspace = output::with_progress("Scanning", add).await?;
                 print(&workspace, Some(&workspace.id))
             }
-            Self::Ls { refresh } => print_list(context, &list(context, refresh).await?),
+            Self::Ls { refresh } => print_list(context, &list(context, refresh).await?).await,
             Self::Activate { workspace } => {
                 let request = v1::ActivateWorkspaceRequest {
                     request_id,
@@ -277,6 +280,11 @@ impl Workspace {
                 let workspace = with_steps(context, &id, activate).await?;
                 warn_of(&[&workspace]);
                 print(&workspace, None)
+            }
+            Self::Trust { workspace } => {
+                let request = v1::TrustWorkspaceRequest { request_id, workspace: named(workspace)? };
+                let trust = client.call(request, async |api, it| api.workspaces().trust(it).await);
+                print(&trust.await?, None)
             }
             Self::Deactivate { workspace } => {
                 let request = v1::DeactivateWorkspaceRequest {

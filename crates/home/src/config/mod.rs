@@ -4,6 +4,8 @@ mod agents;
 mod appearance;
 mod edit;
 mod load;
+mod secrets;
+mod sandbox;
 mod shortcuts;
 mod tasks;
 mod terminal;
@@ -17,7 +19,9 @@ use bytesize::ByteSize;
 pub use edit::Value;
 pub use load::{Loaded, decode, parse_toml, text_of};
 use lumbridge_screen::keys::{Chord, Key, Modifiers};
+pub use secrets::{SecretBackend, Secrets};
 use serde::{Deserialize, Deserializer};
+pub use sandbox::Sandbox;
 pub use shortcuts::Shortcuts;
 pub use tasks::{Git, Tasks};
 pub use terminal::Terminal;
@@ -29,6 +33,9 @@ pub struct Config {
     pub agents: Agents,
     pub tasks: Tasks,
     pub git: Git,
+    pub gates: Gates,
+    pub sandbox: Sandbox,
+    pub secrets: Secrets,
     pub history: History,
     pub attach: Attach,
     pub prompts: Prompts,
@@ -61,6 +68,13 @@ impl Agents {
             self.start_timeout.map_or(90, |seconds| seconds.get().into()),
         )
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Gates {
+    /// The Chromium that takes screenshots, instead of the first on PATH.
+    pub browser: Option<PathBuf>,
 }
 
 /// How much compressed output is kept. The oldest goes first.

@@ -2,8 +2,10 @@
 
 use lumbridge_api::v1;
 use lumbridge_core::lookup;
+use lumbridge_core::text::one_line;
 use serde_json::{Value, json};
 
+use crate::commands::elsewhere;
 use crate::commands::places::or_null;
 use crate::commands::workspace;
 use crate::context::Context;
@@ -25,6 +27,7 @@ pub struct List {
 
 pub fn to_json(task: &v1::Task, workspaces: &[v1::Workspace]) -> Value {
     let workspace = workspaces.iter().find(|workspace| workspace.id == task.workspace_id);
+    let others = task.conflicts.iter().filter_map(|conflict| output::present(&conflict.task_id));
     json!({
         "id": task.id,
         "name": task.name,
@@ -36,8 +39,10 @@ pub fn to_json(task: &v1::Task, workspaces: &[v1::Workspace]) -> Value {
         "branch": or_null(&task.branch),
         "base": or_null(&task.base_ref),
         "deleting": task.deleting,
-        "conflicts_with": [],
+        "conflicts_with": others.collect::<Vec<_>>(),
+        "conflicts": task.conflicts.iter().map(conflict_json).collect::<Vec<_>>(),
         "archived": task.archived,
+        "sandbox": task.sandbox,
         "state": state_cell(task, workspace).0,
         "has_saved_work": task.has_saved_work,
         "port": workspace.and_then(|workspace| workspace.port),
@@ -46,9 +51,36 @@ pub fn to_json(task: &v1::Task, workspaces: &[v1::Workspace]) -> Value {
     })
 }
 
+/// With no task, it is with the base.
+fn conflict_json(conflict: &v1::TaskConflict) -> Value {
+    let v1::TaskConflict { task_id, name, files, file_count } = conflict;
+    json!({ "task": or_null(task_id), "name": name, "files": files, "file_count": file_count })
+}
+
+/// Each pair once.
+fn print_conflicts(tasks: &[v1::Task]) -> Outcome {
+    let mut lines = Vec::new();
+    for (index, task) in tasks.iter().enumerate() {
+        let is_new =
+            |it: &&v1::TaskConflict| tasks[..index].iter().all(|said| said.id != it.task_id);
+        let line =
+            |it: &v1::TaskConflict| format!("{} conflicts with {}", task.name, it.describe());
+        lines.extend(task.conflicts.iter().filter(is_new).map(line));
+    }
+    if lines.is_empty() {
+        return Ok(());
+    }
+    output::line("")?;
+    lines
+        .iter()
+        .try_for_each(|line| output::line(&output::tint(&one_line(line), Tone::Doubtful)))?;
+    output::line("`lumbridge task resolve TASK` asks a task's agent to resolve them.")
+}
+
 fn state_cell(task: &v1::Task, workspace: Option<&v1::Workspace>) -> (String, Tone) {
     match workspace {
         Some(_) if task.archived && !task.deleting => ("archived".into(), Tone::Quiet),
+        Some(_) if task.deleting => ("deleting".into(), Tone::Doubtful),
         Some(workspace) => workspace::state_cell(workspace),
         None => ("deleted".into(), Tone::Quiet),
     }
@@ -81,7 +113,8 @@ impl List {
         }
         let workspaces = workspace::list(context, false).await?;
         if context.json {
-            return output::json(&tasks.iter().map(|task| to_json(task, &workspaces)).collect());
+            return elsewhere::json(context, tasks.iter().map(|task| to_json(task, &workspaces)))
+                .await;
         } else if tasks.is_empty() {
             return output::line(if self.deleted {
                 "No deleted tasks."
@@ -107,10 +140,13 @@ impl List {
                 state_cell(task, workspace_of(task)),
             ]
         };
-        output::table(
+        elsewhere::table(
+            context,
             &["ID", "NAME", "PROJECT", "BRANCH", "CHANGES", "STATE"],
-            tasks.iter().map(row).collect(),
-        )?;
+            tasks.iter().map(|it| (&it.host, row(it))),
+        )
+        .await?;
+        print_conflicts(&tasks)?;
         workspace::warn_of(&tasks.iter().filter_map(workspace_of).collect::<Vec<_>>());
         Ok(())
     }

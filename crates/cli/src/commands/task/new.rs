@@ -4,6 +4,7 @@ use lumbridge_api::v1::{self, worktree_start::From};
 
 use super::list;
 use crate::commands::agent::TaskAgent;
+use crate::commands::elsewhere;
 use crate::commands::places::{self, name_or_path, with_steps};
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -34,13 +35,21 @@ pub struct New {
     #[arg(long, conflicts_with_all = ["checkout", "pr", "workspace"])]
     fetch: bool,
     #[command(flatten)]
+    sandbox: crate::commands::modes::SandboxFlags,
+    #[command(flatten)]
     agent: TaskAgent,
 }
 
 impl New {
     pub async fn run(self, context: &Context) -> Outcome {
         context.require_good_config()?;
-        self.agent.check(context).await?;
+        let workspace = self.workspace.map(|given| name_or_path(Some(&given))).transpose()?;
+        let project = match (&workspace, self.project.as_deref()) {
+            (Some(_), None) => name_or_path(None)?,
+            (_, given) => elsewhere::project(context, given).await?,
+        };
+        let workspace = workspace.unwrap_or_default();
+        self.agent.check(context, &project, &workspace).await?;
         let from = self
             .base
             .map(From::Base)
@@ -50,18 +59,15 @@ impl New {
         let request = v1::CreateTaskRequest {
             request_id: request_id.clone(),
             name: self.name,
-            project: name_or_path(self.project.as_deref())?,
+            project,
             start: Some(v1::WorktreeStart {
                 branch: self.branch.unwrap_or_default(),
                 from,
                 fetch: self.fetch,
             }),
-            workspace: self
-                .workspace
-                .map(|given| name_or_path(Some(&given)))
-                .transpose()?
-                .unwrap_or_default(),
+            workspace,
             caller_env: lumbridge_client::git_env(),
+            sandbox: self.sandbox.choice(),
         };
         let create =
             context.client.call(request, async |api, request| api.tasks().create(request).await);
