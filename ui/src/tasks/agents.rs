@@ -184,11 +184,11 @@ impl State {
         };
         let mut fields = agents.fields();
         fields.push(sandbox.field().shown_if(move || !agents.found.with(Vec::is_empty)));
-        let role = Options::fixed(&[("lane", "Worker"), ("planner", "Planner")]);
+        let role = Options::fixed(&[("lane", "Lane"), ("planner", "Planner")]);
         let is_planner = move || role.value() == "planner";
         let note = move || {
             let note = "It proposes jobs for this project, which run once you accept them.";
-            Text::new(if is_planner() { note } else { "" }.to_owned()).muted()
+            Text::new(if is_planner() { note } else { "" }).muted()
         };
         fields.push(
             Field::new("Role", Control::Options(role))
