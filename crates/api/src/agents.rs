@@ -76,6 +76,13 @@ impl v1::WaitingKind {
             Self::OutcomeUnknown => "outcome_unknown",
             Self::PayloadUnavailable => "payload_unavailable",
             Self::ScriptFailed => "script_failed",
+            Self::DeletionFailed => "deletion_failed",
+            Self::Delivery => "delivery",
+            Self::JobBlocked => "job_blocked",
+            Self::LandingFailed => "landing_failed",
+            Self::Warning => "warning",
+            Self::Proposal => "proposal",
+            Self::Message => "message",
         }
     }
 }

@@ -11,10 +11,10 @@ pub mod seats;
 pub mod text;
 
 pub use id::{
-    AttemptId, CommentId, ConversationId, DiscardId, HostId, ProjectId, RequestId, SessionId,
+    AttemptId, CommentId, MessageId, NoteId, ConversationId, DiscardId, ForwardId, HostId, ProjectId, RequestId, SessionId,
     TaskId, TokenId, WorkspaceId,
 };
-pub use problem::{Problem, ProblemKind};
+pub use problem::{MissingSecret, Problem, ProblemKind};
 
 /// The release of every Lumbridge executable.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

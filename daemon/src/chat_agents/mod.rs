@@ -5,11 +5,13 @@ mod follower;
 
 use std::sync::Arc;
 
+pub use ending::with_last_words;
 use follower::Follower;
 use futures_util::future::BoxFuture;
 use lumbridge_acp::{Client, Setup};
-use lumbridge_core::Problem;
+use lumbridge_core::{Problem, environment};
 use lumbridge_harness::Manifest;
+use lumbridge_harness::manifest::OWN_MCP_SERVER;
 use serde_json::json;
 
 use crate::conversations::{AgentDriver, LaunchPlan, Launching, Link};
@@ -37,8 +39,14 @@ impl AgentDriver for ChatAgents {
                 .harnesses
                 .prepare(&manifest, Form::Chat, session, &agent.cwd, caller_env)
                 .await?;
-            let servers = manifest.mcp_servers.iter().map(|(name, server)| {
-                json!({ "name": name, "command": server.command, "args": server.args, "env": [] })
+            let servers = manifest.with_servers(&launching.mcp_servers).mcp_servers;
+            let servers = servers.iter().map(|(name, server)| {
+                // This is stored, so `run` adds the token.
+                let variables = server.env.iter().filter(|name| **name != environment::TOKEN);
+                let variables: Vec<_> = variables
+                    .filter_map(|&name| Some(json!({ "name": name, "value": prepared.user.get(name)? })))
+                    .collect();
+                json!({ "name": name, "command": server.command, "args": server.args, "env": variables })
             });
             let client = Client::new(Setup {
                 cwd: agent.cwd.clone(),
@@ -66,14 +74,18 @@ impl AgentDriver for ChatAgents {
     fn run(&self, link: Link) -> BoxFuture<'static, Option<Problem>> {
         let sessions = self.sessions.clone();
         let settings = self.settings.clone();
+        let token = self.harnesses.launch_token(&link.session);
         Box::pin(async move {
             let session = sessions.get(link.session.as_str())?;
-            let Some(client) = Client::restore(&link.cursor) else {
+            let Some(mut client) = Client::restore(&link.cursor) else {
                 let _ = sessions.end(&session).await;
                 let problem =
                     Problem::refused("the agent was ended, since its stored state is damaged");
                 return Some(problem.hint("resume it to go on"));
             };
+            if let Some(token) = token {
+                client.lend_variable(OWN_MCP_SERVER, environment::TOKEN, &token);
+            }
             Follower::new(sessions, session, link, client).run(settings).await
         })
     }

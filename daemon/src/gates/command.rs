@@ -65,7 +65,7 @@ impl Gates {
             Ending::Passed => Judgement::Passed(summary).into(),
             Ending::Lost => Ended::Lost,
             Ending::Failed(code) if CANNOT_RUN.contains(&code) => {
-                let said = shorten(&one_line(&tail(&output, 1)), 200);
+                let said = shorten(&one_line(tail(&output, 1)), 200);
                 return Err(Problem::refused(format!("{shown} cannot be run: {said}"))
                     .hint("it runs in a fresh checkout, so it must install what it needs"));
             }

@@ -101,7 +101,7 @@ impl Gates {
                 return Ok(Judgement::Failed(summary, format!("{output}\n{advice}")).into());
             }
             Ending::Failed(_) => {
-                let said = shorten(&one_line(&tail(&output, 2)), 200);
+                let said = shorten(&one_line(tail(&output, 2)), 200);
                 return Err(Problem::refused(format!("no pictures could be taken: {said}"))
                     .hint("`lumbridge doctor` checks the installation"));
             }
