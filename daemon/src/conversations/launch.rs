@@ -93,10 +93,7 @@ impl Conversations {
         caller_env: CallerEnv,
         receipt: Receipt,
     ) -> Result<v1::ResumeAgentResponse, Problem> {
-        if agent.read(|record| record.agent.unattended) {
-            return Err(Problem::refused(format!("{} runs unattended", agent.label()))
-                .hint("the dispatcher starts it for each job; `lumbridge job requeue` runs one again"));
-        }
+        agent.require_attended()?;
         self.relaunch(agent, caller_env, receipt).await
     }
 

@@ -29,6 +29,7 @@ impl Conversations {
         request: v1::SendPromptRequest,
         receipt: Receipt,
     ) -> Result<v1::PromptAccepted, Problem> {
+        agent.require_attended()?;
         let prompt = self.prompt(&agent.id, request.content.unwrap_or_default())?;
         let new = NewAttempt::new(AttemptId::generate(), prompt)?;
         self.store.require_space()?;
@@ -52,6 +53,9 @@ impl Conversations {
         let (new_id, conversation) = (AttemptId::generate(), &mut edit.record.conversation);
         let (effects, new) = (&mut edit.effects, |prompt| NewAttempt::new(new_id.clone(), prompt));
         let makes_one = matches!(change, PromptChange::Edit(_) | PromptChange::Resend(_));
+        if makes_one {
+            agent.require_attended()?;
+        }
         match change {
             PromptChange::Edit(prompt) => conversation.edit(&old, new(prompt)?, effects),
             PromptChange::Move(position) => conversation.move_to(&old, position),
@@ -80,6 +84,7 @@ impl Conversations {
         let (agent, old) = self.find_attempt(&caller, &request.attempt).await?;
         let given = request.content.clone().map(|content| self.prompt(&agent.id, content));
         let mut given = given.transpose()?;
+        self.refuse_secrets(&agent, given.as_ref().map_or("", |prompt| &prompt.text))?;
         if let Some(prompt) = given.as_mut().filter(|_| request.keep_attachments) {
             let before = self.content(&agent, &old).await?.unwrap_or_default();
             // Those of a prompt that holds the queue are what is wrong with it.

@@ -118,6 +118,17 @@ impl Conversations {
     }
 }
 
+impl Agent {
+    /// A person's prompt would wait for the next run, and so run in another job's tree.
+    pub(super) fn require_attended(&self) -> Result<(), Problem> {
+        if !self.read(|record| record.agent.unattended) {
+            return Ok(());
+        }
+        Err(Problem::refused(format!("{} runs unattended, and takes only jobs", self.label()))
+            .hint("add a job, or requeue one with --note; `job run --visible` gives agents that you can talk to"))
+    }
+}
+
 impl Edit {
     /// Does for an unattended agent what its user would, before anyone is asked. Only a sandbox
     /// makes it safe to allow what it asks, so without one that is left to the waiting list.

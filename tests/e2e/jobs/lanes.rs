@@ -32,6 +32,8 @@ fn a_job_starts_from_the_work_that_it_follows_and_lands_when_asked() {
     );
     assert!(home.rows(&["ls"]).iter().all(|session| session["state"] == "exited"));
 
+    assert!(home.refused(&["prompt", "send", "lane-1", "Hello"]).contains("runs unattended"));
+
     home.ok(&["job", "land", "all"]);
     home.ok(&["job", "wait", "--timeout", "55"]);
     assert_eq!(home.sh(&home.shop(), "cat same other"), "threethree");
@@ -114,4 +116,12 @@ fn a_persons_agent_claims_jobs_or_is_given_them_on_its_own_branch() {
     home.ok(&["job", "run", "--lanes", "0"]);
     assert_eq!(home.settle_jobs(), "claimed: done (1)\ngiven: done (1)");
     assert_eq!(home.sh(&folder, "git log -2 --format=%s; git branch | wc -l"), "Given\nClaimed\n2");
+
+    // A job that was kept for it is freed when it dies.
+    home.ok(&["job", "pause", "--project", "shop"]);
+    home.add_job("kept", COMPLETE, &[]);
+    home.ok(&["job", "assign", "kept", "--lane", "mine"]);
+    home.ok(&["kill", "mine"]);
+    home.ok(&["job", "run", "--agent", "chat", "--lanes", "1"]);
+    home.until_job("kept", "done");
 }

@@ -113,7 +113,7 @@ impl World {
             4 => drop(self.commit(|graph, _| graph.link(&job, &[other]).is_ok())),
             5 | 6 => drop(self.commit(|graph, _| graph.accept(&job).is_ok())),
             7 if self.commit(|graph, _| graph.requeue(&job, "", id.clone()).is_ok()) => {
-                drop(self.spent.remove(&job))
+                self.spent.remove(&job);
             }
             8 if !is_landing => drop(self.commit(|graph, _| graph.block(&job, "").is_ok())),
             9 if !is_landing => drop(self.commit(|graph, _| graph.remove(&job).is_ok())),
