@@ -73,6 +73,10 @@ impl<T: Clone + PartialEq + Send + 'static> Watch<T> {
         }
     }
 
+    pub fn contains(&self, id: &str) -> bool {
+        self.list().places.contains_key(id)
+    }
+
     /// In the order that they were added.
     pub fn items(&self) -> Vec<T> {
         self.list().items.values().cloned().collect()

@@ -21,6 +21,8 @@ pub(super) enum State {
     Unknown,
     Done,
     NotDone,
+    /// The host has no receipt, but a crash may have cut the work short, or the receipt has expired.
+    Unproven,
     /// The caller or the user has had the outcome.
     Closed,
 }
@@ -32,6 +34,25 @@ pub(super) struct Entry {
     pub sending: i64,
     pub summary: String,
     pub state: State,
+    /// The pid of the runtime that it was first sent to.
+    pub runtime: u32,
+}
+
+impl Entry {
+    fn key(&self) -> String {
+        format!("{} {}", self.host_id, self.request_id)
+    }
+
+    fn outcome(&self, has_receipt: bool, link: &Link) -> State {
+        let is_old = clock::now_millis() * 1000 - self.sending > KEPT_MICROS;
+        if has_receipt {
+            State::Done
+        } else if is_old || link.hello.pid != self.runtime {
+            State::Unproven
+        } else {
+            State::NotDone
+        }
+    }
 }
 
 /// Clones share everything.
@@ -54,7 +75,7 @@ impl Deliveries {
         let deliveries = Self { store, hosts, open: Watch::default(), last_sending };
         for entry in entries {
             let state = if entry.state == State::Sent { State::Unknown } else { entry.state };
-            deliveries.open.put(&entry.request_id.clone(), Entry { state, ..entry });
+            deliveries.open.put(&entry.key(), Entry { state, ..entry });
         }
         let settling = deliveries.clone();
         deliveries.hosts.on_link(move |link| settling.settle_all(&link));
@@ -63,19 +84,23 @@ impl Deliveries {
 
     /// Where this request went before, so that a repeat goes there too.
     pub async fn host_of(&self, request_id: &str) -> Option<String> {
-        self.entry(request_id).await.map(|entry| entry.host_id)
+        let query = sqlx::query_scalar("SELECT host_id FROM deliveries WHERE request_id = ?");
+        query.bind(request_id).fetch_optional(self.store.pool()).await.ok()?
     }
 
-    async fn entry(&self, request_id: &str) -> Option<Entry> {
-        let query =
-            sqlx::query_as("SELECT * FROM deliveries WHERE request_id = ?").bind(request_id);
-        query.fetch_optional(self.store.pool()).await.ok()?
+    async fn entry(&self, request_id: &str, host_id: &str) -> Option<Entry> {
+        let query = sqlx::query_as("SELECT * FROM deliveries WHERE request_id = ? AND host_id = ?");
+        query.bind(request_id).bind(host_id).fetch_optional(self.store.pool()).await.ok()?
     }
 
-    /// What to tell a caller who repeats a request while its outcome is still unknown.
-    pub fn doubt(&self, request_id: &str) -> Option<Problem> {
-        let is_it = |it: &&Entry| it.request_id == request_id && it.state == State::Unknown;
-        self.open.read(|all| all.filter(is_it).last().map(|entry| self.unknown(entry)))
+    /// What to tell a caller who repeats a request while its outcome is still unknown. `host` is a
+    /// name or an id.
+    pub fn doubt(&self, request_id: &str, host: &str) -> Option<Problem> {
+        let host_id = self.hosts.find(host).ok()?.host_id;
+        let is_it = |it: &&Entry| {
+            it.request_id == request_id && it.host_id == host_id && it.state == State::Unknown
+        };
+        self.open.read(|all| all.filter(is_it).last().cloned()).map(|entry| self.unknown(&entry))
     }
 
     fn unknown(&self, entry: &Entry) -> Problem {
@@ -88,22 +113,25 @@ impl Deliveries {
         ))
     }
 
-    pub async fn begin(&self, request_id: &str, host_id: &str, summary: String) -> Delivery {
+    pub async fn begin(&self, request_id: &str, link: &Link, summary: String) -> Delivery {
+        let earlier = self.entry(request_id, &link.host_id).await;
+        let earlier = earlier.filter(|it| !matches!(it.state, State::NotDone | State::Closed));
         let now = clock::now_millis() * 1000;
         let before = self.last_sending.fetch_max(now, Ordering::Relaxed).max(now);
         self.last_sending.store(before + 1, Ordering::Relaxed);
         let entry = Entry {
             request_id: request_id.to_owned(),
-            host_id: host_id.to_owned(),
+            host_id: link.host_id.clone(),
             sending: before + 1,
             summary,
             state: State::Sent,
+            runtime: earlier.map_or(link.hello.pid, |it| it.runtime),
         };
         // A full disk here must not stop work on another host.
         if let Err(problem) = self.store.essential(|| self.insert(&entry)).await {
             tracing::warn!("a delivery was not noted: {problem}");
         }
-        self.open.remove(request_id);
+        self.open.remove(&entry.key());
         Delivery { deliveries: self.clone(), entry }
     }
 
@@ -111,20 +139,22 @@ impl Deliveries {
         let mut transaction = self.store.pool().begin().await.map_err(problem)?;
         let old = sqlx::query("DELETE FROM deliveries WHERE sending < ? AND state = 'closed'");
         old.bind(entry.sending - KEPT_MICROS).execute(&mut *transaction).await.map_err(problem)?;
-        let query = sqlx::query("INSERT OR REPLACE INTO deliveries VALUES (?, ?, ?, ?, ?)");
+        let query = sqlx::query("INSERT OR REPLACE INTO deliveries VALUES (?, ?, ?, ?, ?, ?)");
         let query = query.bind(&entry.request_id).bind(&entry.host_id).bind(entry.sending);
-        let query = query.bind(&entry.summary).bind(entry.state);
+        let query = query.bind(&entry.summary).bind(entry.state).bind(entry.runtime);
         query.execute(&mut *transaction).await.map_err(problem)?;
         transaction.commit().await.map_err(problem)
     }
 
     /// Does nothing if the request has been sent again since.
     pub(super) fn change(&self, entry: Entry) -> impl Future<Output = ()> + use<> {
-        let id = &entry.request_id;
-        let is_listed = |it: &Entry| it.request_id == *id && it.sending == entry.sending;
-        match (self.open.read(|all| all.filter(|it| is_listed(it)).count() > 0), entry.state) {
-            (true, State::Closed) => self.open.remove(id),
-            (true, _) | (false, State::Unknown) => self.open.put(id, entry.clone()),
+        let key = entry.key();
+        let listed =
+            self.open.read(|all| all.filter(|it| it.key() == key).last().map(|it| it.sending));
+        match (listed == Some(entry.sending), entry.state) {
+            _ if listed > Some(entry.sending) => {}
+            (true, State::Closed) => self.open.remove(&key),
+            (true, _) | (false, State::Unknown) => self.open.put(&key, entry.clone()),
             (false, _) => {}
         }
         let store = self.store.clone();
@@ -144,8 +174,8 @@ impl Deliveries {
             let (deliveries, link) = (self.clone(), link.clone());
             tokio::spawn(async move {
                 // If this link breaks too, the next one asks again.
-                if let Ok(is_done) = settle(&link, &entry).await {
-                    let state = if is_done { State::Done } else { State::NotDone };
+                if let Ok(has_receipt) = settle(&link, &entry).await {
+                    let state = entry.outcome(has_receipt, &link);
                     deliveries.change(Entry { state, ..entry }).await;
                 }
             });
@@ -154,15 +184,15 @@ impl Deliveries {
 
     /// Whether a request that was sent to this host took effect. Once false, it stays so.
     pub async fn took_effect(&self, link: &Link, request_id: &str) -> Result<bool, Problem> {
-        match self.entry(request_id).await {
+        match self.entry(request_id, &link.host_id).await {
             Some(entry) => settle(link, &entry).await,
             None => Ok(false),
         }
     }
 
     /// For a request whose outcome is now someone else's to find out.
-    pub async fn close(&self, request_id: &str) {
-        if let Some(entry) = self.entry(request_id).await {
+    pub async fn close(&self, request_id: &str, host_id: &str) {
+        if let Some(entry) = self.entry(request_id, host_id).await {
             self.change(Entry { state: State::Closed, ..entry }).await;
         }
     }

@@ -26,6 +26,11 @@ impl Source for Deliveries {
             let (word, detail) = match entry.state {
                 State::Done => ("Carried out", "The host has its receipt."),
                 State::NotDone => ("Not carried out", "The host has no receipt. Do it again."),
+                State::Unproven => (
+                    "No receipt",
+                    "The host's runtime has restarted, or it was long ago, so it may have been done \
+                     in whole or in part. Look there before you do it again.",
+                ),
                 _ => ("Delivery unknown", "The link broke. The host is asked when it is back."),
             };
             Some(v1::WaitingItem {

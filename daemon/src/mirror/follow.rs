@@ -4,16 +4,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use lumbridge_api::v1;
-use prost::Message;
 use tonic::{Code, Request, Status};
 
+use super::held::MAX_BYTES;
 use super::{AnyList, Mirror, RawChanges, Row};
 use crate::hosts::{Hosts, Link};
 
-const MAX_MESSAGE_BYTES: usize = 64 * 1024 * 1024;
 const RETRY_PAUSE: Duration = Duration::from_secs(5);
 
 /// How long a caller waits for rows that are known to be on their way.
@@ -47,12 +47,15 @@ impl Mirror {
     }
 
     fn follow(self, link: Link, list: Arc<dyn AnyList>) -> impl Future<Output = ()> {
-        self.shared.awaited.send_modify(|count| *count += 1);
-        let (mirror, first_link, first_list) = (self.clone(), link.clone(), list.clone());
-        tokio::spawn(async move {
-            mirror.until(|| first_list.revision(&first_link).is_some()).await;
-            mirror.shared.awaited.send_modify(|count| *count -= 1);
-        });
+        if list.expect(&link) {
+            self.shared.awaited.send_modify(|count| *count += 1);
+            let (mirror, link, list) = (self.clone(), link.clone(), list.clone());
+            tokio::spawn(async move {
+                let first = mirror.until(|| list.revision(&link).is_some());
+                link.ended.run_until_cancelled(first).await;
+                mirror.shared.awaited.send_modify(|count| *count -= 1);
+            });
+        }
         async move {
             loop {
                 let apply = |changes| {
@@ -61,7 +64,7 @@ impl Mirror {
                     std::future::ready(Ok(()))
                 };
                 let followed =
-                    async { open(&link, list.service()).await?.try_for_each(apply).await };
+                    async { self.open(&link, list.service()).await?.try_for_each(apply).await };
                 match followed.await {
                     // An older release has none of these.
                     Err(status) if status.code() == Code::Unimplemented => {
@@ -102,32 +105,40 @@ impl Mirror {
         let is_there = || wanted.iter().all(|(list, wanted)| list.revision(link) >= Some(*wanted));
         link.ended.run_until_cancelled(self.until(is_there)).await;
     }
+
+    async fn open(&self, link: &Link, service: &str) -> Result<Stream<RawChanges>, Status> {
+        if service != v1::WaitingItem::SERVICE {
+            return watch(link, service).await;
+        }
+        let (mirror, host_id) = (self.clone(), link.host_id.clone());
+        let snapshot = move |list: RawWaiting| {
+            mirror.note_unreadable(&host_id, &list.unreadable);
+            RawChanges { snapshot: true, changed: list.items, ..Default::default() }
+        };
+        Ok(watch(link, service).await?.map_ok(snapshot).boxed())
+    }
 }
 
-type Stream = BoxStream<'static, Result<RawChanges, Status>>;
+/// A whole `WaitingList`, with its items left encoded.
+#[derive(prost::Message)]
+struct RawWaiting {
+    #[prost(bytes = "bytes", repeated, tag = "1")]
+    items: Vec<Bytes>,
+    #[prost(string, repeated, tag = "2")]
+    unreadable: Vec<String>,
+}
 
-async fn open(link: &Link, service: &str) -> Result<Stream, Status> {
-    if service == v1::WaitingItem::SERVICE {
-        return open_waiting(link).await;
-    }
+type Stream<T> = BoxStream<'static, Result<T, Status>>;
+
+async fn watch<T>(link: &Link, service: &str) -> Result<Stream<T>, Status>
+where
+    T: prost::Message + Default + 'static,
+{
     let mut client =
-        tonic::client::Grpc::new(link.channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        tonic::client::Grpc::new(link.channel.clone()).max_decoding_message_size(MAX_BYTES);
     client.ready().await.map_err(|error| Status::unavailable(error.to_string()))?;
     let path = format!("/lumbridge.v1.{service}/Watch").try_into();
     let path = path.map_err(|_| Status::unimplemented(service))?;
-    let codec = tonic_prost::ProstCodec::<(), RawChanges>::default();
+    let codec = tonic_prost::ProstCodec::<(), T>::default();
     Ok(client.server_streaming(Request::new(()), path, codec).await?.into_inner().boxed())
-}
-
-/// Each of its messages is the whole list.
-async fn open_waiting(link: &Link) -> Result<Stream, Status> {
-    let mut client = v1::waiting_client::WaitingClient::new(link.channel.clone())
-        .max_decoding_message_size(MAX_MESSAGE_BYTES);
-    let lists = client.watch(v1::ListWaitingRequest {}).await?.into_inner();
-    let snapshot = |list: v1::WaitingList| RawChanges {
-        snapshot: true,
-        changed: list.items.iter().map(|item| item.encode_to_vec().into()).collect(),
-        ..Default::default()
-    };
-    Ok(lists.map_ok(snapshot).boxed())
 }

@@ -1,19 +1,20 @@
 //! One list, with every other host's rows of it.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 
+use super::held::{Held, MAX_ROWS};
 use super::writer::{StoredRow, Writer};
 use super::{Marks, Row, lock};
 use crate::hosts::Link;
 use crate::watch::Watch;
 
-/// A host's further rows are left out.
-const MAX_ROWS: usize = 100_000;
+/// After this many links in a row that brought nothing, nobody waits for what the next brings.
+const MAX_SILENT_LINKS: u32 = 2;
 
 /// A message of any standard watch, with its rows left encoded.
 #[derive(Clone, PartialEq, prost::Message)]
@@ -52,6 +53,7 @@ pub trait AnyList: Send + Sync {
     fn field(&self) -> &'static str;
     /// Of this host's own list.
     fn own_revision(&self) -> u64;
+    fn is_own(&self, id: &str) -> bool;
     /// On any host, this one included.
     fn matches(&self, rule: Rule, query: &str) -> Vec<Match>;
     fn rows(&self, host_id: Option<&str>) -> Vec<(String, Bytes)>;
@@ -62,17 +64,12 @@ pub trait AnyList: Send + Sync {
     /// Whether the host last listed it, even if it is untracked here.
     fn is_listed(&self, host_id: &str, id: &str) -> bool;
 
+    /// For each new link. Returns whether its first snapshot is worth waiting for.
+    fn expect(&self, link: &Link) -> bool;
     fn apply(&self, link: &Link, changes: RawChanges);
     /// Drops the rows of hosts that are not among these ids and names.
     fn keep_hosts(&self, names: &HashMap<String, String>);
     fn publish(&self);
-}
-
-#[derive(Default)]
-struct Held<T> {
-    rows: Vec<T>,
-    /// The link's generation, and the watch's revision.
-    seen: Option<(u64, u64)>,
 }
 
 pub struct List<T> {
@@ -95,7 +92,7 @@ impl<T: Row> List<T> {
             match (names.get(&host_id), T::decode(&encoded[..])) {
                 (Some(name), Ok(mut row)) => {
                     row.set_host(&host_id, name);
-                    lock(&self.hosts).entry(host_id).or_default().rows.push(row);
+                    lock(&self.hosts).entry(host_id).or_default().put(&row);
                 }
                 _ => self.writer.remove(T::SERVICE, &host_id, &id),
             }
@@ -103,51 +100,50 @@ impl<T: Row> List<T> {
         self.publish();
     }
 
-    /// The rows that this host may list: an id that belongs to another is never taken over.
-    fn admit(&self, link: &Link, encoded: Vec<Bytes>) -> Vec<T> {
-        let mut rows: Vec<T> = encoded.into_iter().filter_map(|row| T::decode(row).ok()).collect();
-        let mut free: HashSet<String> = rows.iter().map(|row| row.id().to_owned()).collect();
-        self.own.read(|own| own.for_each(|row| _ = free.remove(row.id())));
-        for (_, held) in lock(&self.hosts).iter().filter(|(id, _)| **id != link.host_id) {
-            held.rows.iter().for_each(|row| _ = free.remove(row.id()));
-        }
+    /// The row, if this host may list it: an id that belongs to another is never taken over.
+    fn admit(&self, link: &Link, others: &BTreeMap<String, Held<T>>, encoded: Bytes) -> Option<T> {
+        let mut row = T::decode(encoded).ok()?;
+        let is_taken =
+            self.own.contains(row.id()) || others.values().any(|it| it.get(row.id()).is_some());
         // A host's list of waiting items includes its own mirror.
-        rows.retain(|row| row.host_id() == link.host_id && free.remove(row.id()));
-        rows.truncate(MAX_ROWS);
-        rows.iter_mut().for_each(|row| row.set_host(&link.host_id, &link.name));
-        rows
+        if is_taken || row.host_id() != link.host_id {
+            return None;
+        }
+        row.set_host(&link.host_id, &link.name);
+        Some(row)
     }
 
-    fn replace(&self, host_id: &str, held: &mut Held<T>, rows: Vec<T>) {
-        let before = std::mem::replace(&mut held.rows, rows);
-        let mut before: HashMap<&str, &T> = before.iter().map(|row| (row.id(), row)).collect();
-        for row in &held.rows {
+    fn replace(&self, host_id: &str, held: &mut Held<T>, rows: impl Iterator<Item = T>) {
+        let mut before = held.take();
+        for row in rows.filter(|row| held.put(row)) {
             match before.remove(row.id()) {
                 Some(same) if same == row => {}
-                known => self.writer.put(row, known.is_none()),
+                known => self.writer.put(&row, known.is_none()),
             }
         }
         before.keys().for_each(|id| self.writer.remove(T::SERVICE, host_id, id));
     }
 
-    fn update(&self, host_id: &str, held: &mut Held<T>, rows: Vec<T>, removed_ids: &[String]) {
-        for gone in held.rows.extract_if(.., |row| removed_ids.iter().any(|id| id == row.id())) {
-            self.writer.remove(T::SERVICE, host_id, gone.id());
-            self.far.remove(gone.id());
+    fn update(
+        &self,
+        host_id: &str,
+        held: &mut Held<T>,
+        rows: impl Iterator<Item = T>,
+        removed_ids: Vec<String>,
+    ) {
+        let mut shown = Vec::new();
+        for id in removed_ids.into_iter().filter(|id| held.remove(id)) {
+            self.writer.remove(T::SERVICE, host_id, &id);
+            shown.push((id, None));
         }
         for row in rows {
-            let index = held.rows.iter().position(|known| known.id() == row.id());
-            match index {
-                Some(index) => held.rows[index].clone_from(&row),
-                None if held.rows.len() < MAX_ROWS => held.rows.push(row.clone()),
-                None => continue,
-            }
-            self.writer.put(&row, index.is_none());
-            let id = row.id().to_owned();
-            if let Some(shown) = row.marked(&lock(&self.marks)) {
-                self.far.put(&id, shown);
+            let is_new = held.get(row.id()).is_none();
+            if held.put(&row) {
+                self.writer.put(&row, is_new);
+                shown.push((row.id().to_owned(), row.marked(&lock(&self.marks))));
             }
         }
+        self.far.put_all(shown.iter_mut().map(|(id, row)| (id.as_str(), row.take())));
     }
 }
 
@@ -166,6 +162,10 @@ impl<T: Row> AnyList for List<T> {
 
     fn own_revision(&self) -> u64 {
         self.own.revision()
+    }
+
+    fn is_own(&self, id: &str) -> bool {
+        self.own.contains(id)
     }
 
     fn matches(&self, rule: Rule, query: &str) -> Vec<Match> {
@@ -208,20 +208,35 @@ impl<T: Row> AnyList for List<T> {
     }
 
     fn is_listed(&self, host_id: &str, id: &str) -> bool {
-        lock(&self.hosts).get(host_id).is_some_and(|held| held.rows.iter().any(|it| it.id() == id))
+        lock(&self.hosts).get(host_id).is_some_and(|held| held.get(id).is_some())
+    }
+
+    fn expect(&self, link: &Link) -> bool {
+        let mut hosts = lock(&self.hosts);
+        let held = hosts.entry(link.host_id.clone()).or_default();
+        held.silent_links = held.silent_links.saturating_add(1);
+        held.silent_links <= MAX_SILENT_LINKS
     }
 
     fn apply(&self, link: &Link, changes: RawChanges) {
-        let rows = self.admit(link, changes.changed);
+        // A newer link may have spoken since, or the host have been forgotten.
+        if link.ended.is_cancelled() {
+            return;
+        }
         let mut hosts = lock(&self.hosts);
-        let held = hosts.entry(link.host_id.clone()).or_default();
-        held.seen = Some((link.generation, changes.revision));
+        let mut held = hosts.remove(&link.host_id).unwrap_or_default();
+        (held.seen, held.silent_links) = (Some((link.generation, changes.revision)), 0);
+        let rows = changes.changed.into_iter().take(MAX_ROWS);
+        let rows = rows.filter_map(|row| self.admit(link, &hosts, row));
         if changes.snapshot {
-            self.replace(&link.host_id, held, rows);
-            drop(hosts);
-            self.publish();
+            self.replace(&link.host_id, &mut held, rows);
         } else {
-            self.update(&link.host_id, held, rows, &changes.removed_ids);
+            self.update(&link.host_id, &mut held, rows, changes.removed_ids);
+        }
+        hosts.insert(link.host_id.clone(), held);
+        drop(hosts);
+        if changes.snapshot {
+            self.publish();
         }
     }
 
@@ -229,14 +244,14 @@ impl<T: Row> AnyList for List<T> {
         let gone: Vec<_> =
             lock(&self.hosts).extract_if(.., |id, _| !names.contains_key(id)).collect();
         for (host_id, mut held) in gone {
-            self.replace(&host_id, &mut held, Vec::new());
+            self.replace(&host_id, &mut held, std::iter::empty());
             self.publish();
         }
     }
 
     fn publish(&self) {
         let (hosts, marks) = (lock(&self.hosts), lock(&self.marks));
-        let rows = hosts.values().flat_map(|held| &held.rows);
+        let rows = hosts.values().flat_map(Held::in_order);
         let shown = rows.filter_map(|row| Some((row.id().to_owned(), row.clone().marked(&marks)?)));
         self.far.replace(|| shown.collect());
     }

@@ -2,11 +2,13 @@
 //! nothing on them, and knows a row only by its id.
 
 mod follow;
+mod held;
 mod list;
 mod row;
 mod waiting;
 mod writer;
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use list::{AnyList, Match, RawChanges, Rule};
@@ -14,7 +16,7 @@ use lumbridge_api::v1;
 use lumbridge_core::Problem;
 pub use row::{Marks, Row};
 use tokio::sync::watch;
-pub use waiting::FarWaiting;
+pub use waiting::{FarWaiting, is_about};
 
 use self::list::List;
 use self::writer::Writer;
@@ -38,6 +40,7 @@ pub struct Mirror {
     pub conversations: Watch<v1::Conversation>,
     pub tasks: Watch<v1::Task>,
     pub workspaces: Watch<v1::Workspace>,
+    pub projects: Watch<v1::Project>,
     waiting: Watch<v1::WaitingItem>,
     shared: Arc<Shared>,
 }
@@ -50,6 +53,8 @@ struct Shared {
     marks: Arc<Mutex<Marks>>,
     /// Changes whenever a host has said something, and counts the first snapshots still to come.
     awaited: watch::Sender<usize>,
+    /// What each host could not read for its waiting list, by its id.
+    unreadable: watch::Sender<HashMap<String, Vec<String>>>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -75,9 +80,10 @@ impl Mirror {
             lists: Mutex::default(),
             marks: Arc::default(),
             awaited: watch::Sender::new(0),
+            unreadable: watch::Sender::default(),
         });
-        shared.add(own.projects).await?;
         Ok(Self {
+            projects: shared.add(own.projects).await?,
             sessions: shared.add(own.sessions).await?,
             conversations: shared.add(own.conversations).await?,
             tasks: shared.add(own.tasks).await?,

@@ -69,7 +69,7 @@ row!(Project, "Projects", "project", name);
 row!(Job, "Jobs", "job", title);
 row!(Dispatcher, "Dispatchers", "",);
 row!(Halt, "Halts", "",);
-row!(Landing, "Landings", "",);
+row!(Landing, "Landings", "landing",);
 row!(Profile, "Profiles", "",);
 row!(UsageRecord, "Usage", "",);
 row!(WaitingItem, "Waiting", "item", {

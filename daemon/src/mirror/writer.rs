@@ -19,10 +19,12 @@ pub type StoredRow = (String, String, Vec<u8>);
 /// A list, a host's id and a row's id.
 type Key = (&'static str, String, String);
 
+/// Each with its place in the order of arrival. None removes the row.
+type Changes = HashMap<Key, (usize, Option<Vec<u8>>)>;
+
 #[derive(Default)]
 struct Pending {
-    /// Each with its place in the order of arrival. None removes the row.
-    rows: Mutex<HashMap<Key, (usize, Option<Vec<u8>>)>>,
+    rows: Mutex<Changes>,
     changed: Notify,
     urgent: Notify,
 }
@@ -70,10 +72,7 @@ impl Writer {
     }
 }
 
-async fn write(
-    store: &Store,
-    rows: &HashMap<Key, (usize, Option<Vec<u8>>)>,
-) -> Result<(), Problem> {
+async fn write(store: &Store, rows: &Changes) -> Result<(), Problem> {
     let mut rows: Vec<_> = rows.iter().collect();
     rows.sort_by_key(|(_, (place, _))| *place);
     let mut transaction = store.pool().begin().await.map_err(problem)?;

@@ -44,6 +44,7 @@ impl Router {
             Tombstone::new(&self.mirror, &row.id, deletion, first.clone())
         });
         let Some((tombstone, reply)) = made else { return Err(away) };
+        let host_id = tombstone.host_id.clone();
         let reply = match tombstone.deletion {
             Deletion::Task { .. } => {
                 self.bury::<v1::RemoveTaskRequest>(call, tombstone, reply).await
@@ -56,7 +57,7 @@ impl Router {
             }
         }?;
         if let Some(request_id) = first {
-            self.deliveries.close(&request_id).await;
+            self.deliveries.close(&request_id, &host_id).await;
         }
         Ok(reply.encode_to_vec().into())
     }
@@ -86,10 +87,10 @@ impl Router {
             "Workspaces/Restore" => ("Workspaces", call.asked.text("workspace_id")),
             _ => return Ok(None),
         };
-        let Some(id) = query.and_then(|query| self.tombstones.find(&query)) else {
+        let Some(query) = query else { return Ok(None) };
+        let Some(id) = self.tombstones.call_off(list, &query, call.among.only()).await? else {
             return Ok(None);
         };
-        self.tombstones.lift(&id).await?;
         let rows = self.mirror.list(list).map(|list| list.rows(None)).unwrap_or_default();
         Ok(rows.into_iter().find(|(known, _)| *known == id).map(|(_, row)| wire::respond_once(row)))
     }

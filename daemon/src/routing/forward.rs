@@ -92,13 +92,14 @@ impl Router {
         let subject =
             far.row.as_ref().map(|(_, row)| row.name.as_str()).filter(|it| !it.is_empty());
         let summary = call.method.summary(&call.asked, subject);
-        Some(self.deliveries.begin(&request_id, &link.host_id, summary).await)
+        Some(self.deliveries.begin(&request_id, link, summary).await)
     }
 
     /// A repeat must not be told that nothing was sent, when its first sending was.
     async fn reach_for(&self, call: &Call, far: &Far) -> Result<Link, Problem> {
         self.reach(&far.host, call.is_patient).await.map_err(|away| {
-            call.asked.text("request_id").and_then(|id| self.deliveries.doubt(&id)).unwrap_or(away)
+            let request_id = call.asked.text("request_id");
+            request_id.and_then(|id| self.deliveries.doubt(&id, &far.host)).unwrap_or(away)
         })
     }
 

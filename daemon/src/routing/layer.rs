@@ -94,7 +94,9 @@ impl Router {
             among,
             is_patient: here.1.headers.contains_key(PATIENT_HEADER),
         };
-        self.mirror.arrived().await;
+        if self.may_need_mirror(&call) {
+            self.mirror.arrived().await;
+        }
         if self.covers_hosts(&call) {
             return self.gather(call, here).await;
         } else if let Some(response) = self.call_off_deletion(&call).await? {

@@ -18,7 +18,7 @@ use super::layer::{Among, Call, Here};
 use super::locate::Far;
 use super::wire::{self, Messages};
 use crate::hosts::Link;
-use crate::mirror::{AnyList, RawChanges};
+use crate::mirror::{AnyList, RawChanges, is_about};
 
 /// Beside each mirrored list's own List, these cover all hosts when they name nothing.
 const ASKED_OF_ALL: &[&str] = &["Sessions/Search", "Tasks/ListPrunable"];
@@ -38,7 +38,7 @@ fn encoded(list: &dyn AnyList, host_id: Option<&str>) -> Vec<u8> {
 }
 
 impl Among {
-    fn only(&self) -> Option<&str> {
+    pub(super) fn only(&self) -> Option<&str> {
         if let Self::One(host) = self { Some(&host.host_id) } else { None }
     }
 }
@@ -165,6 +165,8 @@ impl Router {
             list.items.retain(|item| {
                 among.only().map_or(item.host == LOCAL_HOST, |it| item.host_id == it)
             });
+            let host = if let Among::One(host) = &among { Some(host.name.as_str()) } else { None };
+            list.unreadable.retain(|sentence| is_about(sentence, host));
             Ok(list.encode_to_vec().into())
         };
         Ok(wire::respond(Messages::of_response(whole)?.into_stream().map(narrow)))

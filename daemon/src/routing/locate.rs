@@ -46,8 +46,23 @@ fn fields(kind: &str) -> Vec<&str> {
 }
 
 impl Router {
+    /// False where no other host's rows could change where the call goes.
+    pub(super) fn may_need_mirror(&self, call: &Call) -> bool {
+        match call.asked.references().first() {
+            Some((_, query)) => !self.mirror.lists().iter().any(|list| list.is_own(query)),
+            None => self.covers_hosts(call),
+        }
+    }
+
     pub(super) async fn locate(&self, call: &Call) -> Result<Place, Problem> {
-        let references = call.asked.references();
+        let (references, request_id) = (call.asked.references(), call.asked.text("request_id"));
+        // A repeat goes where the first went, whatever its names have come to mean. A deletion that
+        // became a tombstone has its receipt here too.
+        if let Some(id) = request_id.as_ref().filter(|_| !references.is_empty())
+            && self.store.has_receipt(id).await.unwrap_or(false)
+        {
+            return Ok(Place::Here);
+        }
         let only = match &call.among {
             Among::One(host) => Some(host),
             _ => None,
@@ -59,11 +74,18 @@ impl Router {
                 break;
             }
         }
+        if let Some(item) = call.asked.text("item") {
+            // This machine has items of its own about a host, and finds what is ambiguous.
+            let mut hosts = self.waiting.hosts_of(&item);
+            hosts.retain(|id| only.is_none_or(|host| host.host_id == *id));
+            if hosts.len() > usize::from(found.is_some()) {
+                return Ok(Place::Here);
+            }
+        }
         if let Some(host) = only {
             return Ok(Place::Far(Far { host: host.id.clone(), row: found }));
         }
-        // A repeat goes where the first went, whatever its names have come to mean.
-        let sent_to = match call.asked.text("request_id") {
+        let sent_to = match request_id {
             Some(id) => self.deliveries.host_of(&id).await.filter(|it| self.hosts.find(it).is_ok()),
             None => None,
         };
@@ -94,34 +116,40 @@ impl Router {
             &[Rule::Id, Rule::Name, Rule::Prefix]
         };
         let lists = self.mirror.lists();
-        for (&rule, field) in
-            rules.iter().flat_map(|it| fields(kind).into_iter().map(move |f| (it, f)))
-        {
-            let Some(list) = lists.iter().find(|list| list.field() == field) else { continue };
-            let mut rows = list.matches(rule, query);
-            rows.retain(|row| only.is_none() || row.host_id.as_deref() == only);
-            match &rows[..] {
-                [] => {}
-                [row] => return Ok(Some((list.field(), row.clone()))),
-                // This host's own service has its own rules, such as for archived tasks.
-                [row, ..] if rows.iter().all(|row| row.host_id.is_none()) => {
-                    return Ok(Some((list.field(), row.clone())));
-                }
-                // So has another's, and no row is singled out.
-                [row, ..] if rows.iter().all(|other| other.host_id == row.host_id) => {
-                    return Ok(Some(("", row.clone())));
-                }
-                _ => return Err(self.ambiguous(field, query, &rows)),
+        let search = |rule| {
+            let mut rows = Vec::new();
+            for field in fields(kind) {
+                let Some(list) = lists.iter().find(|list| list.field() == field) else { continue };
+                rows.extend(list.matches(rule, query).into_iter().map(|row| (list.field(), row)));
             }
+            rows.retain(|(_, row)| only.is_none() || row.host_id.as_deref() == only);
+            rows
+        };
+        let is_here = |(_, row): &(&str, Match)| row.host_id.is_none();
+        for &rule in rules {
+            let mut rows = search(rule);
+            if rule == Rule::Id && rows.iter().any(is_here) {
+                rows.retain(is_here);
+            } else if rule == Rule::Id && !rows.is_empty() {
+                // A host chooses its ids, and must not take over a name on this machine with one.
+                rows.extend(search(Rule::Name).into_iter().filter(is_here));
+            }
+            let Some((field, row)) = rows.first().cloned() else { continue };
+            if rows.iter().any(|(_, other)| other.host_id != row.host_id) {
+                return Err(self.ambiguous(kind, query, &rows));
+            }
+            // Among several on one host, its service has its own rules, such as for archived tasks.
+            let is_single = rows.iter().filter(|(other, _)| *other == field).count() == 1;
+            return Ok(Some((if is_single { field } else { "" }, row)));
         }
         Ok(None)
     }
 
-    fn ambiguous(&self, kind: &str, query: &str, rows: &[Match]) -> Problem {
-        let candidate = |row: &Match| {
+    fn ambiguous(&self, kind: &str, query: &str, rows: &[(&str, Match)]) -> Problem {
+        let candidate = |(_, row): &(&str, Match)| {
             let host = row.host_id.as_ref().and_then(|id| self.hosts.find(id).ok());
             let host = host.map_or(LOCAL_HOST.to_owned(), |host| host.name);
-            format!("{} ({} on {host})", row.id, one_line(&row.name))
+            one_line(&format!("{} ({} on {host})", row.id, row.name))
         };
         let list: Vec<String> = rows.iter().take(LISTED_CANDIDATES).map(candidate).collect();
         Problem::invalid(format!("\"{}\" is ambiguous: {}", one_line(query), list.join(", ")))

@@ -31,6 +31,7 @@ const REFERENCES: &[(&str, &str)] = &[
     ("item", "item"),
     ("attempt", "attempt"),
     ("job", "job"),
+    ("landing", "landing"),
     ("session", "session"),
     ("beside", "session"),
     ("task", "task"),

@@ -33,6 +33,7 @@ pub struct Parts {
     mirror: Mirror,
     deliveries: Deliveries,
     tombstones: Tombstones,
+    waiting: Waiting,
     /// The hosts of things that may since have left the mirror, by what they were called.
     located: Mutex<LruCache<String, String>>,
 }
@@ -53,7 +54,8 @@ impl Router {
         waiting.add_source(Arc::new(deliveries.clone()));
         waiting.add_source(Arc::new(tombstones.clone()));
         let located = Mutex::new(LruCache::new(locate::REMEMBERED));
-        Ok(Self(Arc::new(Parts { store, hosts, mirror, deliveries, tombstones, located })))
+        let waiting = waiting.clone();
+        Ok(Self(Arc::new(Parts { store, hosts, mirror, deliveries, tombstones, waiting, located })))
     }
 }
 

@@ -65,24 +65,49 @@ impl Tombstones {
         receipt: (&Receipt, &v1::WorkspaceDeletion),
     ) -> Result<(), Problem> {
         let _changing = self.changing.lock().await;
-        self.save(tombstone, Some(receipt)).await
+        let was_sent = self.all.borrow().get(&tombstone.id).is_some_and(Tombstone::is_under_way);
+        self.save(Tombstone { was_sent, ..tombstone }, Some(receipt)).await
     }
 
-    /// Calls a deletion off, or shows an untracked row again. Returns whether there was either.
-    pub async fn lift(&self, id: &str) -> Result<bool, Problem> {
+    /// Takes away whatever marks or hides this row.
+    pub async fn lift(&self, id: &str) -> Result<(), Problem> {
         let _changing = self.changing.lock().await;
         let covers = |it: &&Tombstone| it.id == id || it.along.iter().any(|along| along == id);
-        let target = self.all.borrow().values().find(covers).map(|it| it.id.clone());
-        let Some(target) = target else { return Ok(false) };
-        self.remove(&target, None).await.map(|()| true)
+        let targets: Vec<_> =
+            self.all.borrow().values().filter(covers).map(|it| it.id.clone()).collect();
+        for target in targets {
+            self.remove(&target, None).await?;
+        }
+        Ok(())
     }
 
-    /// The id of the target with this id or name, among those that are being deleted or untracked.
-    pub fn find(&self, query: &str) -> Option<String> {
-        let all = self.all.borrow();
-        let mut named = all.values().filter(|it| it.name == query || it.id.starts_with(query));
-        let only = named.next().filter(|_| named.next().is_none() && !query.is_empty());
-        only.map(|tombstone| tombstone.id.clone())
+    /// For a tombstone whose target or host has gone.
+    async fn drop_one(&self, id: &str) -> Result<(), Problem> {
+        let _changing = self.changing.lock().await;
+        self.remove(id, None).await
+    }
+
+    /// Calls off the deletion of the one row of `list` that has this name or id, or shows it again
+    /// if it is untracked. Returns its id.
+    pub async fn call_off(
+        &self,
+        list: &str,
+        query: &str,
+        host_id: Option<&str>,
+    ) -> Result<Option<String>, Problem> {
+        let _changing = self.changing.lock().await;
+        let is_named = |it: &&Tombstone| {
+            it.list() == list
+                && host_id.is_none_or(|host_id| it.host_id == host_id)
+                && (it.name == query || it.id.starts_with(query))
+        };
+        let named: Vec<_> = self.all.borrow().values().filter(is_named).cloned().collect();
+        let [tombstone] = &named[..] else { return Ok(None) };
+        if tombstone.is_under_way() {
+            return Err(Problem::refused("its deletion has already been sent to its host")
+                .hint("restore it once the host has carried that out, or refused it"));
+        }
+        self.remove(&tombstone.id, None).await.map(|()| Some(tombstone.id.clone()))
     }
 
     async fn save(

@@ -41,7 +41,7 @@ pub(super) enum Fate {
 pub struct Tombstone {
     /// The target's.
     pub(super) id: String,
-    pub(super) host_id: String,
+    pub host_id: String,
     pub(super) name: String,
     /// The tasks or workspace that go with it.
     pub(super) along: Vec<String>,
@@ -49,6 +49,9 @@ pub struct Tombstone {
     pub(super) request_id: String,
     /// The user's own request, which may have got there before the link broke.
     pub(super) first_request_id: Option<String>,
+    /// The sweep has sent it, so it is too late to call it off.
+    #[serde(default)]
+    pub(super) was_sent: bool,
     pub(super) fate: Fate,
 }
 
@@ -102,9 +105,15 @@ impl Tombstone {
             deletion,
             request_id: RequestId::generate().to_string(),
             first_request_id,
+            was_sent: false,
             fate: if is_untracked { Fate::Untracked } else { Fate::Pending },
         };
         Some((tombstone, reply))
+    }
+
+    /// Whether its host may be deleting it, or have done so.
+    pub(super) fn is_under_way(&self) -> bool {
+        matches!(self.fate, Fate::Pending) && (self.was_sent || self.first_request_id.is_some())
     }
 
     /// The list that its target is in.

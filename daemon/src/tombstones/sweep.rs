@@ -31,7 +31,7 @@ impl Tombstones {
                 let changed = match effect {
                     Effect::Send { sending, .. } => return this.send(tombstone, sending).await,
                     Effect::Stick(_) => this.stick(tombstone, refusal).await,
-                    Effect::Drop(id) => this.lift(&id).await.map(drop),
+                    Effect::Drop(id) => this.drop_one(&id).await,
                 };
                 if let Err(problem) = changed {
                     tracing::warn!("cannot change a tombstone: {problem}");
@@ -68,7 +68,7 @@ impl Tombstones {
         let is_absent = is_current && !list.is_listed(host_id, id);
         let is_forgotten = self.hosts.find(host_id).is_err();
         if is_forgotten || (is_absent && matches!(tombstone.fate, Fate::Untracked)) {
-            if let Err(problem) = self.lift(id).await {
+            if let Err(problem) = self.drop_one(id).await {
                 tracing::warn!("cannot remove a tombstone: {problem}");
             }
         } else if is_absent {
@@ -82,7 +82,8 @@ impl Tombstones {
 
     async fn send(&self, tombstone: Tombstone, sending: u64) {
         let deleted = match self.hosts.link(&tombstone.host_id) {
-            Some(link) => self.delete(&link, &tombstone).await,
+            Some(link) if self.note_sent(&tombstone).await => self.delete(&link, &tombstone).await,
+            Some(_) => return,
             None => Err(Problem::new(ProblemKind::Unreachable, "the link ended")),
         };
         let outcome = match deleted.as_ref().map_err(|problem| problem.kind) {
@@ -96,6 +97,28 @@ impl Tombstones {
             Err(_) => Outcome::Refused,
         };
         self.step_knowing(Event::Answered { id: tombstone.id, sending, outcome }, deleted.err());
+    }
+
+    /// The user may have decided something else since the sweep chose it.
+    fn is_still_pending(&self, chosen: &Tombstone) -> bool {
+        self.all.borrow().get(&chosen.id).is_some_and(|now| {
+            now.request_id == chosen.request_id && matches!(now.fate, Fate::Pending)
+        })
+    }
+
+    /// Returns whether it is still to be sent.
+    async fn note_sent(&self, chosen: &Tombstone) -> bool {
+        let _changing = self.changing.lock().await;
+        let is_pending = self.is_still_pending(chosen);
+        if is_pending && !chosen.was_sent {
+            let sent = Tombstone { was_sent: true, ..chosen.clone() };
+            // A full disk here must not stop work on another host.
+            if let Err(problem) = self.store.essential(|| self.store.put(&sent, NO_RECEIPT)).await {
+                tracing::warn!("cannot note that a deletion was sent: {problem}");
+            }
+            self.all.send_modify(|all| _ = all.insert(sent.id.clone(), sent));
+        }
+        is_pending
     }
 
     async fn delete(&self, link: &Link, tombstone: &Tombstone) -> Result<(), Problem> {
@@ -130,11 +153,7 @@ impl Tombstones {
 
     async fn stick(&self, sent: Tombstone, refusal: Option<Problem>) -> Result<(), Problem> {
         let _changing = self.changing.lock().await;
-        // The user may have decided something else meanwhile.
-        let is_same = |now: &Tombstone| {
-            now.request_id == sent.request_id && matches!(now.fate, Fate::Pending)
-        };
-        if !self.all.borrow().get(&sent.id).is_some_and(is_same) {
+        if !self.is_still_pending(&sent) {
             return Ok(());
         }
         let refusal = refusal

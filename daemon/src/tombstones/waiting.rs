@@ -61,7 +61,8 @@ impl Source for Tombstones {
             _ => Fate::Pending,
         };
         let request_id = RequestId::generate().to_string();
-        let anew = Tombstone { fate, request_id, first_request_id: None, ..tombstone };
+        let anew =
+            Tombstone { fate, request_id, first_request_id: None, was_sent: false, ..tombstone };
         self.save(anew, Some((receipt, &()))).await.map(|()| true)
     }
 }

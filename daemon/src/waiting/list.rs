@@ -126,6 +126,12 @@ impl Waiting {
         list
     }
 
+    /// The host's id of each item whose own id starts so.
+    pub fn hosts_of(&self, prefix: &str) -> Vec<String> {
+        let items = self.list().items.into_iter();
+        items.filter(|item| item.id.starts_with(prefix)).map(|item| item.host_id).collect()
+    }
+
     async fn keep_current(self) {
         let mut announcer = Announcer::start(self.store.clone(), self.conversations.clone());
         let mut attention = self.attention.subscribe();

@@ -44,6 +44,24 @@ fn ids_and_names_find_their_host_and_lists_cover_both() {
     assert_eq!(names(&near, &["ls"]), ["web", "sh"]);
     assert!(near.refused(&["ls", "--host", "nowhere"]).contains("no host is called"));
 
+    // A repeat stays here, although its name has come to mean a session there.
+    near.ok(&["kill", &here]);
+    near.ok(&["rm", "web", "--request-id", "local"]);
+    let heir = far_script(&near, "web", "cat");
+    near.ok(&["kill", &heir]);
+    near.ok(&["rm", "web", "--request-id", "local"]);
+    assert_eq!(names(&far.home, &["ls"]), ["sh", "web"]);
+    // Nor does an id there win over a name here.
+    near.script(&heir, "cat");
+    assert!(near.refused(&["send", &heir, "x"]).contains("ambiguous"));
+
+    far.home.add_harness("mute", "version = 1\ncommand = 'cat'\n[terminal]");
+    near.ok(&["agent", "start", "mute", "--name", "it", "--host", "box"]);
+    on_change(&near.data, "the host's own doubt", || {
+        near.ran(&["waiting"]).stderr.contains("Host box: The state of").then_some(())
+    });
+    assert_eq!(near.ran(&["waiting", "--host", "local"]).stderr, "");
+
     // A lesser token stays on this host.
     let token = near.ok(&["token", "new", "t", "--capability", "execute"]);
     let with_token = |arguments| near.ran_with(&[("LUMBRIDGE_TOKEN", token.trim())], arguments);
@@ -98,6 +116,8 @@ fn a_task_with_an_agent_works_there_and_its_queue_drains_while_the_link_is_down(
     assert!(near.ok(&["task", "diff", "Fix login"]).contains("two"));
     near.ok(&["task", "commit", "Fix login", "-m", "From afar"]);
     assert_eq!(far.home.sh(&path, "git log -1 --format=%s"), "From afar");
+    near.ok(&["task", "land", "Fix login"]);
+    assert!(far.home.shop().join("two").exists());
     near.ok(&["task", "rm", "Fix login"]);
     near.ok(&["task", "restore", "Fix login"]);
     assert!(path.join("two").exists());

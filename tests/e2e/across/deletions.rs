@@ -65,3 +65,27 @@ fn offline_deletions_are_swept_after_a_restart_and_spare_what_has_changed() {
     near.ok(&["workspace", "add", kept.to_str().unwrap(), "--host", "box"]);
     assert_eq!(names(&near, &["task", "ls"]), ["kept", "replaced"]);
 }
+
+#[test]
+fn a_deletion_is_called_off_only_before_it_is_sent() {
+    let (near, far) = with_shop();
+    near.ok(&["project", "set", "shop", "teardown", "echo $LUMBRIDGE_SESSION > ~/log; read line"]);
+    for name in ["spared", "late"] {
+        near.ok(&["task", "new", name, "--host", "box"]);
+    }
+    go_away(&near, &far);
+    let remove = ["task", "rm", "spared", "--request-id", "r"];
+    near.ok(&remove);
+    near.ok(&["task", "restore", "spared"]);
+    near.ok(&["task", "rm", "late"]);
+    come_back(&near, &far);
+    let teardown = on_change(&far.home.user, "the teardown", || {
+        std::fs::read_to_string(far.home.user.join("log")).ok().filter(|it| it.ends_with('\n'))
+    });
+    assert!(near.refused(&["task", "restore", "late"]).contains("already been sent"));
+    far.home.enter(teardown.trim(), "done");
+
+    // A repeat gives its first result, and deletes nothing.
+    assert_eq!(near.json(&remove)["waits_for_host"], "box");
+    until_tasks(&near, &["spared"]);
+}

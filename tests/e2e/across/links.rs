@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use super::{come_back, far_script, names, with_shop};
-use crate::support::{Far, assert_same_bytes, finish, on_change};
+use crate::support::{Far, Terminal, assert_same_bytes, finish, on_change};
 
 #[test]
 fn a_flood_arrives_byte_for_byte_through_every_fault() {
@@ -18,13 +18,25 @@ fn a_flood_arrives_byte_for_byte_through_every_fault() {
             far.freeze();
             // A hung host slows neither a list nor this host.
             near.script("meanwhile", "true");
-            assert_eq!(names(&near, &["ls"]), ["meanwhile", "flood"]);
+            assert_eq!(names(&near, &["ls"]), ["meanwhile", "flood", "keys"]);
             assert_eq!(near.json(&["host", "show", "box"]).get("name").unwrap(), "box");
             near.wait_for_host("box", "recovering");
             far.thaw();
         }];
     // The reader is held up by its pipe, so each fault finds the stream in mid-flow.
     let mut copied = Vec::new();
+    stdout.by_ref().take(1).read_to_end(&mut copied).unwrap();
+    far.home.wait_for_exit(&id);
+
+    // Keys and their echoes pass the rest of the flood, which waits at its host, off the wire.
+    far_script(&near, "keys", "echo ready; cat");
+    let mut keys = Terminal::run(&near, &["attach", "keys"]);
+    keys.wait_for("ready");
+    keys.press("overtaking");
+    keys.wait_for("overtaking");
+    assert!(far.bytes_sent() < expected.len() as u64 / 2, "{} bytes", far.bytes_sent());
+    drop(keys);
+
     for fault in faults {
         stdout.by_ref().take(900_000).read_to_end(&mut copied).unwrap();
         fault();
@@ -98,4 +110,36 @@ fn a_mutation_whose_answer_is_lost_happens_once_and_is_settled_from_its_receipt(
     until_run(3);
     assert!(near.rows(&["waiting"]).is_empty());
     assert_eq!(names(&far.home, &["ls"]), ["quick", "slow", "frozen"]);
+}
+
+#[test]
+fn one_request_to_two_hosts_is_settled_on_each_and_a_crash_there_proves_nothing() {
+    let ((near, steady), crashing) = (with_shop(), Far::new());
+    crashing.add_to(&near, "other");
+    let both = [&steady, &crashing];
+    both.iter().for_each(|far| far.freeze());
+    let stopped = near.ran(&["stop"]);
+    assert!(stopped.stderr.contains("not reached: box, other"), "{stopped:?}");
+    both.iter().for_each(|far| far.down());
+    let until_items = |expected: [(&str, &str); 2]| {
+        on_change(&near.data, "an item for each host", || {
+            let items = near.rows(&["waiting"]);
+            let item = |(host, words): (&str, &str)| {
+                let is_it = |it: &&serde_json::Value| {
+                    it["host"] == host && it["title"].as_str().unwrap().starts_with(words)
+                };
+                items.iter().find(is_it).map(|it| it["id"].as_str().unwrap().to_owned())
+            };
+            item(expected[0]).zip(item(expected[1]))
+        })
+    };
+    until_items([("box", "Delivery unknown"), ("other", "Delivery unknown")]);
+
+    crashing.home.crash_runtime();
+    come_back(&near, &steady);
+    crashing.up();
+    near.ok(&["host", "connect", "other"]);
+    let (item, _) = until_items([("box", "Not carried out"), ("other", "No receipt")]);
+    near.ok(&["answer", &item, "--host", "box", "--option", "dismiss"]);
+    assert!(near.rows(&["waiting", "--host", "box"]).is_empty());
 }
