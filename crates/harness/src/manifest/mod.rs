@@ -167,6 +167,8 @@ pub struct Input {
     pub first_pause_ms: u16,
     /// The agent draws its input before it has loaded, and sends its first status once it has.
     pub after_status: bool,
+    /// On a resume it draws its input before it remembers, and reports its session once it does.
+    pub after_resume: bool,
     pub submit: Vec<Key>,
     pub interrupt: Vec<Key>,
     /// Empties the input, for an agent that puts an interrupted prompt back there.
@@ -180,6 +182,7 @@ impl Default for Input {
             pause_ms: 150,
             first_pause_ms: 1000,
             after_status: false,
+            after_resume: false,
             submit: Key::named("enter"),
             interrupt: Key::named("escape"),
             clear: Vec::new(),

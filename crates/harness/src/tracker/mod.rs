@@ -106,6 +106,8 @@ pub struct Tracker {
     expected_outcome: Option<Outcome>,
     ready: bool,
     was_ready: bool,
+    /// Its input is drawn, but it has yet to load the conversation.
+    is_recalling: bool,
     events: Vec<Event>,
     wake_at: Option<Instant>,
 }
@@ -133,6 +135,7 @@ impl Tracker {
             expected_outcome: None,
             ready: false,
             was_ready: false,
+            is_recalling: false,
             events: Vec::new(),
             wake_at: None,
         }

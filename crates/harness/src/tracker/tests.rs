@@ -303,6 +303,23 @@ fn the_screen_does_not_overrule_hooks_that_end_every_turn() {
 }
 
 #[test]
+fn a_resumed_agent_gets_no_prompt_until_it_remembers() {
+    let resumed = || {
+        let mut rig = Rig::new("gemini");
+        (rig.tracker.memory.resuming, rig.tracker.memory.provider_id) = (true, Some("id".into()));
+        rig.tracker.on_title("◇ Ready");
+        assert_eq!(rig.show("done").prompt("go", 0).pass(20_000).state(), AgentState::Starting);
+        rig
+    };
+    let mut rig = resumed();
+    rig.tracker.on_log(&json!({ "$set": { "sessionId": "id" } }), "/");
+    assert!(rig.pass(900).typed.is_empty());
+    assert_eq!(rig.pass(200).typed, ["go"]);
+    // Another release may never say so.
+    assert_eq!(resumed().pass(12_000).typed, ["go"]);
+}
+
+#[test]
 fn a_title_that_flickers_does_not_end_the_turn() {
     let mut rig = Rig::new("gemini");
     let working = ("✦ Working", AgentState::Working);

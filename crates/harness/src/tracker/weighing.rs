@@ -69,12 +69,22 @@ impl Tracker {
                     _ => word,
                 }),
         };
-        let is_early = self.terminal.input.after_status
-            && !self.memory.started
+        let looks_loaded = !self.memory.started
             && word
                 .as_ref()
-                .is_some_and(|it| it.activity == Activity::Resting && it.evidence.is_inferred())
-            && !self.is_due(self.began + FIRST_STATUS);
+                .is_some_and(|it| it.activity == Activity::Resting && it.evidence.is_inferred());
+        let is_recalling = looks_loaded
+            && self.terminal.input.after_resume
+            && self.memory.resuming
+            && !self.is_due(self.began + START_UP);
+        // It draws its input again, so the first pause starts over.
+        if std::mem::replace(&mut self.is_recalling, is_recalling) && !is_recalling {
+            self.sight_since = self.now;
+        }
+        let is_early = is_recalling
+            || (looks_loaded
+                && self.terminal.input.after_status
+                && !self.is_due(self.began + FIRST_STATUS));
         if let Some(word) = word.filter(|_| !is_early) {
             return (self.state_of(&word), word.evidence);
         }
