@@ -47,13 +47,18 @@ fn a_link_comes_back_after_anything_but_the_users_own_word() {
         host.error.as_ref().is_some_and(|error| error.cause == "stopped")
     });
     assert_eq!(far.home.runtime_pid(), None);
-    near.ok(&["host", "connect", "box"]);
+    assert_eq!(near.json(&["runtime", "status", "--host", "box"])["running"], false);
+    near.ok(&["runtime", "start", "--host", "box"]);
+    let (here, there) = (near.runtime_pid(), far.home.runtime_pid().unwrap());
+    assert_eq!(near.json(&["runtime", "restart", "--host", "box"])["running"], true);
+    assert!(near.runtime_pid() == here && far.home.runtime_pid().unwrap() != there);
 
     let runtime = far.home.runtime_pid().unwrap();
     near.ok(&["host", "disconnect", "box"]);
     near.ok(&["runtime", "restart"]);
     assert_eq!(near.host("box")["state"], "disconnected");
     assert!(near.refused(&["run", "--host", "box"]).contains("host connect box"));
+    assert!(near.ran(&["search", "x"]).stderr.contains("so it is left out"));
     near.ok(&["host", "connect", "box"]);
     let ssh = ssh_of(&near);
     near.ok(&["host", "forget", "box"]);

@@ -169,6 +169,32 @@ fn work_on_a_host_goes_stale_and_comes_back_and_a_deletion_waits_for_it() {
 }
 
 #[test]
+fn a_form_whose_answer_was_lost_does_nothing_twice() {
+    let ((near, far), desktop) = (near_and_far(), Desktop::start());
+    let readme = far.home.task_path("web").join("README.md").display().to_string();
+    near.ok(&["layout", "open", &readme, "--host", "box"]);
+    let window = desktop.open(&near);
+    window.wait_for_text("README.md", "Far shop");
+    far.home.add_scripted_harness();
+    window.press("ctrl+shift+n");
+    window.wait_for_field("Prompt");
+    window.type_text("say once");
+    far.lose_replies();
+    window.press("Return");
+    on_change(&far.home.data, "the task", || {
+        far.home.ok(&["task", "ls"]).contains("say once").then_some(())
+    });
+    far.down();
+    window.wait_for_notice("Delivery unknown");
+    far.up();
+    near.ok(&["host", "connect", "box"]);
+    window.wait_for_line("say once", "");
+    window.press("Return");
+    window.wait_for("its agent", |node| node.role == "terminal" && node.text.contains("once"));
+    assert_eq!(far.home.rows(&["task", "ls"]).len(), 2);
+}
+
+#[test]
 fn a_far_chat_is_answered_and_far_paths_and_ports_open_from_here() {
     let ((near, far), desktop) = (near_and_far(), used_desktop());
     let server = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use floem::reactive::SignalGet;
 use lumbridge_api::v1::{self, answer_waiting_request::Answer};
-use lumbridge_client::request_id;
 
 use super::State;
 use crate::bridge::call;
@@ -40,7 +39,7 @@ impl State {
                     _ if has_options => Answer::Option(options.value()),
                     _ => return form.close(),
                 };
-                let (request_id, item) = (request_id(), item.id.clone());
+                let (request_id, item) = (form.request_id(), item.id.clone());
                 let request = v1::AnswerWaitingRequest { request_id, item, answer: Some(answer) };
                 self.submit(form, "Answering…", call!(self, waiting.answer, request), drop);
             });

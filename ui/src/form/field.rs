@@ -232,6 +232,14 @@ impl Control {
         }
     }
 
+    /// What has been typed or chosen.
+    pub(super) fn answer(&self) -> Vec<String> {
+        match self {
+            Self::Options(options) => options.chosen.get(),
+            _ => self.typing().map(|typing| typing.field.text()).into_iter().collect(),
+        }
+    }
+
     /// Acts on Enter, if that is not meant for the form.
     pub(super) fn takes_enter(&self) -> bool {
         matches!(self, Self::Picker(picker) if picker.take(picker.cursor.get_untracked()))

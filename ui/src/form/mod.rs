@@ -5,7 +5,9 @@ mod listing;
 mod picker;
 mod view;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -60,6 +62,8 @@ pub struct Form {
     pub problem: RwSignal<Option<Problem>>,
     /// What is being done since it was accepted.
     pub progress: RwSignal<Option<String>>,
+    /// By a hash of the answers, since one may be a secret.
+    request_ids: RefCell<HashMap<u64, String>>,
 }
 
 thread_local! {
@@ -92,6 +96,7 @@ pub fn open(build: impl FnOnce(Scope) -> Content) {
             focus: RwSignal::new(0),
             problem: RwSignal::new(None),
             progress: RwSignal::new(None),
+            request_ids: RefCell::default(),
         })
     });
     untrack(|| form.focus_on(form.reachable().first().copied().unwrap_or(0)));
@@ -120,6 +125,15 @@ impl Form {
             self.problem.set(None);
             untrack(|| (self.content.on_accept)(self.clone()));
         }
+    }
+
+    /// The same for the same answers, so that trying again after a lost reply does nothing twice.
+    pub fn request_id(&self) -> String {
+        let answers: Vec<_> =
+            untrack(|| self.content.fields.iter().map(|field| field.control.answer()).collect());
+        let mut ids = self.request_ids.borrow_mut();
+        let key = ids.hasher().hash_one(answers);
+        ids.entry(key).or_insert_with(lumbridge_client::request_id).clone()
     }
 
     /// Says what is under way. The form cannot be accepted again until it has ended.

@@ -56,7 +56,7 @@ impl Plan {
             let fields = fields.map(|(label, typing)| Field::new(label, Control::Line(typing)));
             Content::new("Add a job", fields.into(), "Add", move |form| {
                 let request = v1::AddJobRequest {
-                    request_id: request_id(),
+                    request_id: form.request_id(),
                     project: own.project.clone(),
                     title: title.text(),
                     prompt: prompt.text(),
@@ -81,9 +81,10 @@ impl Plan {
                 let path = absolute(&file.text(), &folder, &home);
                 let path = path.unwrap_or_else(|| format!("{folder}/{}", file.text()));
                 let (client, project) = (host.bridge.client(), project.clone());
+                let request_id = form.request_id();
                 let import = async move {
                     let request = v1::ImportJobsRequest {
-                        request_id: request_id(),
+                        request_id,
                         project,
                         plan: read_plan(path.as_ref())?.into(),
                         file_name: path,
@@ -148,7 +149,8 @@ impl Plan {
                 let changes = [(named(&jobs, after), false), (dropped.chosen.get(), true)];
                 let changes = changes.into_iter().filter(|(after, _)| !after.is_empty());
                 let link = |(after, remove)| {
-                    let (request_id, job) = (request_id(), job.id.clone());
+                    let request_id = format!("{}#{remove}", form.request_id());
+                    let job = job.id.clone();
                     call!(host, jobs.link, v1::LinkJobRequest { request_id, job, after, remove })
                 };
                 let calls: Vec<_> = changes.map(link).collect();
@@ -168,8 +170,8 @@ impl Plan {
         form::open(|_| {
             let note = Typing::lines(|| "Anything that its agent should know".into());
             let (title, body) = (format!("Requeue “{}”", job.title), sentence(&job.reason));
-            let requeue = move |form| {
-                let (request_id, job, note) = (request_id(), job.id.clone(), note.text());
+            let requeue = move |form: std::rc::Rc<form::Form>| {
+                let (request_id, job, note) = (form.request_id(), job.id.clone(), note.text());
                 let request = v1::RequeueJobRequest { request_id, job, note };
                 app.submit(form, "Requeueing…", call!(host, jobs.requeue, request), drop);
             };
@@ -213,7 +215,7 @@ impl Plan {
                     );
                 };
                 let request = v1::RunJobsRequest {
-                    request_id: request_id(),
+                    request_id: form.request_id(),
                     project: project.clone(),
                     lanes,
                     agents: agents

@@ -35,10 +35,15 @@ pub struct AgentChoice {
 /// The harnesses of whichever other host is chosen. Empty until it has answered.
 fn far_harnesses(app: App, scope: Scope, host: HostChoice) -> RwSignal<Rc<Vec<v1::Harness>>> {
     let listed = RwSignal::new(Rc::default());
-    create_effect(move |before: Option<Scope>| {
-        before.into_iter().for_each(|asking| asking.dispose());
+    create_effect(move |before: Option<(String, Scope)>| {
         let (host_id, asking) = (host.id.get(), scope.create_child());
-        listed.set(Rc::default());
+        // A break in the link must not change what the form asks for.
+        if let Some((earlier, asking)) = before {
+            asking.dispose();
+            if earlier != host_id {
+                listed.set(Rc::default());
+            }
+        }
         if !host_id.is_empty() && app.lists.hosts.away_since(&host_id).is_none() {
             let list = call!(app.on(&host_id), harnesses.list, v1::ListHarnessesRequest::default());
             untrack(|| {
@@ -48,7 +53,7 @@ fn far_harnesses(app: App, scope: Scope, host: HostChoice) -> RwSignal<Rc<Vec<v1
                 })
             });
         }
-        asking
+        (host_id, asking)
     });
     listed
 }
@@ -67,7 +72,10 @@ impl AgentChoice {
                 .collect::<Vec<_>>()
         });
         let all = move || {
-            let titled = |one: v1::Harness| (one.name.clone(), app.lists.harness_title(&one.name));
+            let titled = |one: v1::Harness| {
+                let title = if one.label.is_empty() { one.name.clone() } else { one.label };
+                (one.name, title)
+            };
             found.get().into_iter().map(titled).collect()
         };
         let harnesses = Options { is_multiple: several, ..Options::any(all, Vec::new()) };
@@ -75,11 +83,12 @@ impl AgentChoice {
         let interface = Options::fixed(&[("terminal", "Terminal"), ("chat", "Chat")]);
         interface.press(usize::from(last.as_ref().is_some_and(|last| last.chat)));
         create_effect(move |has_chosen: Option<bool>| {
-            let found = found.get();
+            // Not the memo that these come from, which changes before they can be pressed.
+            let found = harnesses.all.get();
             let is_last =
-                |one: &v1::Harness| last.as_ref().is_some_and(|last| last.harness == one.name);
+                |one: &(String, String)| last.as_ref().is_some_and(|last| last.harness == one.0);
             // What was chosen may not be on the host that is chosen now.
-            let is_found = |name: &String| found.iter().any(|one| one.name == *name);
+            let is_found = |name: &String| found.iter().any(|one| one.0 == *name);
             let is_lost = !found.is_empty()
                 && !harnesses.chosen.with_untracked(|all| all.iter().all(is_found));
             if is_lost {
@@ -97,6 +106,11 @@ impl AgentChoice {
         Self { app, prompt, found, harnesses, interface, profile }
     }
 
+    /// Tracked.
+    pub fn is_any(&self) -> bool {
+        !self.found.with(Vec::is_empty)
+    }
+
     pub fn prompt(&self) -> String {
         self.prompt.text()
     }
@@ -108,7 +122,7 @@ impl AgentChoice {
 
     /// The prompt's comes first.
     pub fn fields(self) -> Vec<Field> {
-        let is_any = move || !self.found.with(Vec::is_empty);
+        let is_any = move || self.is_any();
         let note = move || match self.chosen().len() {
             0 => "With none, the task opens in a terminal.".into(),
             1 => String::new(),
@@ -126,14 +140,14 @@ impl AgentChoice {
     }
 
     /// Each lacks only its task or folder.
-    pub fn requests(&self) -> Result<Vec<v1::StartAgentRequest>, Problem> {
+    pub fn requests(&self, request_id: &str) -> Result<Vec<v1::StartAgentRequest>, Problem> {
         let chosen = self.chosen();
         if chosen.is_empty() && !self.prompt().is_empty() {
             return Err(Problem::invalid("there is a prompt, and no agent to run it")
                 .hint("choose an agent, or clear the prompt"));
         }
         let request = |harness: v1::Harness| v1::StartAgentRequest {
-            request_id: request_id(),
+            request_id: format!("{request_id}#{}", harness.name),
             chat: harness.chat && (self.interface.value() == "chat" || !harness.terminal),
             harness: harness.name,
             prompt: self.prompt(),
@@ -165,9 +179,10 @@ impl State {
         let host =
             task.as_ref().map_or_else(|| self.on_selected(), |task| self.on(&task.record.host_id));
         let agents = AgentChoice::new(self, scope, HostChoice::new(self, &host.host_id), false);
-        let usual = task.as_ref().map(|task| task.record.sandbox);
-        let sandbox = super::sandbox::SandboxChoice::new(move || usual);
         let folder = current_folder(self);
+        let usual = task.as_ref().map(|task| task.record.sandbox);
+        let usual = usual.or_else(|| self.usual_sandbox(&host.host_id, &folder));
+        let sandbox = super::sandbox::SandboxChoice::new(move || usual);
         let (task, cwd, place) = match task {
             Some(task) => {
                 (task.record.id.clone(), String::new(), format!("“{}”", task.record.name))
@@ -202,7 +217,8 @@ impl State {
                 .noting(move || Text::new(crate::widgets::explain(&missing())).tone(Tone::Warning)),
         );
         Content::new(&format!("Start an agent in {place}"), fields, "Start", move |form| {
-            let request = agents.requests().and_then(|mut all| all.pop().ok_or_else(missing));
+            let request = agents.requests(&form.request_id());
+            let request = request.and_then(|mut all| all.pop().ok_or_else(missing));
             let request = match request {
                 Ok(request) => v1::StartAgentRequest {
                     task: task.clone(),

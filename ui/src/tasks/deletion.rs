@@ -45,7 +45,12 @@ pub(super) fn removal(task: &str) -> v1::RemoveTaskRequest {
     }
 }
 
-pub(super) fn confirm(title: String, body: String, accept: &'static str, then: impl Fn() + 'static) {
+pub(super) fn confirm(
+    title: String,
+    body: String,
+    accept: &'static str,
+    then: impl Fn() + 'static,
+) {
     let confirmation =
         Confirmation { title, body, preview: Preview::default(), accept, dangerous: true };
     dialog::confirm(confirmation, then);
@@ -160,7 +165,12 @@ impl State {
         let fields = vec![listing(false), listing(true), branch];
         let content = Content::new(&title, fields, "Delete", move |form| {
             let (discard, delete_branch, name) = (discards(), deletes_branch(), name.clone());
-            let request = v1::RemoveTaskRequest { discard, delete_branch, ..removal(&id) };
+            let request = v1::RemoveTaskRequest {
+                request_id: form.request_id(),
+                discard,
+                delete_branch,
+                ..removal(&id)
+            };
             self.submit(form, "Deleting…", call!(self, tasks.remove, request), move |deletion| {
                 self.tell_of_deletion(&name, &deletion);
             });

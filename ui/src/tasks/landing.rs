@@ -75,10 +75,10 @@ impl State {
                 .shown_if(move || left_out > 0),
         ];
         let id = task.record.id.clone();
-        let land = move |form| {
+        let land = move |form: Rc<form::Form>| {
             let chosen = STRATEGIES.iter().find(|it| it.0 == strategy.value());
             let request = v1::LandTaskRequest {
-                request_id: request_id(),
+                request_id: form.request_id(),
                 task: id.clone(),
                 strategy: chosen.map_or(LandingStrategy::Unspecified, |it| it.2).into(),
                 push: Some(push.value() == "yes"),

@@ -1,13 +1,14 @@
 //! The New task dialog. It makes one task, or one for each agent that is to run the prompt.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use floem::reactive::{
     RwSignal, SignalGet, SignalUpdate, SignalWith, create_effect, create_memo, untrack,
 };
 use lumbridge_api::v1;
-use lumbridge_client::{git_env, request_id};
+use lumbridge_client::git_env;
 use lumbridge_core::Problem;
 use lumbridge_core::text::{free_name, one_line, slug};
 
@@ -20,6 +21,7 @@ use crate::form::{self, Content, Control, Field, Form, Typing};
 use crate::hosts::HostChoice;
 use crate::widgets::{Tone, sentence};
 
+const TITLE: &str = "New task";
 /// A name that is made from a prompt has about this many characters.
 const NAME_CHARS: usize = 32;
 const JOINERS: [&str; 14] =
@@ -58,6 +60,9 @@ struct Done {
     /// The harnesses that are running the prompt.
     harnesses: Vec<String>,
     warnings: Vec<String>,
+    /// Each request as it was first sent. A made-up name or a panel's size may have changed since.
+    tasks: HashMap<String, v1::CreateTaskRequest>,
+    agents: HashMap<String, v1::StartAgentRequest>,
 }
 
 #[derive(Clone)]
@@ -95,13 +100,32 @@ impl State {
             let maker =
                 Maker { app: self, done: Rc::default(), request: RwSignal::new(String::new()) };
             maker.follow_progress();
+            // Another host's agents, and so the prompt, come after the form has opened.
+            create_effect(move |had_any: Option<bool>| {
+                let is_any = agents.is_any();
+                untrack(|| {
+                    if let Some(form) = form::current().filter(|_| is_any && had_any == Some(false))
+                        && form.content.title == TITLE
+                        && form.focus.get() == 1
+                        && name.text().is_empty()
+                    {
+                        form.focus_on(0);
+                    }
+                });
+                is_any
+            });
             let mut fields = agents.fields();
             fields.insert(1, Field::new("Name", Control::Line(name)));
             fields.extend(origin.fields());
-            let sandbox = SandboxChoice::new(move || origin.known.get().map(|it| it.sandbox));
+            let sandbox = SandboxChoice::new(move || {
+                let is_local = origin.host.id.get().is_empty();
+                let configured = is_local.then(|| crate::settings::current().sandbox.default);
+                origin.known.get().map(|it| it.sandbox).or(configured)
+            });
             fields.push(sandbox.field());
-            Content::new("New task", fields, "Create", move |form| {
-                match maker.plan(final_name(), name.text().is_empty(), origin, agents) {
+            Content::new(TITLE, fields, "Create", move |form| {
+                let id = form.request_id();
+                match maker.plan(&id, final_name(), name.text().is_empty(), origin, agents) {
                     Ok(mut jobs) => {
                         jobs.iter_mut().for_each(|job| job.task.sandbox = sandbox.request());
                         maker.clone().run(form, jobs)
@@ -131,6 +155,7 @@ impl Maker {
     /// The last job is the first to do.
     fn plan(
         &self,
+        request_id: &str,
         name: String,
         is_made_up: bool,
         origin: Origin,
@@ -139,7 +164,7 @@ impl Maker {
         if name.is_empty() {
             return Err(Problem::invalid("the task has no name").hint("type one"));
         }
-        let (base, starts) = (origin.request()?, agents.requests()?);
+        let (base, starts) = (origin.request()?, agents.requests(request_id)?);
         let is_several = starts.len() > 1;
         if is_several && !origin.makes_branches() {
             return Err(Problem::invalid("several agents need a new branch each")
@@ -157,15 +182,13 @@ impl Maker {
             if is_made_up {
                 task.name = free_name(&task.name, is_taken);
             }
-            Job {
-                host_id: origin.host.id.get(),
-                task: v1::CreateTaskRequest {
-                    request_id: request_id(),
-                    caller_env: git_env(),
-                    ..task
-                },
-                agent,
-            }
+            let after = agent.as_ref().map_or(request_id, |agent| &agent.request_id);
+            let task = v1::CreateTaskRequest {
+                request_id: format!("{after}#task"),
+                caller_env: git_env(),
+                ..task
+            };
+            Job { host_id: origin.host.id.get(), task, agent }
         };
         let done = self.done.borrow();
         if starts.is_empty() {
@@ -182,6 +205,8 @@ impl Maker {
         if let Some(task) = idle_task {
             return self.start(form, task, agent, jobs);
         }
+        let id = task.request_id.clone();
+        let task = self.done.borrow_mut().tasks.entry(id).or_insert(task).clone();
         form.begin(format!("Creating “{}”…", task.name));
         self.request.try_update(|id| id.clone_from(&task.request_id));
         app.bridge.run(app.scope, call!(app.on(&host_id), tasks.create, task), move |created| {
@@ -214,6 +239,8 @@ impl Maker {
         form.begin(format!("Starting {}…", app.lists.harness_title(&agent.harness)));
         let (harness, chat) = (agent.harness.clone(), agent.chat);
         let request = v1::StartAgentRequest { task: task.id.clone(), ..agent };
+        let id = request.request_id.clone();
+        let request = self.done.borrow_mut().agents.entry(id).or_insert(request).clone();
         app.bridge.run(
             app.scope,
             call!(app.on(&task.host_id), conversations.start, request),

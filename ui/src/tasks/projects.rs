@@ -143,7 +143,7 @@ impl State {
                     Ok(path) => path,
                     Err(problem) => return self.refuse(&form, problem),
                 };
-                let (request_id, name, caller_env) = (request_id(), name.text(), git_env());
+                let (request_id, name, caller_env) = (form.request_id(), name.text(), git_env());
                 let request = v1::AddProjectRequest { request_id, path, name, caller_env };
                 self.submit(
                     form,

@@ -1,7 +1,7 @@
 //! Shows a repository's scripts in full, and lets exactly those run.
 
 use lumbridge_api::v1;
-use lumbridge_client::{git_env, request_id};
+use lumbridge_client::git_env;
 
 use crate::app::{State, short_path};
 use crate::bridge::call;
@@ -43,7 +43,7 @@ impl State {
                         return;
                     }
                     let request = v1::TrustProjectRequest {
-                        request_id: request_id(),
+                        request_id: form.request_id(),
                         project: project.clone(),
                         digests: versions.iter().map(|version| version.digest.clone()).collect(),
                         revoke: false,

@@ -169,7 +169,7 @@ impl State {
                 }
                 let folder = Some(folder.text()).filter(|it| !it.is_empty()).unwrap_or_else(usual);
                 let request = v1::SetProfileRequest {
-                    request_id: request_id(),
+                    request_id: form.request_id(),
                     name: name.text(),
                     harness: harnesses.value(),
                     folder: (kind.value() == "login").then_some(folder),

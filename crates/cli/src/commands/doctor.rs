@@ -1,5 +1,6 @@
 //! `lumbridge doctor`.
 
+use lumbridge_api::LOCAL_HOST;
 use lumbridge_api::v1::{DiagnoseRequest, Finding};
 use lumbridge_client::Start;
 use lumbridge_core::{Problem, VERSION};
@@ -17,6 +18,9 @@ pub async fn run(context: &Context) -> Outcome {
         Finding::new("configuration", configuration(context)),
         Finding::new("window", Ok(window())),
     ];
+    if other_host(context).is_some() {
+        findings.clear();
+    }
     match output::with_progress("Checking the runtime", from_runtime(context)).await {
         Ok(more) => findings.extend(more),
         Err(problem) => findings.push(Finding::new("runtime", Err(problem))),
@@ -72,6 +76,10 @@ fn window() -> String {
     }
 }
 
+fn other_host(context: &Context) -> Option<&str> {
+    context.client.host().filter(|host| *host != LOCAL_HOST)
+}
+
 async fn from_runtime(context: &Context) -> Result<Vec<Finding>, Problem> {
     let connection = context.client.connection(Start::Always).await?;
     let hello = connection.hello();
@@ -87,5 +95,12 @@ async fn from_runtime(context: &Context) -> Result<Vec<Finding>, Problem> {
     let diagnosis = context
         .client
         .call(DiagnoseRequest {}, async |api, request| api.runtime().diagnose(request).await);
-    Ok([Finding::new("runtime", runtime)].into_iter().chain(diagnosis.await?.findings).collect())
+    let findings = diagnosis.await?.findings;
+    let runtime = match other_host(context) {
+        Some(name) => {
+            Ok(format!("version {} on {name}", super::host::find(context, name).await?.version))
+        }
+        None => runtime,
+    };
+    Ok([Finding::new("runtime", runtime)].into_iter().chain(findings).collect())
 }

@@ -101,6 +101,21 @@ pub async fn away(context: &Context, names: &[&str]) -> Result<Vec<v1::Host>, Pr
     Ok(hosts)
 }
 
+/// For an answer that the mirror cannot give, and that so lacks these hosts' part.
+pub async fn warn_of_left_out(context: &Context) {
+    if context.client.host().is_some() {
+        return;
+    }
+    let list =
+        context.client.call(v1::ListHostsRequest {}, async |api, it| api.hosts().list(it).await);
+    // A lesser token sees no other host.
+    let hosts = list.await.map(|list| list.hosts).unwrap_or_default();
+    for host in hosts.iter().filter(|host| !host.is_ready() && !host.host_id.is_empty()) {
+        let (name, state) = (&host.name, host.state_name());
+        output::remark("warning", &format!("host \"{name}\" is {state}, so it is left out"));
+    }
+}
+
 fn age(seconds: u64) -> String {
     match seconds {
         ..120 => format!("{seconds} s"),

@@ -111,6 +111,9 @@ impl Search {
     pub async fn run(self, context: &Context) -> Outcome {
         let client = context.connect().await?;
         let sessions = context.sessions().await?;
+        if self.session.is_none() {
+            super::elsewhere::warn_of_left_out(context).await;
+        }
         let request =
             &v1::SearchRequest { pattern: self.pattern, session: self.session.unwrap_or_default() };
         let show = &|found: &v1::SearchMatch, first: bool| {

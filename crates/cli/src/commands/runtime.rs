@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use lumbridge_api::v1;
+use lumbridge_api::{LOCAL_HOST, v1};
 use lumbridge_client::{Connection, Start, launcher};
 use lumbridge_core::{Problem, ProblemKind};
 use serde_json::json;
@@ -38,6 +38,9 @@ pub enum Runtime {
 
 impl Runtime {
     pub async fn run(self, context: &Context) -> Outcome {
+        if let Some(host) = context.client.host().filter(|host| *host != LOCAL_HOST) {
+            return super::host::runtime::run(self, context, host).await;
+        }
         match self {
             Self::Status => status(context).await,
             Self::Start | Self::Restart => {

@@ -99,21 +99,30 @@ pub async fn list(context: &Context) -> Result<v1::WaitingList, Problem> {
 }
 
 impl Waiting {
-    fn print(&self, context: &Context, list: &v1::WaitingList) -> Outcome {
+    async fn print(&self, context: &Context, list: &v1::WaitingList) -> Outcome {
         list.unreadable.iter().for_each(|source| output::remark("warning", source));
         if self.count {
             return output::line(&list.items.len().to_string());
         } else if context.json {
-            return output::json(&list.items.iter().map(to_json).collect());
+            return super::elsewhere::json(context, list.items.iter().map(to_json)).await;
         } else if list.items.is_empty() {
             return output::line("Nothing is waiting on you.");
         }
+        let hosts: Vec<&str> = list.items.iter().map(|item| item.host.as_str()).collect();
+        super::elsewhere::away(context, &hosts).await?;
         let row = |item: &v1::WaitingItem| {
             let is_calm = item.kind() == WaitingKind::Finished;
             vec![
                 (item.id.clone(), Tone::Quiet),
                 (item.kind().word().to_owned(), if is_calm { Tone::Plain } else { Tone::Doubtful }),
-                (item.source.clone(), Tone::Plain),
+                (
+                    if item.host == lumbridge_api::LOCAL_HOST || item.host == item.source {
+                        item.source.clone()
+                    } else {
+                        format!("{} on {}", item.source, item.host)
+                    },
+                    Tone::Plain,
+                ),
                 (item.title.clone(), Tone::Plain),
                 (how(item), Tone::Quiet),
             ]
@@ -138,7 +147,7 @@ impl Waiting {
     pub async fn run(self, context: &Context) -> Outcome {
         let client = context.connect().await?;
         if !self.follow {
-            return self.print(context, &list(context).await?);
+            return self.print(context, &list(context).await?).await;
         }
         let lists = watch::follow(client.clone(), |api| async move {
             api.waiting().watch(v1::ListWaitingRequest {}).await
@@ -157,7 +166,7 @@ impl Waiting {
                 if last.is_some() && !(self.count || context.json) {
                     output::line("")?;
                 }
-                self.print(context, &list)?;
+                self.print(context, &list).await?;
             }
             last = Some(list);
         }

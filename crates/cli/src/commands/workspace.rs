@@ -8,8 +8,8 @@ use lumbridge_client::git_env;
 use lumbridge_core::Problem;
 use serde_json::{Value, json};
 
-use super::places::{self, name_or_path, or_null, with_steps};
 use super::elsewhere;
+use super::places::{self, name_or_path, or_null, with_steps};
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output::{self, Tone};
@@ -210,7 +210,12 @@ async fn print_list(context: &Context, workspaces: &[v1::Workspace]) -> Outcome 
             plain(&workspace.path),
         ]
     };
-    elsewhere::table(context, &["ID", "NAME", "KIND", "STATE", "BRANCH", "CHANGES", "PATH"], workspaces.iter().map(|it| (&it.host, row(it)))).await?;
+    elsewhere::table(
+        context,
+        &["ID", "NAME", "KIND", "STATE", "BRANCH", "CHANGES", "PATH"],
+        workspaces.iter().map(|it| (&it.host, row(it))),
+    )
+    .await?;
     warn_of(&workspaces.iter().collect::<Vec<_>>());
     Ok(())
 }
@@ -282,7 +287,8 @@ impl Workspace {
                 print(&workspace, None)
             }
             Self::Trust { workspace } => {
-                let request = v1::TrustWorkspaceRequest { request_id, workspace: named(workspace)? };
+                let request =
+                    v1::TrustWorkspaceRequest { request_id, workspace: named(workspace)? };
                 let trust = client.call(request, async |api, it| api.workspaces().trust(it).await);
                 print(&trust.await?, None)
             }
@@ -358,6 +364,14 @@ impl Workspace {
                 };
                 match context.json {
                     true => output::json(&places::deletion_json(&deletion)),
+                    false if !delete_worktree && !deletion.waits_for_host.is_empty() => {
+                        let (host, id) = (&deletion.waits_for_host, &deletion.workspace_id);
+                        output::line(&format!(
+                            "Host \"{host}\" is away. The workspace is forgotten when it is back, \
+                             and its files stay.\n\
+                             Until then, `lumbridge workspace restore {id}` calls that off."
+                        ))
+                    }
                     false => places::report_deletion(
                         &deletion,
                         &format!("lumbridge workspace restore {}", deletion.workspace_id),

@@ -111,7 +111,16 @@ impl Add {
 }
 
 impl Connect {
+    pub(super) fn to(name: &str) -> Self {
+        Self { name: name.to_owned(), accept_new_identity: false, timeout: None }
+    }
+
     pub async fn run(self, context: &Context) -> Outcome {
+        let host = self.ready(context).await?;
+        if context.json { output::json(&list::to_json(&host)) } else { Ok(()) }
+    }
+
+    pub(super) async fn ready(self, context: &Context) -> Result<v1::Host, Failure> {
         let name = find(context, &self.name).await?.name;
         let mut attendant = Attendant::new(&context.client, &name).await?;
         let mut connect = async |index, accept_host_id| {
@@ -139,7 +148,7 @@ impl Connect {
         }
         let host = offer_install(context, &mut attendant, host).await?;
         verdict(&host)?;
-        if context.json { output::json(&list::to_json(&host)) } else { Ok(()) }
+        Ok(host)
     }
 }
 
@@ -209,7 +218,7 @@ async fn offer_install(
 }
 
 /// Says what the user should know of a host that is ready, or why it is not.
-fn verdict(host: &v1::Host) -> Result<(), Problem> {
+pub(super) fn verdict(host: &v1::Host) -> Result<(), Problem> {
     let name = &host.name;
     if host.is_ready() {
         host.warnings.iter().for_each(|warning| output::remark("warning", warning));

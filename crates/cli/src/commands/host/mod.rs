@@ -5,6 +5,7 @@ mod attend;
 mod connect;
 mod list;
 mod prompt;
+pub mod runtime;
 
 use lumbridge_api::{LOCAL_HOST, v1};
 use lumbridge_core::Problem;
@@ -33,7 +34,7 @@ pub enum Host {
     },
     /// Install or upgrade Lumbridge on a host; its sessions go on
     Install(connect::Install),
-    /// Drop a host and what is remembered of it; nothing on the host is touched
+    /// Drop a host and what is remembered of it; its work goes on, without the secrets that it was lent
     Forget {
         #[arg(value_name = "H")]
         name: String,
@@ -63,6 +64,7 @@ impl Host {
             Self::Forget { name } => {
                 let request = v1::ForgetHostRequest { request_id, host: other(&name)? };
                 let client = context.connect().await?;
+                warn_of_loans(context, &name).await;
                 client
                     .call(request, async |api, request| api.hosts().forget(request).await)
                     .await?;
@@ -70,6 +72,21 @@ impl Host {
             }
         }
     }
+}
+
+/// A host that is away cannot be told to drop them, and once it is forgotten it never will be.
+async fn warn_of_loans(context: &Context, name: &str) -> Option<()> {
+    let host = find(context, name).await.ok().filter(|it| it.state() != v1::HostState::Ready)?;
+    let (client, request) = (context.connect().await.ok()?, v1::ListSecretsRequest {});
+    let listed = client.call(request, async |api, it| api.secrets().list(it).await).await.ok()?;
+    for secret in listed.secrets {
+        if secret.grants.iter().any(|grant| grant.holder == host.host_id) {
+            let secret = secret.name;
+            let text = format!("{name} is away, so it keeps \"{secret}\" until its runtime ends");
+            crate::output::remark("warning", &text);
+        }
+    }
+    Some(())
 }
 
 fn other(name: &str) -> Result<String, Problem> {
@@ -80,7 +97,7 @@ fn other(name: &str) -> Result<String, Problem> {
     Ok(name.to_owned())
 }
 
-async fn find(context: &Context, name: &str) -> Result<v1::Host, Problem> {
+pub async fn find(context: &Context, name: &str) -> Result<v1::Host, Problem> {
     let request = v1::GetHostRequest { host: other(name)? };
     context
         .connect()

@@ -67,15 +67,21 @@ impl Remove {
         if context.json {
             return output::json(&places::deletion_json(&deletion));
         }
-        let deleted =
-            context.client.call(v1::ListTasksRequest { deleted: true }, async |api, request| {
-                api.tasks().list(request).await
-            });
-        let task = deleted
-            .await?
-            .tasks
-            .into_iter()
-            .find(|task| task.workspace_id == deletion.workspace_id);
+        let request = v1::ListTasksRequest { deleted: deletion.waits_for_host.is_empty() };
+        let can_restore = !(request.deleted
+            && deletion.recovery_ref.is_empty()
+            && deletion.saved_paths.is_empty());
+        let tasks = match can_restore {
+            true => {
+                context
+                    .client
+                    .call(request, async |api, it| api.tasks().list(it).await)
+                    .await?
+                    .tasks
+            }
+            false => Vec::new(),
+        };
+        let task = tasks.into_iter().find(|task| task.workspace_id == deletion.workspace_id);
         places::report_deletion(
             &deletion,
             &format!("lumbridge task restore {}", task.unwrap_or_default().id),
@@ -87,6 +93,9 @@ impl Prune {
     pub async fn run(self, context: &Context) -> Outcome {
         let project =
             self.project.map(|given| name_or_path(Some(&given))).transpose()?.unwrap_or_default();
+        if project.is_empty() {
+            crate::commands::elsewhere::warn_of_left_out(context).await;
+        }
         let list =
             context.client.call(v1::ListPrunableTasksRequest { project }, async |api, request| {
                 api.tasks().list_prunable(request).await

@@ -4,6 +4,8 @@ mod accounts;
 mod groups;
 mod ledger;
 
+use std::time::Duration;
+
 use futures_util::future::join_all;
 use jiff::tz::TimeZone;
 use lumbridge_api::{LOCAL_HOST, v1};
@@ -15,6 +17,9 @@ use super::elsewhere;
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output;
+
+/// Another host that takes longer is shown as last heard, so that a hung one holds nothing up.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Usage {
@@ -89,7 +94,13 @@ impl Usage {
                 force: self.refresh,
                 caller_env: lumbridge_client::agent_env(),
             };
-            client.on(host).call(request, async |api, it| api.usage().refresh(it).await).await
+            let there = client.on(host);
+            let call = there.call(request, async |api, it| api.usage().refresh(it).await);
+            if self.refresh || *host == hosts[0] {
+                return call.await;
+            }
+            let fresh = tokio::time::timeout(PATIENCE, call).await;
+            fresh.unwrap_or_else(|_| Err(Problem::refused("it did not answer in time")))
         };
         let fresh = join_all(hosts.iter().map(refresh)).await;
         let mut records = client
