@@ -5,6 +5,7 @@ mod base;
 pub mod explain;
 pub mod guard;
 mod hooks;
+mod index_copy;
 mod lfs;
 mod raw;
 pub mod refs;
@@ -14,5 +15,6 @@ pub mod status;
 pub mod worktrees;
 
 pub use base::Base;
+pub use index_copy::{IndexCopy, IndexStamp};
 pub use run::{Call, Git, Output, Variables};
 pub use snapshot::ScratchIndex;

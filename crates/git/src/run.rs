@@ -9,6 +9,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use lumbridge_core::{Problem, ProblemKind};
@@ -149,6 +150,7 @@ impl Git {
             take: None,
             label: None,
             refusal: guarded.err(),
+            called_off: None,
         }
     }
 }
@@ -164,6 +166,7 @@ pub struct Call {
     take: Option<usize>,
     label: Option<String>,
     refusal: Option<Problem>,
+    called_off: Option<Arc<AtomicBool>>,
 }
 
 pub struct Output {
@@ -242,6 +245,11 @@ impl Call {
         Self { patience: self.patience * 10, ..self }
     }
 
+    /// Once this is set, it is ended with its hooks, and the call fails.
+    pub fn unless(self, called_off: Arc<AtomicBool>) -> Self {
+        Self { called_off: Some(called_off), ..self }
+    }
+
     /// Stops it after this much output.
     pub fn take(self, bytes: usize) -> Self {
         Self { take: Some(bytes), ..self }
@@ -299,6 +307,7 @@ impl Call {
         let code = child.wait().map_err(failed)?.code();
         match (end.map_err(failed)?, self.take) {
             (End::TimedOut(limit), _) => Err(explain::hang(&label, limit, &stderr)),
+            (End::CalledOff, _) => Err(Problem::refused(format!("{label} was called off"))),
             (End::Full, None) => {
                 let message = format!("{label} gave more than {} MiB", MAX_OUTPUT_BYTES >> 20);
                 Err(Problem::new(ProblemKind::Exhausted, message)
@@ -345,6 +354,8 @@ impl Call {
                 return Ok(End::Full);
             } else if exited {
                 return Ok(End::Closed);
+            } else if self.called_off.as_ref().is_some_and(|it| it.load(Ordering::Relaxed)) {
+                return Ok(End::CalledOff);
             } else if heard.elapsed() > self.patience {
                 return Ok(End::TimedOut(self.patience));
             } else if started.elapsed() > self.patience * TALKING_FACTOR {
@@ -370,6 +381,7 @@ impl Call {
 enum End {
     Closed,
     Full,
+    CalledOff,
     TimedOut(Duration),
 }
 

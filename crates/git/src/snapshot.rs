@@ -121,7 +121,7 @@ impl Git {
 }
 
 /// Keeps its time, by which git tells which entries it cannot trust.
-fn copy_index(index: &Path, copy: &Path) -> std::io::Result<()> {
+pub(crate) fn copy_index(index: &Path, copy: &Path) -> std::io::Result<()> {
     let mut source = match std::fs::File::open(index) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
         source => source?,

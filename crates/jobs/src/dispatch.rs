@@ -112,6 +112,20 @@ impl Graph {
         }
     }
 
+    /// A ready job that is kept for a lane that can take none goes to any other. `is_live` says
+    /// whether a person's agent is still there.
+    pub fn free_stranded(&mut self, is_live: impl Fn(&Lane) -> bool) {
+        let can_work = |lane: &Lane| match lane.kind.is_own() {
+            true => lane.sandbox == self.settings().sandbox,
+            false => is_live(lane),
+        };
+        let kept = self.index.ready.iter();
+        let kept = kept.filter(|(want, _)| self.lane(&want.lane).is_some_and(|it| !can_work(it)));
+        for id in kept.flat_map(|(_, ids)| ids.values().cloned()).collect::<Vec<_>>() {
+            self.change(&id, |job| job.assigned.clear());
+        }
+    }
+
     pub fn can_dispatch(&self, conditions: &impl Conditions) -> bool {
         self.pick(conditions).is_some()
     }
@@ -133,6 +147,9 @@ impl Graph {
         let usual = (settings.agents.iter().filter(|agent| !conditions.is_spent(agent)))
             .min_by_key(|agent| taken.iter().filter(|lane| lane.agent == **agent).count());
         let offer = |job: &Job, lane: Option<&Lane>| {
+            if job.state != State::Ready {
+                return None;
+            }
             let is_for_another = self.lane(&job.assigned).is_some_and(|it| Some(it) != lane);
             let is_usable = |it: &String| settings.agents.contains(it) && !conditions.is_spent(it);
             let agent = match lane {

@@ -78,7 +78,11 @@ pub fn candidate(git: &Git, wish: &Wish<'_>) -> Result<Candidate, Problem> {
     } else if tree == tree_of(git, wish.base)? {
         return Ok(Candidate::Present);
     }
-    let own = own_commits(git, wish.commit, &[&[onto.clone()], &standing.taken[..]].concat())?;
+    let own = own_commits(
+        git,
+        wish.commit,
+        &[std::slice::from_ref(&onto), &standing.taken[..]].concat(),
+    )?;
     if wish.strategy == Strategy::Rebase
         && let Some(commit) = replay(&author, &onto, &own)?
         // What was changed in a merge commit is in none of the others.

@@ -1,10 +1,12 @@
 //! A throw-away checkout. It is a repository of its own that borrows the real one's objects, so the
 //! real one does not list it, and nothing that runs in it can move a real branch.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use lumbridge_core::Problem;
+use lumbridge_diff::quote_path;
 use lumbridge_git::Git;
+use lumbridge_git::status::{self, entries};
 
 /// `folder` is empty. `common_dir` is the git folder of `repository`.
 pub fn check_out(
@@ -37,6 +39,40 @@ pub fn check_out(
         .configured("checkout.workers", "0");
     let write = writer.quietly(["read-tree", "--reset", "-u", "--no-recurse-submodules", commit]);
     write.label("the checkout").slow().run().map(drop)
+}
+
+/// The submodules that `to` adds or moves, each with its commit.
+pub fn moved_submodules(
+    git: &Git,
+    from: &str,
+    to: &str,
+) -> Result<Vec<(PathBuf, String)>, Problem> {
+    let list = git.call(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"]);
+    let listed = list.args(["--end-of-options", from, to, "--"]).run()?;
+    let moved = |&[change, path]: &[&[u8]; 2]| match String::from_utf8_lossy(change)
+        .split(' ')
+        .collect::<Vec<_>>()[..]
+    {
+        [_, "160000", _, commit, _] => Some((status::path(path).into(), commit.into())),
+        _ => None,
+    };
+    Ok(entries(&listed).collect::<Vec<_>>().as_chunks().0.iter().filter_map(moved).collect())
+}
+
+/// `checkout` is a fresh one. A commit that it could not get is only in the worktree that made it.
+pub fn require_submodules(checkout: &Git, moved: &[(PathBuf, String)]) -> Result<(), Problem> {
+    let is_absent = |(path, commit): &&(PathBuf, String)| {
+        !matches!(checkout.at(&checkout.folder().join(path)).commit_of(commit), Ok(Some(_)))
+    };
+    let Some((path, commit)) = moved.iter().find(is_absent) else { return Ok(()) };
+    // Git leaves some out on purpose.
+    let left_out = ["config", "--file", ".gitmodules", "--get-regexp", r"\.update$", "^none$"];
+    if checkout.call(left_out).output()?.succeeded() {
+        return Ok(());
+    }
+    let path = quote_path(path.as_os_str().as_encoded_bytes());
+    Err(Problem::refused(format!("a fresh checkout cannot get {commit:.8} of submodule {path}"))
+        .hint("push that commit to the submodule's remote, and try again"))
 }
 
 pub(crate) fn borrow_objects(objects: &Path, common_dir: &Path) -> std::io::Result<()> {

@@ -12,12 +12,15 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 /// Past this, the remaining files are too.
 const MAX_BYTES: u64 = 128 << 20;
 
+/// A file's inode, size and time of change.
+type Stamp = (u64, u64, i64, i64);
+
 /// Two are equal if no file in them was written in between.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Work {
     pub head: String,
-    /// With each one's inode, size and time of change, if it is a file.
-    files: Vec<(PathBuf, Option<(u64, u64, i64, i64)>)>,
+    /// With no stamp if it is not a file.
+    files: Vec<(PathBuf, Option<Stamp>)>,
 }
 
 impl Work {

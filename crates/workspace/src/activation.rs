@@ -76,6 +76,8 @@ pub struct Activation {
     pub closing: bool,
     /// The next script is one that the user has not trusted.
     pub awaiting_trust: bool,
+    /// STOP keeps the pending ones from starting.
+    pub held: bool,
     /// Those still to start, in order.
     pub pending: Vec<Script>,
     /// The last run of each.
@@ -102,7 +104,8 @@ impl Activation {
 
     /// The script whose turn it is.
     pub fn next(&self) -> Option<Script> {
-        let script = *self.pending.first().filter(|_| !self.is_live(Script::Prepare))?;
+        let script =
+            *self.pending.first().filter(|_| !self.held && !self.is_live(Script::Prepare))?;
         let set_up = self.runs.get(&Script::Setup).is_none_or(|run| run.state == State::Succeeded);
         (script != Script::Run || set_up).then_some(script)
     }
@@ -111,6 +114,15 @@ impl Activation {
         self.pending.retain(|&pending| pending != script);
         self.runs.insert(script, run);
         self.awaiting_trust = false;
+    }
+
+    /// The live ones have been ended, and start afresh once it is no longer `held`.
+    pub fn hold(&mut self) {
+        self.held = true;
+        let ended = self.runs.extract_if(.., |_, run| !self.closing && run.is_live());
+        self.pending.extend(ended.map(|(script, _)| script).filter(|&it| it != Script::Teardown));
+        self.pending.sort();
+        self.pending.dedup();
     }
 
     pub fn holds_sessions(&self) -> bool {

@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use lumbridge_core::Problem;
 use lumbridge_gates::{Check, Gate};
+use lumbridge_landing::scratch;
 
 use super::record::{Judgement, Record, Run, Verdict, Verify};
 use super::{Gates, Live};
 use crate::clock;
+use crate::rpc::blocking;
 
 /// A process is lost with its keeper, as at a reboot. After this many, the user is told.
 const MAX_LOSSES: u32 = 2;
@@ -150,8 +152,19 @@ impl Gates {
     }
 
     async fn check_out(&self, live: &Live, run: &Run) -> Result<PathBuf, Problem> {
-        let Verify { project_id, commit, .. } = live.record.borrow().subject.clone();
-        self.checks.checkout(&self.repository(&project_id)?, &commit, &run.checkout()).await
+        let Verify { project_id, commit, base_commit, .. } = live.record.borrow().subject.clone();
+        let repository = self.repository(&project_id)?;
+        let folder = self.checks.checkout(&repository, &commit, &run.checkout()).await?;
+        // Once the gate has run there, git is kept out.
+        if run.started_at.is_none() {
+            let (git, folder) = (self.git(&project_id).await?, folder.clone());
+            let require = move || {
+                let moved = scratch::moved_submodules(&git, &base_commit, &commit)?;
+                scratch::require_submodules(&git.at(&folder), &moved)
+            };
+            blocking(require).await??;
+        }
+        Ok(folder)
     }
 
     /// With the names and sizes of the evidence, which is then on disk.

@@ -95,6 +95,9 @@ impl Jobs {
                 // One that has a job goes once its run or its check is over.
                 let _ = graph.remove_lane(&id);
             }
+            graph.free_stranded(|lane| {
+                self.conversations.get(&lane.conversation).is_some_and(|agent| agent.is_live())
+            });
             if is_due && !self.is_halted() {
                 graph.dispatch(self);
             }

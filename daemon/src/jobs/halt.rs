@@ -11,7 +11,7 @@ use lumbridge_api::{LOCAL_HOST, v1};
 use lumbridge_core::access::Role;
 use lumbridge_core::{Problem, text};
 use lumbridge_home::private_file;
-use lumbridge_jobs::{Graph, Lane, Stage};
+use lumbridge_jobs::{Graph, Kind, Lane, Stage};
 use tokio::task::block_in_place;
 use tokio::time::{Instant, timeout_at};
 
@@ -31,6 +31,8 @@ impl Jobs {
         );
         if written.is_some() {
             self.end_all().await;
+        } else {
+            self.workspaces.release_scripts().await;
         }
     }
 
@@ -88,6 +90,7 @@ impl Jobs {
         } else {
             self.store_halt(false)?;
             tokio::join!(self.gates.halt(false), self.landings.halt(false));
+            self.workspaces.release_scripts().await;
             self.show_halt(None);
         }
         if let Ok(graphs) = timeout_at(deadline, self.0.graphs.lock()).await {
@@ -112,7 +115,26 @@ impl Jobs {
             self.gates.halt(true).await;
             end(None).await;
         };
-        tokio::join!(end(Some(Role::Lane)), gates, self.landings.halt(true));
+        tokio::join!(end(Some(Role::Lane)), gates, self.landings.halt(true), self.hold_scripts());
+    }
+
+    /// The scripts of an unattended lane's task, such as its dev server, are unattended too.
+    async fn hold_scripts(&self) {
+        let mut workspaces = Vec::new();
+        for graph in self.0.graphs.lock().await.values() {
+            let lanes = graph.lanes().filter(|lane| lane.kind == Kind::Unattended);
+            workspaces
+                .extend(lanes.filter_map(|it| Some(self.usable_task(&it.task)?.workspace_id)));
+        }
+        join_all(workspaces.iter().map(|id| self.workspaces.hold_scripts(id))).await;
+    }
+
+    /// For a lane whose task was still being made at the halt.
+    pub(super) async fn hold_late_scripts(self) {
+        let _halting = self.0.halting.lock().await;
+        if self.is_halted() {
+            self.hold_scripts().await;
+        }
     }
 
     /// Returns once each run that had an agent has closed.

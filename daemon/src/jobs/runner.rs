@@ -60,6 +60,9 @@ impl Jobs {
             let is_halted = || self.is_halted() && !it.run.is_claimed;
             let step = match it.run.stage {
                 Stage::Closing => {
+                    if self.is_halted() && !it.run.has_begun {
+                        tokio::spawn(self.clone().hold_late_scripts());
+                    }
                     if let Err(problem) = self.close(&it).await {
                         tracing::error!(job = it.job.id, "cannot close its run: {problem}");
                         sleep(STORAGE_PAUSE).await;

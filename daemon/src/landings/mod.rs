@@ -70,8 +70,8 @@ pub struct Landings {
     state: watch::Sender<State>,
     /// Held from reading a record to publishing its change.
     changing: Arc<Mutex<()>>,
-    /// Read while a test command may be running, so that `halt` can wait for all of them.
-    testing: Arc<RwLock<()>>,
+    /// Read while a test command or a push may be running, so that `halt` can wait for all of them.
+    running: Arc<RwLock<()>>,
     list: Watch<v1::Landing>,
 }
 
@@ -101,7 +101,7 @@ impl Landings {
             checks,
             state: watch::Sender::new(State { records, ..State::default() }),
             changing: Arc::default(),
-            testing: Arc::default(),
+            running: Arc::default(),
             list: Watch::default(),
         };
         landings.update(|_| {});
@@ -127,13 +127,14 @@ impl Landings {
         });
     }
 
-    /// While halted no queue moves. Returns once every test command has ended; they run again later.
+    /// While halted no queue moves. Returns once every test command and push has ended; they run
+    /// again later.
     pub async fn halt(&self, halted: bool) {
         self.update(|state| state.halted = halted);
         if !halted {
             return;
         }
-        let _none_running = self.testing.write().await;
+        let _none_running = self.running.write().await;
         // Those of an earlier runtime, which nothing has taken up.
         let is_testing = |record: &&Record| record.stage == Stage::Testing;
         let tests: Vec<Test> = (self.state.borrow().records.iter().filter(is_testing))

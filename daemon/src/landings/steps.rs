@@ -1,11 +1,12 @@
 //! Takes the landing at the head of a queue from one stage to the next.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use lumbridge_core::{Problem, SessionId};
 use lumbridge_git::Git;
 use lumbridge_git::refs::short_name;
-use lumbridge_landing::{Advanced, Candidate, Wish, advance, candidate, landing_branch};
+use lumbridge_landing::{Advanced, Candidate, Wish, advance, candidate, landing_branch, scratch};
 
 use super::record::{Fault, Record, Round, Stage, Test};
 use super::{Landings, State, push};
@@ -108,6 +109,7 @@ impl Landings {
         let (repository, git) = self.repository(record).await?;
         let command = repository.read(|root| root.choices.test_command());
         let (mut record, rewritten) = (record.clone(), self.rewritten(&record.project_id));
+        let root = git.clone();
         let merge = move || {
             record.base_ref = landing_branch(&git, &record.base_ref)?;
             let base = git.commit_of(&record.base_ref)?.unwrap_or_default();
@@ -137,7 +139,31 @@ impl Landings {
                 }
             })
         };
-        blocking(merge).await?
+        let merged: Result<Record, Problem> = blocking(merge).await?;
+        let merged = merged?;
+        if let Some(round) = merged.round.clone().filter(|round| round.result != round.base) {
+            self.require_submodules(&repository, root, round).await?;
+        }
+        Ok(merged)
+    }
+
+    /// With or without tests, the base must not point at a commit that nobody else can get.
+    async fn require_submodules(
+        &self,
+        repository: &Arc<Entry>,
+        git: Git,
+        Round { base, result, .. }: Round,
+    ) -> Result<(), Problem> {
+        let (root, commit) = (git.clone(), result.clone());
+        let moved = blocking(move || scratch::moved_submodules(&root, &base, &commit)).await??;
+        if moved.is_empty() {
+            return Ok(());
+        }
+        let id = format!("{}{}", Test::CHECKOUT_PREFIX, SessionId::generate());
+        let folder = self.checks.checkout(repository, &result, &id).await?;
+        let found = blocking(move || scratch::require_submodules(&git.at(&folder), &moved)).await;
+        self.checks.remove(&id).await;
+        found?
     }
 
     async fn test(
@@ -190,7 +216,7 @@ impl Landings {
         record: &Record,
         check: &Check,
     ) -> Result<Option<Outcome>, Problem> {
-        let (_testing, mut state) = (self.testing.read().await, self.state.subscribe());
+        let (_running, mut state) = (self.running.read().await, self.state.subscribe());
         let is_off = |state: &State| state.halted || state.get(&record.id) != Some(record);
         let outcome = tokio::select! {
             biased;
@@ -206,6 +232,9 @@ impl Landings {
     async fn move_base(&self, record: &Record, round: Round) -> Result<Record, Problem> {
         let (repository, git) = self.repository(record).await?;
         let (base_ref, reason) = (record.base_ref.clone(), format!("land: {}", record.title));
+        let (from, to) = (round.base.clone(), round.result.clone());
+        let expected = crate::workspaces::Landed { full_ref: base_ref.clone(), from, to };
+        self.workspaces.expect_landing(&repository, expected).await?;
         let moved = move || advance(&git, &base_ref, (&round.base, &round.result), &reason);
         if blocking(moved).await?? == Advanced::Overtaken {
             return Ok(overtaken(record));
@@ -215,13 +244,28 @@ impl Landings {
         Ok(landed(record))
     }
 
+    /// After STOP it stays as it is, and by then git and its hooks are gone.
     async fn push(&self, record: &Record, round: Round) -> Record {
-        let pushed = async {
+        let (_running, mut state) = (self.running.read().await, self.state.subscribe());
+        if state.borrow().halted {
+            return record.clone();
+        }
+        let called_off = Arc::new(AtomicBool::new(false));
+        let mut pushed = std::pin::pin!(async {
             let (git, base_ref) = (self.repository(record).await?.1, record.base_ref.clone());
-            blocking(move || push::push(&git, &base_ref, &round.result)).await?
+            let called_off = called_off.clone();
+            blocking(move || push::push(&git, &base_ref, &round.result, called_off)).await?
+        });
+        let pushed = tokio::select! {
+            pushed = &mut pushed => pushed,
+            () = async { _ = state.wait_for(|state| state.halted).await } => {
+                called_off.store(true, Ordering::Relaxed);
+                let Ok(remote) = pushed.await else { return record.clone() };
+                Ok(remote)
+            }
         };
         let record = Record { stage: Stage::Landed, ..record.clone() };
-        match pushed.await {
+        match pushed {
             Ok(remote) => Record { remote, ..record },
             Err(problem) => Record { fault: Some(Fault::Push(problem)), ..record },
         }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use lumbridge_api::v1;
 use lumbridge_core::Problem;
-use tokio::sync::{Mutex, watch};
+use lumbridge_git::IndexCopy;
+use tokio::sync::{Mutex, Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::record::Record;
@@ -21,6 +22,7 @@ pub(super) struct Live {
     pub scans: u64,
     /// What the last scan found changed, and then untracked, up to a limit.
     pub uncommitted: Arc<[PathBuf]>,
+    pub index_copy: Option<Arc<IndexCopy>>,
     pub scan_failure: Option<Problem>,
     /// Why its files are not watched.
     pub unwatched: Option<String>,
@@ -53,6 +55,8 @@ pub struct Entry {
     pub(super) submodules: Mutex<()>,
     pub(super) scripts: Mutex<()>,
     pub(super) scanning: Mutex<()>,
+    /// A scan has found no copy of its index that is up to date.
+    pub(super) index_wanted: Notify,
     pub(super) files: Arc<Follower>,
     /// A repository's git folder.
     pub(super) git_files: Arc<Follower>,
@@ -72,6 +76,7 @@ impl Entry {
             submodules: Mutex::default(),
             scripts: Mutex::default(),
             scanning: Mutex::default(),
+            index_wanted: Notify::new(),
             files: Arc::default(),
             git_files: Arc::new(Follower::of_git_folder()),
             gone: CancellationToken::new(),

@@ -9,6 +9,7 @@ mod create;
 mod delete;
 mod entry;
 mod findings;
+mod index_copies;
 mod record;
 mod register;
 mod registry;

@@ -71,6 +71,7 @@ impl Workspaces {
         sessions: Sessions,
     ) -> Result<Self, Problem> {
         let records: Vec<Record> = store.load().await?;
+        let _ = block_in_place(|| std::fs::remove_dir_all(super::index_copies::folder(&home)));
         let workspaces = Self(Arc::new(Shared {
             home,
             store,
@@ -195,7 +196,7 @@ impl Workspaces {
             }
         };
         let patience = Duration::from_secs(self.config.load().config.git.timeout.get().into());
-        Git::new(variables, patience, environment::umask(caller))
+        Git::new(variables, patience, environment::umask(caller)).map(|git| self.guarded(git))
     }
 
     /// Waits for the workspace's other verbs, and keeps them waiting.
@@ -238,6 +239,11 @@ impl Workspaces {
             let untrusted = settings.shell_text.as_ref().filter(|text| !text.trusted);
             state.live.untrusted =
                 untrusted.and_then(|text| Some(text.file.file_name()?.display().to_string()));
+            state.live.trust = match &settings.shell_text {
+                Some(text) if text.trusted => "trusted",
+                Some(_) => "untrusted",
+                None => "",
+            };
             state.live.settings_faults.clone_from(&settings.faults);
         });
         Ok(settings)

@@ -38,6 +38,7 @@ impl Workspaces {
         };
         tokio::spawn(self.clone().on_events(entry.clone(), entry.files.clone(), scan));
         tokio::spawn(self.clone().follow_repository(entry.clone()));
+        tokio::spawn(self.clone().follow_index(entry.clone()));
     }
 
     /// Runs `work` now and after events. However many there are, it rests as long as it works.
@@ -119,7 +120,9 @@ impl Workspaces {
             (_, Err(problem)) => Err(problem.clone()),
             (_, Ok(git)) => block_in_place(|| {
                 require_linked(&record)?;
-                observe(git, record.base.as_deref(), record.is_bare()).map(Some)
+                let copy = entry.index_copy(&record.path);
+                let git = copy.as_ref().map_or(git.clone(), |copy| copy.read_by(git));
+                observe(&git, record.base.as_deref(), record.is_bare()).map(Some)
             }),
         };
         let status = observed.as_ref().ok().and_then(Option::as_ref).map(|(_, status)| status);

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use futures_util::StreamExt;
+use futures_util::future::join_all;
 use lumbridge_api::v1;
 use lumbridge_core::{Problem, SessionId};
 use lumbridge_screen::Size;
@@ -80,6 +81,30 @@ impl Workspaces {
         let _scripts = entry.scripts.lock().await;
         if let Err(problem) = self.take_steps(entry).await {
             tracing::warn!(workspace = entry.id, "its scripts cannot go on: {problem}");
+        }
+    }
+
+    /// For STOP: ends its scripts, and starts none until `release_scripts`.
+    pub async fn hold_scripts(&self, id: &str) {
+        let Some(entry) = self.get(id) else { return };
+        let _scripts = entry.scripts.lock().await;
+        let runs = entry.record().activation.runs.into_values().filter(Run::is_live);
+        let live: Vec<_> = runs.filter_map(|run| self.sessions.get(run.session.as_str())).collect();
+        let ended = join_all(live.iter().map(|session| self.sessions.end(session))).await;
+        let held = self.commit(&entry, |record| record.activation.hold()).await;
+        for problem in ended.into_iter().filter_map(Result::err).chain(held.err()) {
+            tracing::warn!(workspace = id, "cannot hold its scripts: {problem}");
+        }
+    }
+
+    pub async fn release_scripts(&self) {
+        for entry in self.those(|record| record.activation.held) {
+            match self.commit(&entry, |record| record.activation.held = false).await {
+                Ok(()) => self.advance(&entry).await,
+                Err(problem) => {
+                    tracing::warn!(workspace = entry.id, "its scripts stay held: {problem}");
+                }
+            }
         }
     }
 

@@ -125,3 +125,24 @@ fn a_persons_agent_claims_jobs_or_is_given_them_on_its_own_branch() {
     home.ok(&["job", "run", "--agent", "chat", "--lanes", "1"]);
     home.until_job("kept", "done");
 }
+
+#[test]
+fn a_lane_follows_the_bases_submodules_and_never_moves_them_back() {
+    let home = crate::support::TestHome::new();
+    super::set_up(
+        &home,
+        "git config --global protocol.file.allow always; git init -q ../lib
+         (cd ../lib; echo 1 > version; git add .; git commit -qm One); git submodule -q add ../lib",
+    );
+    home.set_test_command("true");
+    home.add_job("first", &writing("first", "one"), &[]);
+    home.ok(&["job", "run", "--agent", "chat", "--lanes", "1", "--land"]);
+    home.until_job("first", "done");
+    home.sh(
+        &home.shop(),
+        "cd lib; echo 2 > version; git commit -qam Two; cd ..; git commit -qam Up",
+    );
+    home.add_job("second", &format!("run cp lib/version seen\n{COMPLETE}"), &[]);
+    home.until_job("second", "done");
+    assert_eq!(home.sh(&home.shop(), "cat seen; git diff --name-only main~ main"), "2\nseen");
+}

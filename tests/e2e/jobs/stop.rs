@@ -68,6 +68,23 @@ fn it_ends_runs_gates_and_landings_spares_agents_driven_by_hand_and_holds_until_
 }
 
 #[test]
+fn it_ends_an_unattended_lanes_scripts_which_start_again_afterwards() {
+    let home = shop();
+    home.ok(&["project", "set", "shop", "setup", STUBBORN]);
+    home.add_job("one", COMPLETE, &[]);
+    home.ok(&["job", "run", "--agent", "chat", "--wait", "--timeout", "55"]);
+    wait_for_sleepers(&home, 1);
+    let doomed = sleepers(&home);
+    assert!(!doomed.is_empty());
+    home.ok(&["stop"]);
+    assert!(!doomed.into_iter().any(processes::is_alive));
+    home.crash_runtime();
+    assert!(home.rows(&["ls"]).iter().all(|session| session["state"] == "exited"));
+    home.ok(&["stop", "--clear"]);
+    wait_for_sleepers(&home, 2);
+}
+
+#[test]
 fn it_reaches_every_host_that_it_can_and_names_the_others() {
     let (near, far, silent) = (TestHome::new(), Far::new(), Far::new());
     set_up(&far.home, "");

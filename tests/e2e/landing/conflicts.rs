@@ -60,3 +60,29 @@ fn live_worktrees_are_warned_of_and_left_untouched() {
     home.sh(&two, "git checkout -q list.txt; rm 'new file'");
     wait_for(&home, &[]);
 }
+
+#[test]
+fn a_large_checkout_is_scanned_with_a_copy_of_its_index_and_nothing_is_missed() {
+    let home = TestHome::with_shop(
+        "SHOP; for n in $(seq 1200); do echo same > file$n; done; git add .; git commit -qm Many",
+    );
+    let [one, two] = ["one", "two"].map(|name| home.new_task(&[name]));
+    let indexes = || home.sh(&home.shop(), "cksum .git/worktrees/*/index");
+    let before = indexes();
+    // In place and of the same size, so that only a time can tell.
+    home.sh(&one, "echo mine > file7");
+    let copied = "until [ $(find scratch -name index | wc -l) -ge 3 ]; do sleep 0.05; done";
+    home.ok(&["workspace", "ls", "--refresh"]);
+    home.sh(&home.data, copied);
+    home.sh(&two, "echo your > file7");
+    wait_for(&home, &["one: two in file7", "two: one in file7"]);
+    assert_eq!(indexes(), before);
+
+    // A copy is not used once the index has changed.
+    home.sh(&two, "git checkout -q file7; git rm -q file8; git commit -qm Less");
+    home.until_registry(|all| {
+        let seen = all.iter().find(|it| two.as_os_str() == &*it.path)?.observation.as_ref()?;
+        (seen.ahead_of_base == 1 && seen.uncommitted_files == 0).then_some(())
+    });
+    wait_for(&home, &[]);
+}

@@ -144,6 +144,40 @@ fn stop_ends_the_tests_and_holds_the_queue_across_a_restart() {
 }
 
 #[test]
+fn stop_ends_a_push_which_is_made_again_afterwards() {
+    let home = TestHome::with_shop(
+        "SHOP; git init -q --bare ../origin; git remote add origin ../origin; git push -qu origin main
+         mkfifo ../pushing ../never",
+    );
+    let hook = "#!/bin/sh\ntrap '' TERM; echo $$ > ../pushing; read line < ../never\n";
+    let hook = home.write_program("shop/.git/hooks/pre-push", hook);
+    let remote = || home.sh(&home.user.join("origin"), "git log -1 --format=%s main");
+    home.task_with("one", "touch one");
+    home.ok(&["task", "land", "one", "--push", "--detach"]);
+    let pid: u32 = home.sh(&home.user, "cat pushing").parse().unwrap();
+    home.ok(&["stop"]);
+    processes::wait_for_end(pid);
+    assert_eq!((&home.landing("one")["state"], &*remote()), (&"halted".into(), "Start"));
+    std::fs::remove_file(hook).unwrap();
+    home.ok(&["stop", "--clear"]);
+    assert!(home.ok(&["landing", "wait", "one"]).contains("pushed to origin"));
+    assert_eq!(remote(), "Merge one");
+}
+
+#[test]
+fn a_submodule_commit_that_only_the_task_has_does_not_land() {
+    let home = TestHome::with_shop(
+        "git config --global protocol.file.allow always; git init -q lib; git -C lib commit -qm Lib --allow-empty
+         SHOP; git submodule -q add ../lib; git commit -qm More",
+    );
+    let task = home.task_with("bump", "git -C lib commit -qm Newer --allow-empty");
+    assert!(home.refused(&["task", "land", "bump"]).contains("of submodule lib"));
+    assert_eq!(home.main_line(), "More,Start");
+    home.sh(&task, "git -C lib push -q origin HEAD:refs/heads/newer");
+    home.ok(&["task", "land", "bump"]);
+}
+
+#[test]
 fn a_task_on_another_host_lands_while_the_link_is_down() {
     let (near, far) = (TestHome::new(), Far::new());
     far.home.make_shop("SHOP");
