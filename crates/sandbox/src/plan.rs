@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::fs::OpenOptions;
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use lumbridge_core::{Problem, environment};
@@ -45,6 +48,8 @@ pub struct Request {
     pub writable: Vec<PathBuf>,
     pub readable: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
+    /// Agents' other accounts. They are hidden as credentials are.
+    pub logins: Vec<PathBuf>,
     /// Lumbridge's files. Only a rule for something inside one shows any of it.
     pub secret: Vec<PathBuf>,
     /// Programs and their folders: readable even under `/tmp`.
@@ -169,7 +174,12 @@ impl Plan {
             self.policy.resolve(path).into_iter().for_each(|it| self.policy.set(it, Access::Write));
             self.policy.keep_links(path);
         }
-        request.state.protected.iter().for_each(|path| self.policy.protect(path));
+        for path in &request.state.protected {
+            if self.policy.platform == Platform::Linux {
+                make_blank_settings(path)?;
+            }
+            self.policy.protect(path);
+        }
         for (index, path) in request.state.copied.iter().enumerate() {
             // An earlier run could have left a link there, to be shown what it leads to.
             let is_planted =
@@ -209,7 +219,12 @@ impl Plan {
         let own_state = real(policy, &request.state.writable);
         let is_chosen = |path: &PathBuf| readable.contains(path) || writable.contains(path);
         let is_own = |path: &PathBuf| own_state.iter().any(|state| path.starts_with(state));
-        let credentials = real(policy, &known_credentials(request, home).collect::<Vec<_>>());
+        let mut credentials = real(policy, &request.logins);
+        credentials.retain(|login| {
+            let mut needed = own_state.iter().chain(&self.worktree).map(PathBuf::as_path);
+            !home.starts_with(login) && !needed.any(|path| path.starts_with(login))
+        });
+        credentials.extend(real(policy, &known_credentials(request, home).collect::<Vec<_>>()));
         let credentials = credentials.iter().filter(|path| !is_chosen(path) && !is_own(path));
         credentials
             .chain(&request.hidden)
@@ -262,6 +277,22 @@ fn known_credentials(request: &Request, home: &Path) -> impl Iterator<Item = Pat
     (credentials::IN_HOME.iter().map(|name| home.join(name)))
         .chain(in_config)
         .chain(named.filter(is_apart))
+}
+
+/// Only a file that exists can be made read-only, so missing settings become ones that say nothing.
+fn make_blank_settings(path: &Path) -> Result<(), Problem> {
+    let blank = match path.extension().and_then(OsStr::to_str) {
+        Some("json") => "{}\n",
+        Some("toml") => "",
+        _ => return Ok(()),
+    };
+    let made = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path);
+    match made.and_then(|mut file| file.write_all(blank.as_bytes())) {
+        Err(error) if !matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotFound) => {
+            Err(Problem::io(format!("make {}", path.display()), &error))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub(crate) fn make_folder(path: &Path) -> Result<(), Problem> {

@@ -37,6 +37,8 @@ impl v1::prompts_server::Prompts for PromptService {
         let identity = request.clone();
         let work = async move |receipt| {
             let agent = conversations.find(&caller, &request.conversation)?;
+            let text = request.content.as_ref().map_or("", |content| &content.text);
+            conversations.refuse_secrets(&agent, text)?;
             conversations.send(agent, request, receipt).await
         };
         let accepted = self.0.store.once(&identity.request_id, &identity, work).await;

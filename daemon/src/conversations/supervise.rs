@@ -220,10 +220,20 @@ impl Conversations {
     }
 
     async fn dispatch(&self, agent: &Arc<Agent>) -> Result<(), Problem> {
+        let mask = self.mask_for(agent).await.unwrap_or_default();
         let mut edit = self.edit(agent).await?;
         let Some(id) = edit.record.conversation.due() else { return Ok(()) };
         let payload = match record::load_payload(self.store.pool(), id).await? {
-            Some(prompt) => attachments::verify(prompt).await?,
+            // It gets what the transcript keeps, which is what it would get again after a crash.
+            Some(prompt) => {
+                let text = mask.text(&prompt.text);
+                let due = edit.record.conversation.queue.first_mut();
+                if let Some(due) = due.filter(|_| text != prompt.text) {
+                    // It may be cut short inside a value.
+                    due.summary = mask.continuation("", due.summary.trim_end_matches('…'));
+                }
+                attachments::verify(Prompt { text, ..prompt }).await?
+            }
             None => Err("its text is missing or damaged".to_owned()),
         };
         edit.apply(|conversation, effects| conversation.dispatch(payload, effects));

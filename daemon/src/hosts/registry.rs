@@ -1,9 +1,10 @@
 //! The list of hosts, and the way to each one's link.
 
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use lumbridge_api::v1;
 use lumbridge_core::{Problem, lookup};
 use lumbridge_home::Home;
@@ -22,6 +23,8 @@ use crate::watch::Watch;
 /// How long a call waits for a host's first try.
 const FIRST_TRY_PATIENCE: Duration = Duration::from_secs(10);
 
+type Parting = Box<dyn Fn(String) -> BoxFuture<'static, ()> + Send + Sync>;
+
 /// Clones share everything.
 #[derive(Clone)]
 pub struct Hosts(Arc<Shared>);
@@ -36,6 +39,7 @@ pub struct Shared {
     /// Held while a profile is read, stored and replaced.
     pub(super) editing: tokio::sync::Mutex<()>,
     pub(super) stopping: CancellationToken,
+    pub(super) parting: OnceLock<Parting>,
     entries: Mutex<Vec<Arc<Entry>>>,
 }
 
@@ -60,6 +64,7 @@ impl Hosts {
             attendants: Attendants::default(),
             editing: Default::default(),
             stopping: CancellationToken::new(),
+            parting: OnceLock::new(),
             entries: Mutex::default(),
         }));
         for entry in profiles.into_iter().map(Entry::new) {
@@ -105,6 +110,11 @@ impl Hosts {
                 known.iter().filter(is_new).cloned().for_each(&linked);
             }
         });
+    }
+
+    /// Runs `parting` with a host's own id before it is forgotten, while its link is still there.
+    pub fn before_forgetting(&self, parting: Parting) {
+        let _ = self.parting.set(parting);
     }
 
     /// By name, id, id prefix or host id.

@@ -127,6 +127,10 @@ impl Hosts {
         receipt: Receipt,
     ) -> Result<v1::ForgetHostResponse, Problem> {
         let (entry, response) = (self.entry(&request.host)?, v1::ForgetHostResponse {});
+        if let Some(parting) = self.parting.get() {
+            let host_id = entry.live().profile.host_id.clone();
+            parting(host_id).await;
+        }
         let _editing = self.editing.lock().await;
         let delete = || self.store.delete::<Profile>(&entry.id, Some((&receipt, &response)));
         self.store.essential(delete).await?;

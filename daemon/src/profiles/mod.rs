@@ -136,6 +136,11 @@ impl Profiles {
         chosen.max_by_key(|it| it.preference).map_or(harness, |it| &it.name).to_owned()
     }
 
+    pub fn folders(&self) -> Vec<std::path::PathBuf> {
+        let stored = self.stored();
+        stored.values().filter(|it| !it.folder.is_empty()).map(|it| (&it.folder).into()).collect()
+    }
+
     /// What the user has called its account. Empty if nothing.
     pub fn account_of(&self, name: &str) -> String {
         self.stored().get(name).map(|profile| profile.account.clone()).unwrap_or_default()

@@ -12,7 +12,7 @@ use tokio::task::block_in_place;
 use super::Sandboxes;
 use crate::clock;
 use crate::sessions::CallerEnv;
-use crate::workspaces::{Entry, Moved, Record};
+use crate::workspaces::{Entry, Landed, Moved, Record};
 
 /// Git writes a branch's reflog a moment before its file. A lock that outlasts these is not that.
 const LOCK_TRIES: u32 = 20;
@@ -127,10 +127,10 @@ fn stray_move(
     full_ref: &str,
     (before, now): (&str, &str),
 ) -> Result<Option<Move>, Problem> {
-    let landed = repository.read(|it| it.sandbox.landed.clone());
-    let landed = landed.iter().rev().filter(|it| it.full_ref == full_ref);
+    let mut landed = repository.read(|it| it.sandbox.landed.clone());
+    landed.retain(|it| it.full_ref == full_ref);
     let mut unlanded = now;
-    for landing in landed.take_while(|it| it.to != before) {
+    for landing in landed.iter().rev().take_while(|it| it.to != before) {
         if landing.to == unlanded {
             unlanded = &landing.from;
         }
@@ -141,10 +141,27 @@ fn stray_move(
         Some((before.into(), String::new()))
     } else if !record.common_dir.join("reftable").is_dir() {
         lumbridge_sandbox::unlogged_move(&record.common_dir, full_ref, (before, now))
+    } else if moved_its_checkout(git, record, full_ref, (before, now))? {
+        None
     } else {
-        (!moved_its_checkout(git, record, full_ref, (before, now))?)
-            .then(|| (before.into(), unlanded.into()))
+        Some((past_landings(git, &landed, full_ref, before), unlanded.into()))
     })
+}
+
+/// Where the landings straight after `before` took the branch, so that a hint does not undo them.
+/// The reflog tells those that happened from those that were only set out on.
+fn past_landings(git: &Git, landed: &[Landed], full_ref: &str, before: &str) -> String {
+    let log = git.call(["rev-list", "--walk-reflogs", "--max-count=100", full_ref, "--"]).run();
+    let log = String::from_utf8_lossy(&log.unwrap_or_default()).into_owned();
+    let since: Vec<&str> = log.lines().take_while(|commit| *commit != before).collect();
+    let mut reached = before;
+    for commit in since.into_iter().rev() {
+        if !landed.iter().any(|it| it.from == reached && it.to == commit) {
+            break;
+        }
+        reached = commit;
+    }
+    reached.to_owned()
 }
 
 fn moved_its_checkout(

@@ -233,6 +233,7 @@ impl Sandboxes {
         request.writable = paths([&config.writable, &asked.writable]);
         request.readable = paths([&config.readable, &asked.readable]);
         request.hidden = paths([&config.hidden, &[]]);
+        request.logins = self.profiles.get().map(|it| it.folders()).unwrap_or_default();
 
         let file = self.home.config_file();
         let passphrase = self.settings.load().config.secrets.passphrase_file(file);

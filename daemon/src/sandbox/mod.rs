@@ -4,7 +4,7 @@ mod branches;
 mod launch;
 mod system;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use lumbridge_core::SessionId;
 use lumbridge_home::Home;
@@ -12,6 +12,7 @@ use tokio::net::UnixListener;
 
 use crate::access::LaunchTokens;
 use crate::harnesses::Harnesses;
+use crate::profiles::Profiles;
 use crate::sessions::Sessions;
 use crate::settings::Settings;
 use crate::workspaces::Workspaces;
@@ -25,6 +26,7 @@ pub struct Sandboxes {
     workspaces: Workspaces,
     harnesses: Harnesses,
     tokens: LaunchTokens,
+    profiles: Arc<OnceLock<Profiles>>,
     system: Arc<system::System>,
 }
 
@@ -43,6 +45,7 @@ impl Sandboxes {
             workspaces,
             harnesses,
             tokens,
+            profiles: Arc::default(),
             system: Arc::default(),
         };
         // No launch is under way yet, so a folder with no session is from one that failed.
@@ -50,6 +53,11 @@ impl Sandboxes {
         this.sessions.confine_with(Arc::new(this.clone()));
         tokio::spawn(this.clone().follow());
         this
+    }
+
+    /// Each profile's folder holds a login, which only its own agents may read.
+    pub fn know_profiles(&self, profiles: Profiles) {
+        let _ = self.profiles.set(profiles);
     }
 
     /// The same API on a socket that is alone in its folder. Sandboxes are shown that folder, and

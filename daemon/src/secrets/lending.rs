@@ -53,6 +53,20 @@ impl Secrets {
         join_all(hosts.map(|grant| self.tell_host(grant))).await.into_iter().flatten().collect()
     }
 
+    /// Takes back all that a host was lent. One that is away keeps it until its runtime ends.
+    pub(super) async fn withdraw(self, host_id: String) {
+        let holder = Holder::Host(host_id);
+        let ended = self.grants(|grant| grant.holder == holder);
+        let Some(any) = ended.first() else { return };
+        let undone = match self.commit(self.revocations(&ended), NO_RECEIPT).await {
+            Ok(()) => self.tell_host(any).await,
+            Err(problem) => Some(problem.message),
+        };
+        if let Some(undone) = undone {
+            tracing::warn!("a host that is forgotten keeps its secrets: {undone}");
+        }
+    }
+
     async fn tell_host(&self, grant: &Grant) -> Option<String> {
         let host = self.describe(grant);
         let Some(link) = self.hosts.link(grant.holder.id()) else {

@@ -125,6 +125,8 @@ impl Secrets {
         secrets.sessions.know_giver(Arc::new(secrets.clone()));
         tokio::spawn(secrets.clone().follow_holders());
         tokio::spawn(secrets.clone().lend_on_each_link());
+        let lender = secrets.clone();
+        secrets.hosts.before_forgetting(Box::new(move |id| Box::pin(lender.clone().withdraw(id))));
         Ok(secrets)
     }
 

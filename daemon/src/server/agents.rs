@@ -31,6 +31,7 @@ impl Agents {
         let Basics { home, settings, store, sessions, workspaces, tasks, harnesses, .. } = basics;
         let profiles = Profiles::load(store.clone(), harnesses.clone()).await?;
         basics.secrets.know_profiles(profiles.clone());
+        basics.sandboxes.know_profiles(profiles.clone());
         let conversations = Conversations::load(
             (home.clone(), store.clone(), settings.clone()),
             sessions.clone(),

@@ -97,6 +97,7 @@ impl Sessions {
     ) -> Result<v1::CreateSessionResponse, Problem> {
         let NewSession { id, name, mut spec, size, caller_env, private_env } = new;
         let (launch, given) = self.prepare(&id, &spec, &caller_env, private_env).await?;
+        spec.masked = !given.mask().is_empty();
         let launch = self.confine(&id, &mut spec, &caller_env, launch).await?;
         let session = self.insert(|others| {
             let is_taken =

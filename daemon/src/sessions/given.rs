@@ -69,6 +69,19 @@ impl Session {
         self.given()
     }
 
+    /// A new runtime must first hear from the keeper. Gives nothing if the run had secrets, and its
+    /// keeper has gone with them.
+    pub async fn mask_once_known(&self) -> Option<Mask> {
+        if !self.record.borrow().launch.masked {
+            return Some(self.given().mask());
+        }
+        tokio::select! {
+            _ = self.given_once_known() => {}
+            () = self.keeper_gone() => {}
+        }
+        self.given.borrow().as_ref().map(|given| given.mask())
+    }
+
     /// Masks one more value from now on. Gives nothing if the session has ended.
     pub async fn hide(&self, name: String, value: Secret) -> Option<()> {
         self.ask(|done| Command::Hide(name, value, done)).await

@@ -66,6 +66,7 @@ impl Sessions {
             spec = LaunchSpec { command, login, cwd, ..spec };
         }
         let (launch, given) = self.prepare(&session.id, &spec, caller_env, private_env).await?;
+        spec.masked = !given.mask().is_empty();
         let launch = self.confine(&session.id, &mut spec, caller_env, launch).await?;
         if state == record::State::Lost {
             // The program may have outlived its keeper, and must not run twice.

@@ -149,7 +149,10 @@ impl Follower {
         let Some(mut reader) = self.reader.take() else { return Ok(false) };
         let (mut gathered, reader) = blocking(move || (reader.gather(end), reader)).await?;
         self.reader = Some(reader);
-        let mask = self.session.given().mask();
+        let mask = self.session.mask_once_known().await;
+        // A hook masks its own report, but the agent's log is as the agent wrote it.
+        gathered.log.retain(|_| mask.is_some());
+        let mask = mask.unwrap_or_default();
         gathered.hooks.iter_mut().chain(&mut gathered.log).for_each(|value| mask.json(value));
         let cwd = &self.link.agent.cwd;
         gathered.hooks.iter().for_each(|payload| self.tracker.on_hook(payload, cwd));

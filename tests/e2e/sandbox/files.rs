@@ -7,6 +7,22 @@ use std::os::unix::net::{SocketAddr, UnixListener};
 use crate::support::{TestHome, finish, skip_loudly};
 
 #[test]
+fn an_agent_has_only_its_own_login_and_cannot_add_settings() {
+    let home = TestHome::with_shop("SHOP");
+    for name in ["work", "spare"] {
+        home.write(&format!("{name}/auth.json"), "made-up");
+        let folder = home.user.join(name).display().to_string();
+        home.ok(&["profile", "add", name, "--harness", "codex", "--folder", &folder]);
+    }
+    let checks = "can 'cat ~/work/auth.json && touch ~/work/notes'; cannot 'cat ~/spare/auth.json'
+        cannot 'echo x > ~/work/config.toml'; cannot 'rm ~/work/hooks.json'; echo checked";
+    let agent = home.write_program("bin/codex", &format!("#!/bin/bash{}{checks}", super::CHECKS));
+    let folder = format!("CODEX_HOME={}", home.user.join("work").display());
+    let run = ["run", "--sandbox", "--wait", "--env", &folder, "--", agent.to_str().unwrap()];
+    assert_eq!(home.in_shop(&run).ok().trim_end(), "checked");
+}
+
+#[test]
 fn it_writes_its_worktree_and_reads_no_keys() {
     let home = TestHome::with_shop("SHOP; git worktree add -q ../beside; mkdir ../.cache");
     let (own, other) = (home.new_task(&["own"]), home.new_task(&["other"]));

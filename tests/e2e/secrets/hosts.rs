@@ -40,6 +40,10 @@ fn a_host_is_lent_what_it_was_granted_on_every_link_until_it_is_revoked() {
     });
     assert!(run(&near, "box", "token").refused().contains("is missing"));
     assert_eq!(near.audit("token"), "set granted lent lent rotated lent revoked");
+
+    near.ok(&["secret", "grant", "token", "--host", "box"]);
+    near.ok(&["host", "forget", "box"]);
+    assert!(run(&far.home, "local", "token").refused().contains("is missing"));
     for home in [&near, &far.home] {
         [CANARY, SECOND].into_iter().for_each(|value| _ = home.assert_nowhere(value));
     }
