@@ -1,4 +1,4 @@
-//! The real agents finish a task inside the sandbox. `make test-agents` runs these.
+//! The real agents finish a task inside the sandbox, with a granted key. `make test-agents` runs these.
 
 use crate::support::model::{self, ModelServer};
 use crate::support::{TestHome, real_agents};
@@ -23,10 +23,22 @@ macro_rules! table {
 
 table!(claude codex gemini opencode);
 
+/// Moves the agent's key from the user's shell into a secret of its profile.
+fn grant_key(home: &TestHome, agent: &str) {
+    let profile = std::fs::read_to_string(home.user.join(".profile")).unwrap();
+    let export = profile.split_whitespace().find(|word| word.ends_with(real_agents::KEY)).unwrap();
+    home.write(".profile", profile.replace(export, ""));
+    home.keep_secrets_in_a_file();
+    home.set_secret("key", real_agents::KEY);
+    let variable = export.split_once('=').unwrap().0;
+    home.ok(&["secret", "grant", "key", "--profile", agent, "--as", variable]);
+}
+
 fn finishes_a_task(agent: &str, form: &[&str]) {
     let model = ModelServer::start();
     let home = TestHome::with_shop("SHOP");
     let settings = real_agents::set_up(&home, agent, &model, &home.shop());
+    grant_key(&home, agent);
     let before = std::fs::read(&settings).unwrap();
     let folder = home.new_task(&[&["it", "--sandbox", "--agent", agent], form].concat());
     let attempt = home.send_prompt("it", "WRITE-one");

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::TestHome;
 use super::model::ModelServer;
 
-const KEY: &str = "dummy-key-for-the-scripted-model";
+pub const KEY: &str = "dummy-key-for-the-scripted-model";
 
 /// Appends a line to `own-hook.log` in the user's home.
 const OWN_HOOK: &str = r#"echo ran >> "$HOME/own-hook.log""#;
@@ -28,7 +28,6 @@ pub fn set_up(home: &TestHome, agent: &str, model: &ModelServer, folder: &Path) 
         "claude" => {
             let state = json!({
                 "hasCompletedOnboarding": true,
-"hasSeenAutoDefaultNudge": true,
                 "hasSeenAutoDefaultNudge": true,
                 "customApiKeyResponses": { "approved": [&KEY[KEY.len() - 20..]], "rejected": [] },
                 "projects": { folder: { "hasTrustDialogAccepted": true } },
