@@ -52,7 +52,10 @@ fn meaning(trust: &str) -> &'static str {
     match trust {
         "trusted" => "You have let the repository’s scripts run.",
         "untrusted" => "The repository’s scripts wait for your trust.",
-        "guarded" => "A sandbox has written this folder, so Lumbridge runs no git hook here.",
+        "guarded" => {
+            "A sandbox has written this folder, so Lumbridge runs no git hook here. \
+             The task’s menu, or `lumbridge workspace trust`, lifts that."
+        }
         "" => "",
         _ => "The repository has no scripts to trust.",
     }

@@ -1,15 +1,18 @@
 //! Asking for a sandbox, and trusting what one has written.
 
+use std::path::Path;
+
 use floem::reactive::{Memo, SignalGet, create_effect, create_memo, untrack};
 use lumbridge_api::v1;
 use lumbridge_client::request_id;
 
 use super::Task;
 use super::deletion::confirm;
-use crate::app::State;
+use crate::app::{Notice, State};
 use crate::bridge::call;
 use crate::form::{Control, Field, Options};
-use crate::widgets::Text;
+use crate::settings;
+use crate::widgets::{Text, Tone};
 
 #[derive(Clone, Copy)]
 pub struct SandboxChoice {
@@ -50,6 +53,22 @@ impl SandboxChoice {
 }
 
 impl State {
+    /// Whether an agent in this folder is sandboxed unasked. Another host's own default is unknown.
+    pub(super) fn usual_sandbox(&'static self, host_id: &str, folder: &str) -> Option<bool> {
+        let workspaces = self.lists.workspaces.get();
+        let holders = workspaces.iter().filter(|one| {
+            self.on(&one.host_id).host_id == host_id && Path::new(folder).starts_with(&one.path)
+        });
+        let of_holder = holders.max_by_key(|one| one.path.len()).and_then(|holder| {
+            let (tasks, projects) = (self.lists.tasks.get(), self.lists.projects.get());
+            let task = tasks.iter().find(|task| task.workspace_id == holder.id);
+            let roots = [&holder.id, &holder.repository_id];
+            let project = projects.iter().find(|project| roots.contains(&&project.workspace_id));
+            task.map(|task| task.sandbox).or(project.map(|project| project.sandbox))
+        });
+        of_holder.or_else(|| host_id.is_empty().then(|| settings::current().sandbox.default))
+    }
+
     pub(super) fn confirm_vouch(&'static self, task: &Task) {
         let title = format!("Trust what the sandbox wrote in “{}”?", task.record.name);
         let body =
@@ -58,7 +77,11 @@ impl State {
         confirm(title, body.into(), "Trust", move || {
             let request =
                 v1::TrustWorkspaceRequest { request_id: request_id(), workspace: id.clone() };
-            self.mutate(call!(self, workspaces.trust, request));
+            self.request(call!(self, workspaces.trust, request), move |trusted| {
+                let message = format!("Trusted “{}”", trusted.name);
+                let hint = "It is guarded again when a sandbox next starts there.".into();
+                self.tell(Notice { message, hint, tone: Tone::Muted });
+            });
         });
     }
 }

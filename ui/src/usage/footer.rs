@@ -22,6 +22,8 @@ struct Item {
     figure: String,
     /// Set if it needs attention.
     alarm: Option<Tone>,
+    /// Nothing is known of it.
+    is_blank: bool,
 }
 
 impl Item {
@@ -33,11 +35,15 @@ impl Item {
         let summary = account.summary(clock);
         let figure =
             if is_brief { summary.split(',').next().unwrap_or_default().into() } else { summary };
-        Self { key: super::view::key(account), title: account.title(), figure, alarm }
+        let is_blank = alarm.is_none()
+            && account.windows.is_empty()
+            && account.totals(clock.start_of_last(None)).tokens.is_none();
+        Self { key: super::view::key(account), title: account.title(), figure, alarm, is_blank }
     }
 }
 
-/// With less room it drops the resets, and then the accounts that need no attention, last first.
+/// With less room it drops the resets, then the accounts with no figure, and then those that need
+/// no attention, last first.
 fn fitting(accounts: &[Account], clock: &Clock, room: f64) -> Vec<Item> {
     let all =
         |is_brief| accounts.iter().map(|it| Item::of(it, clock, is_brief)).collect::<Vec<_>>();
@@ -49,8 +55,9 @@ fn fitting(accounts: &[Account], clock: &Clock, room: f64) -> Vec<Item> {
             <= room
     };
     let mut items = Some(all(false)).filter(|items| fits(items)).unwrap_or_else(|| all(true));
-    while let Some(quiet) =
-        items.iter().rposition(|it| it.alarm.is_none()).filter(|_| !fits(&items))
+    while let Some(quiet) = (items.iter().rposition(|it| it.is_blank))
+        .or_else(|| items.iter().rposition(|it| it.alarm.is_none()))
+        .filter(|_| !fits(&items))
     {
         items.remove(quiet);
     }
