@@ -14,6 +14,7 @@ mod records;
 mod requests;
 mod runner;
 mod service;
+mod submodules;
 mod tree;
 
 use std::collections::{BTreeMap, HashMap, HashSet};

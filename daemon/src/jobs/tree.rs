@@ -14,7 +14,7 @@ use lumbridge_landing::{Merged, combine, contains, landing_branch};
 use lumbridge_workspace::start;
 use tokio::task::block_in_place;
 
-use super::Jobs;
+use super::{Jobs, submodules};
 use crate::rpc::blocking;
 use crate::sessions::CallerEnv;
 
@@ -103,6 +103,7 @@ impl Tree {
             let (mut tip, mut missing) = gather(git, first.clone(), &needed, &job.title)?;
             if self.is_own {
                 self.locked(git, ["checkout", "--quiet", "-B", &own, &tip, "--"])?.run()?;
+                submodules::follow(git, self.repository.folder())?;
                 self.drop_if_landed(&before, &own, &base)?;
             } else if self.locked(git, ["merge", "--quiet", "--ff-only", &tip])?.run().is_err() {
                 // Its own changes are in the way, and it knows best what to do with them.
@@ -166,7 +167,7 @@ impl Tree {
     }
 
     fn commit_all(&self, git: &Git, message: &str) -> Result<(), Problem> {
-        self.locked(git, ["add", "--all"])?.run()?;
+        self.locked(git, ["add", "--all", "--", "."])?.args(submodules::exclusions(git)?).run()?;
         let is_same = git.call(["diff", "--cached", "--quiet"]).answer()?.is_some();
         if is_same && git.commit_of("MERGE_HEAD")?.is_none() {
             return Ok(());
