@@ -66,7 +66,8 @@ impl State {
             Action::Prune => self.lists.tasks.with(|all| !all.is_empty()),
             Action::ResumeAll => !self.lost_agents().is_empty(),
             Action::End => is(|target| target.status.is_running()),
-            Action::Restart | Action::Remove => is(|target| target.status.has_ended()),
+            Action::Restart => is(|target| target.status.has_ended() && !target.is_unattended),
+            Action::Remove => is(|target| target.status.has_ended()),
             Action::Surface(action) => {
                 match target.and_then(|target| self.surface(&target.panel)) {
                     Some(Surface::Terminal(terminal)) => {

@@ -43,6 +43,8 @@ pub struct Summary {
     pub sandbox: Option<v1::Sandbox>,
     /// Empty for a panel that runs nothing.
     pub sandbox_mode: &'static str,
+    /// The dispatcher drives its agent, which takes no prompts and cannot be resumed.
+    pub is_unattended: bool,
 }
 
 /// What summaries are made from.
@@ -91,6 +93,7 @@ impl Summary {
             script: None,
             sandbox: None,
             sandbox_mode: "",
+            is_unattended: false,
         }
     }
 
@@ -301,7 +304,11 @@ impl Sources<'_> {
             }
             _ => summary.name.clone(),
         };
-        Summary { task, name, ..summary }
+        let is_unattended = summary.agent.as_ref().is_some_and(|agent| {
+            let mut lanes = self.dispatchers.iter().flat_map(|one| &one.lanes);
+            lanes.any(|lane| lane.kind == "unattended" && lane.conversation_id == agent.id)
+        });
+        Summary { task, name, is_unattended, ..summary }
     }
 }
 

@@ -49,7 +49,9 @@ impl Wait {
             None => summary.session.as_ref().map(SessionId::as_str) == Some(&item.session_id),
         };
         let summary = summaries.iter().find(is_source);
-        let agent = summary.filter(|summary| summary.agent.is_some());
+        // A job goes by its own title, since its lane has moved on.
+        let agent =
+            summary.filter(|it| it.agent.is_some() && item.kind() != WaitingKind::JobBlocked);
         let source = agent.map_or(&item.source, |agent| &agent.name).clone();
         use WaitingKind::{
             Approval, Finished, OutcomeUnknown, PayloadUnavailable, Question, ScriptFailed,

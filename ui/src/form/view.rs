@@ -101,10 +101,15 @@ fn field(app: App, form: &Rc<Form>, index: usize) -> AnyView {
     let note = create_memo(move |_| note());
     let has_label = !matches!(control, Control::Listing(..));
     let is_fact = matches!(control, Control::Fact(_) | Control::Picture(..));
+    // A choice takes the keys on release. On the press, the suggestions above it would close, and it
+    // would move from under the pointer.
+    let is_choice = matches!(control, Control::Options(_) | Control::Buttons(..));
+    let form = form.clone();
+    let take_keys: Rc<dyn Fn()> = Rc::new(move || form.focus_on(index));
     let control = match control.clone() {
         Control::Line(typing) if typing.field.has_lines() => lines(typing, is_focused).into_any(),
         Control::Line(typing) => line(typing, is_focused).into_any(),
-        Control::Options(all) => options(all, is_focused).into_any(),
+        Control::Options(all) => options(all, is_focused, take_keys.clone()).into_any(),
         Control::Picker(picker) => {
             column((line(picker.typing, is_focused), super::picker::steps(picker)))
                 .themed(|style, theme| style.gap(theme.spacing.tiny))
@@ -112,10 +117,16 @@ fn field(app: App, form: &Rc<Form>, index: usize) -> AnyView {
         }
         Control::Picture(view, _) => view(),
         Control::Fact(lines) => fact(lines).into_any(),
-        Control::Buttons(all, press) => buttons(all, press, is_focused).into_any(),
+        Control::Buttons(all, press) => {
+            let take_keys = take_keys.clone();
+            let press = move |id: &str| {
+                take_keys();
+                press(id);
+            };
+            buttons(all, Rc::new(press), is_focused).into_any()
+        }
         Control::Listing(listing) => super::listing::view(app, listing).into_any(),
     };
-    let form = form.clone();
     row((
         row((label(move || Text::new(name).muted()),)).themed(move |style, theme| {
             let height = if is_fact { theme.typography.line() } else { control_height(theme) };
@@ -130,8 +141,8 @@ fn field(app: App, form: &Rc<Form>, index: usize) -> AnyView {
         .themed(|style, theme| style.flex_grow(1.0).flex_basis(0).gap(theme.spacing.tiny * 2.0)),
     ))
     .on_event_cont(EventListener::PointerDown, move |_| {
-        if !is_fact {
-            form.focus_on(index);
+        if !is_fact && !is_choice {
+            take_keys();
         }
     })
     .style(move |style| shown_if(style, is_shown()).items_start().width_full())
@@ -223,9 +234,10 @@ fn suggestion(typing: Typing, text: String) -> impl IntoView {
         })
 }
 
-fn options(options: Options, is_focused: Memo<bool>) -> impl IntoView {
+fn options(options: Options, is_focused: Memo<bool>, take_keys: Rc<dyn Fn()>) -> impl IntoView {
     let option = move |(index, (id, title)): (usize, (String, String))| {
         let is_chosen = create_memo(move |_| options.chosen.with(|chosen| chosen.contains(&id)));
+        let take_keys = take_keys.clone();
         let tone = move || if is_chosen.get() { Tone::Plain } else { Tone::Muted };
         let mark = move || match is_chosen.get() {
             true => (Icon::Check, Tone::Accent),
@@ -235,7 +247,10 @@ fn options(options: Options, is_focused: Memo<bool>) -> impl IntoView {
             row((icon(mark),)).style(move |style| shown_if(style, options.is_multiple)),
             label(move || Text::new(&title).tone(tone())),
         ))
-        .on_click_stop(move |_| options.press(index))
+        .on_click_stop(move |_| {
+            take_keys();
+            options.press(index);
+        })
         .themed(move |style, theme| {
             boxed(style, theme, is_focused.get() && options.cursor.get() == index)
                 .padding_horiz(theme.spacing.small + theme.spacing.tiny)
@@ -247,7 +262,7 @@ fn options(options: Options, is_focused: Memo<bool>) -> impl IntoView {
     dyn_container(
         move || options.all.get(),
         move |all| {
-            h_stack_from_iter(all.into_iter().enumerate().map(option)).themed(|style, theme| {
+            h_stack_from_iter(all.into_iter().enumerate().map(&option)).themed(|style, theme| {
                 style.width_full().flex_wrap(FlexWrap::Wrap).gap(theme.spacing.tiny * 2.0)
             })
         },

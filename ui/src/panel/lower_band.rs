@@ -33,6 +33,7 @@ pub fn view(facts: Facts) -> impl IntoView {
         }
     });
     let has_ended = create_memo(move |_| summary.get().status.has_ended());
+    let can_restart = create_memo(move |_| has_ended.get() && !summary.get().is_unattended);
     let is_wider = move |ems| facts.size().width >= crate::theme::current().ems(ems);
     let key = move || {
         let is_useful = is_selected.get() && is_wider(WITH_KEY);
@@ -61,7 +62,7 @@ pub fn view(facts: Facts) -> impl IntoView {
             ButtonKind::Primary,
             move || facts.perform(Action::Restart),
         )
-        .style(move |style| shown_if(style, has_ended.get())),
+        .style(move |style| shown_if(style, can_restart.get())),
     ))
     .themed(move |style, theme| {
         shown_if(style, message.get().is_some())

@@ -29,9 +29,13 @@ thread_local! {
     static WRITING: RwSignal<Option<String>> = Scope::new().create_rw_signal(None);
 }
 
-/// Nothing for a panel with no agent.
+/// Nothing for a panel with no agent, or with an unattended one that asks nothing.
 pub fn composer(app: App, summary: &Summary) -> Option<Composer> {
-    let id = &summary.agent.as_ref()?.id;
+    let agent = summary.agent.as_ref()?;
+    if summary.is_unattended && agent.state() != lumbridge_api::v1::AgentState::Blocked {
+        return None;
+    }
+    let id = &agent.id;
     let known = COMPOSERS.with_borrow(|all| all.get(id).copied());
     Some(known.unwrap_or_else(|| {
         let scope = app.scope.create_child();

@@ -1,5 +1,6 @@
 //! `lumbridge task land`, `task resolve` and `lumbridge landing`.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use lumbridge_api::landings::tail;
@@ -9,9 +10,9 @@ use lumbridge_core::text::{is_unsafe, one_line};
 use lumbridge_core::{Problem, ProblemKind, lookup};
 use serde_json::{Value, json};
 
-use super::elsewhere;
 use super::places::task_or_here;
 use super::wait::{seconds, within};
+use super::{elsewhere, job};
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output::{self, Tone, present};
@@ -87,7 +88,7 @@ pub enum Landing {
 
 #[derive(clap::Args)]
 pub struct Named {
-    /// A landing, or a task for its latest
+    /// A landing, or a task or a job for its latest
     #[arg(value_name = "L")]
     landing: String,
 }
@@ -150,10 +151,18 @@ impl Named {
         match get(&context.client, v1::GetLandingRequest { task, ..Default::default() }).await {
             Err(missing) if missing.kind == ProblemKind::NotFound => {
                 let all = list(context).await?;
-                let found = lookup::find(all.iter(), &self.landing).map_err(|problem| {
-                    let is_task = missing.message.ends_with("no landing");
-                    if is_task { missing } else { problem }
-                })?;
+                let found = match lookup::find(all.iter(), &self.landing) {
+                    Ok(found) => found,
+                    Err(_) if missing.message.ends_with("no landing") => return Err(missing),
+                    Err(problem) => {
+                        let job = job::get(context, &self.landing).await.map_err(|_| problem)?;
+                        let own = all.iter().filter(|landing| landing.job_id == job.id);
+                        own.max_by_key(|landing| landing.created_at).ok_or_else(|| {
+                            Problem::not_found(format!("job {:?} has no landing", job.title))
+                                .hint(format!("`lumbridge job show {}` says how it stands", job.id))
+                        })?
+                    }
+                };
                 get(&context.client.on(&found.host_id), by_id(found)).await
             }
             found => found,
@@ -180,7 +189,7 @@ async fn wait_for(context: &Context, queued: v1::Landing, timeout: Option<Durati
         Some((step, saying))
     });
     let client = context.client.on(&queued.host_id);
-    let ended = output::with_steps("Landing", steps, client.enduring(|api| follow(api)));
+    let ended = output::with_steps("Landing", steps, client.enduring(follow));
     let goes_on = format!("it goes on; `lumbridge landing cancel {}` ends it", queued.id);
     let landing = within(timeout, "the landing", async { Ok(ended.await?) }).await;
     report(context, &landing.map_err(|failure| failure.hint_at_timeout(&goes_on))?)
@@ -318,10 +327,18 @@ async fn print_list(context: &Context, landings: &[v1::Landing]) -> Outcome {
     } else if landings.is_empty() {
         return output::line("No landings. `lumbridge task land TASK` starts one.");
     }
+    let mut titles = HashMap::new();
+    if landings.iter().any(|landing| !landing.job_id.is_empty()) {
+        titles.extend(job::jobs(context, None).await?.into_iter().map(|job| (job.id, job.title)));
+    }
     let row = |landing: &v1::Landing| {
+        let name = match titles.get(&landing.job_id) {
+            Some(title) => format!("{}: {title}", landing.task_name),
+            None => landing.task_name.clone(),
+        };
         vec![
             (landing.id.clone(), Tone::Quiet),
-            (landing.task_name.clone(), Tone::Plain),
+            (name, Tone::Plain),
             state_cell(landing),
             (landing.summary.clone(), Tone::Plain),
         ]
@@ -338,6 +355,7 @@ fn show(context: &Context, landing: &v1::Landing) -> Outcome {
     let mut facts = vec![
         ("Landing", plain(&landing.id)),
         ("Task", plain(&landing.task_name)),
+        ("Job", plain(&landing.job_id)),
         ("Work", plain(&format!("{:.8}, by {}", landing.commit, landing.strategy_name()))),
         ("State", state_cell(landing)),
         ("Detail", plain(&landing.summary)),

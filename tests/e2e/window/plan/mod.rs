@@ -70,6 +70,7 @@ fn a_plan_is_made_followed_and_landed_by_keys_alone() {
 
     claim(&home, "lane", "Schema", "mcp block_job {\"reason\":\"Which database?\"}");
     wait_for_row(&window, "Schema", "Blocked");
+    wait_for_row(&window, "Schema", "Job blocked");
     window.press("n");
     window.wait_for_text(PANEL, "Which database?");
     window.press("r");
@@ -92,6 +93,8 @@ fn a_plan_is_made_followed_and_landed_by_keys_alone() {
     window.press("Return");
     wait_for_row(&window, "Schema", "Landed");
     assert_eq!(home.main_line(), "Merge Schema,Start");
+    assert!(home.ok(&["landing", "ls"]).contains("lane: Schema"));
+    assert_eq!(home.json(&["landing", "show", "Schema"])["state"], "landed");
     assert!(home.ok(&["job", "diff", "Schema"]).ends_with("\n+table\n"));
     window.press("3");
     window.wait_for_text(PANEL, "Landed on main as");
@@ -117,6 +120,39 @@ fn a_plan_is_made_followed_and_landed_by_keys_alone() {
     window.press("c");
     window
         .wait_for("the conversation", |node| node.is_panel() && node.text.contains("complete_job"));
+}
+
+#[test]
+fn a_plan_is_unlinked_run_paused_and_cut() {
+    let (home, desktop) = (crate::jobs::shop(), Desktop::start());
+    let items: String =
+        (2..=6).map(|number| format!("- [ ] Part {number} (after: One)\n")).collect();
+    home.write("shop/plan.md", format!("- [ ] One\n{items}"));
+    home.in_shop(&["job", "import", "plan.md", "--propose"]).ok();
+    home.ok(&["layout", "open", "plan:shop"]);
+    let window = desktop.open(&home);
+    wait_for_focus(&window, "One");
+
+    // The link to take away is below the suggestions, which close when they lose the keys.
+    window.press("End l");
+    wait_for_focus(&window, "After");
+    window.photograph(&home.user.join("drawn.png"), (1280, 800), true);
+    window.click((500, 358));
+    window.press("Return");
+    wait_for_focus(&window, "Part 6");
+    assert_eq!(home.job("Part 6")["after"], serde_json::json!([]));
+
+    window.press("shift+r");
+    wait_for_focus(&window, "Lanes");
+    window.enter("2\tchat");
+    window.wait_for("the dispatcher", |node| node.name == "Pause");
+    window.press("shift+r");
+    window.wait_for("the pause", |node| node.name == "Run");
+
+    window.press("x");
+    window.wait_for("the question", |node| node.name == "Remove “Part 6”?");
+    window.press("Return");
+    window.wait_for("the rest", |node| node.name == "Jobs 5");
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod run;
 use lumbridge_api::v1;
 use lumbridge_core::Problem;
 
+pub use self::list::get;
 use super::elsewhere;
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -99,7 +100,7 @@ async fn project(context: &Context, given: Option<&str>) -> Result<v1::Project, 
 }
 
 /// Of every project, or of the one with this id.
-async fn jobs(context: &Context, project: Option<&str>) -> Result<Vec<v1::Job>, Problem> {
+pub async fn jobs(context: &Context, project: Option<&str>) -> Result<Vec<v1::Job>, Problem> {
     let list = context
         .client
         .call(v1::ListJobsRequest::default(), async |api, it| api.jobs().list(it).await);
