@@ -15,6 +15,8 @@ use crate::rpc::blocking;
 use crate::sessions::CallerEnv;
 use crate::workspaces::Entry;
 
+const ORIGIN: &str = "remote.origin.url";
+
 impl Checks {
     pub fn folder(&self, id: &str) -> PathBuf {
         self.home.scratch().join(id)
@@ -48,8 +50,18 @@ impl Checks {
                 }
                 // As in a task, the rest is of use without a submodule that cannot be had.
                 let inside = git.at(&part).configured("core.hooksPath", "/dev/null");
-                for failure in worktree::initialise_submodules(&inside, &root.common_dir).failures {
-                    tracing::warn!("in a throw-away checkout, {failure}");
+                if part.join(".gitmodules").is_file() {
+                    // A submodule's address may be relative to the repository's remote, or its folder.
+                    let origin = match main.config(ORIGIN)? {
+                        Some(url) if !url.starts_with('.') => PathBuf::from(url),
+                        url => root.path.join(url.unwrap_or_default()),
+                    };
+                    inside.call(["config", "--", ORIGIN]).arg(origin).run()?;
+                    let initialised = worktree::initialise_submodules(&inside, &root.common_dir);
+                    for failure in initialised.failures {
+                        tracing::warn!("in a throw-away checkout, {failure}");
+                    }
+                    inside.call(["config", "--unset", ORIGIN]).run()?;
                 }
                 std::fs::rename(&part, &folder).map_err(failed)
             };
