@@ -6,8 +6,7 @@ mod picker;
 mod view;
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -62,9 +61,13 @@ pub struct Form {
     pub problem: RwSignal<Option<Problem>>,
     /// What is being done since it was accepted.
     pub progress: RwSignal<Option<String>>,
-    /// By a hash of the answers, since one may be a secret.
-    request_ids: RefCell<HashMap<u64, String>>,
+    /// What it has been accepted with, and under which request id.
+    tries: RefCell<Vec<(Answers, String)>>,
+    hasher: RandomState,
 }
+
+/// For each field that is shown, a hash, since it may hold a secret.
+type Answers = Vec<Option<u64>>;
 
 thread_local! {
     /// With the scope that owns its signals.
@@ -96,7 +99,8 @@ pub fn open(build: impl FnOnce(Scope) -> Content) {
             focus: RwSignal::new(0),
             problem: RwSignal::new(None),
             progress: RwSignal::new(None),
-            request_ids: RefCell::default(),
+            tries: RefCell::default(),
+            hasher: RandomState::new(),
         })
     });
     untrack(|| form.focus_on(form.reachable().first().copied().unwrap_or(0)));
@@ -129,11 +133,19 @@ impl Form {
 
     /// The same for the same answers, so that trying again after a lost reply does nothing twice.
     pub fn request_id(&self) -> String {
-        let answers: Vec<_> =
-            untrack(|| self.content.fields.iter().map(|field| field.control.answer()).collect());
-        let mut ids = self.request_ids.borrow_mut();
-        let key = ids.hasher().hash_one(answers);
-        ids.entry(key).or_insert_with(lumbridge_client::request_id).clone()
+        let hash = |field: &Field| {
+            (field.is_shown)().then(|| self.hasher.hash_one(field.control.answer()))
+        };
+        let answers: Answers = untrack(|| self.content.fields.iter().map(hash).collect());
+        // A field can fill itself in, or appear, when its host comes back.
+        let is_same = |(before, now): (&Option<u64>, &Option<u64>)| {
+            before.is_none() || now.is_none() || before == now
+        };
+        let mut tries = self.tries.borrow_mut();
+        let earlier = tries.iter().position(|(before, _)| before.iter().zip(&answers).all(is_same));
+        let id = earlier.map_or_else(lumbridge_client::request_id, |at| tries.remove(at).1);
+        tries.push((answers, id.clone()));
+        id
     }
 
     /// Says what is under way. The form cannot be accepted again until it has ended.
