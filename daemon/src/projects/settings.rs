@@ -69,6 +69,8 @@ impl Projects {
             false => _ = choices.values.insert(key.name(), request.values.clone()),
         };
         self.workspaces.choose(&self.repository(&project)?, change).await?;
+        // Its sandbox default is no part of its workspace's row.
+        self.publish();
         self.settings(&project.id).await
     }
 

@@ -181,8 +181,10 @@ impl State {
         let agents = AgentChoice::new(self, scope, HostChoice::new(self, &host.host_id), false);
         let folder = current_folder(self);
         let usual = task.as_ref().map(|task| task.record.sandbox);
-        let usual = usual.or_else(|| self.usual_sandbox(&host.host_id, &folder));
-        let sandbox = super::sandbox::SandboxChoice::new(move || usual);
+        let (host_id, here) = (host.host_id.clone(), folder.clone());
+        let sandbox = super::sandbox::SandboxChoice::new(move || {
+            usual.or_else(|| self.usual_sandbox(&host_id, &here))
+        });
         let (task, cwd, place) = match task {
             Some(task) => {
                 (task.record.id.clone(), String::new(), format!("“{}”", task.record.name))
