@@ -28,9 +28,9 @@ test:
 
 # The real agents against a scripted model, one at a time. `make test-agents AGENTS=codex` runs only that one.
 test-agents:
-	@$(PACKAGES) build agents
+	@$(PACKAGES) build window test agents
 	tests/install-agents.sh $(or $(CARGO_TARGET_DIR),target)/agents $(AGENTS)
-	cargo test --locked --package lumbridge --no-default-features --test e2e -- \
+	cargo test --workspace --locked --test e2e -- \
 		--ignored --test-threads 1 --nocapture \
 		$(foreach tests,real_agents real_agents_in_chat real_agents_in_sandbox real_agents_in_tasks real_agents_over_mcp real_agents_usage,$(addprefix $(tests)::,$(or $(AGENTS),'')))
 

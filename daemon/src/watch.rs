@@ -96,9 +96,12 @@ impl<T: Clone + PartialEq + Send + 'static> Watch<T> {
     pub fn replace(&self, items: impl FnOnce() -> Vec<(String, T)>) {
         let mut list = self.list();
         let items = items();
-        let (mut known, places) = (std::mem::take(&mut list.items), std::mem::take(&mut list.places));
-        let mut old: HashMap<String, T> =
-            places.into_iter().filter_map(|(id, place)| Some((id, known.remove(&place)?))).collect();
+        let (mut known, places) =
+            (std::mem::take(&mut list.items), std::mem::take(&mut list.places));
+        let mut old: HashMap<String, T> = places
+            .into_iter()
+            .filter_map(|(id, place)| Some((id, known.remove(&place)?)))
+            .collect();
         let changed = items.iter().filter(|(id, item)| old.remove(id).as_ref() != Some(item));
         let changed: Vec<T> = changed.map(|(_, item)| item.clone()).collect();
         for (id, item) in items {

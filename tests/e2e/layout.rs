@@ -13,6 +13,7 @@ fn picture(layout: &Layout, sessions: &serde_json::Value) -> String {
     let name = |panel: &Panel| {
         let name = match panel {
             Panel::Markdown { path, .. } => path.rsplit('/').next(),
+            Panel::Plan { .. } => Some("plan"),
             Panel::Review { .. } => Some("review"),
             Panel::Chat(_) => Some("chat"),
             Panel::Terminal(id) => (sessions.as_array().unwrap().iter())

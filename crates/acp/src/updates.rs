@@ -27,7 +27,9 @@ impl Client {
             turn.failed = status == "systemError";
         }
         if let Some(limits) = update["_meta"].get("_claude/rateLimit") {
-            lumbridge_usage::claude::rate_limit_events(limits).into_iter().for_each(|it| self.emit(it));
+            lumbridge_usage::claude::rate_limit_events(limits)
+                .into_iter()
+                .for_each(|it| self.emit(it));
         }
         let Ok(update) = serde_json::from_value(update) else { return };
         let event = match update {

@@ -36,7 +36,11 @@ pub struct Context {
 
 impl Context {
     pub fn new(globals: Globals) -> Result<Self, Problem> {
-        let options = Options { host: globals.host, ..Options::from_env()? };
+        let options = Options {
+            host: globals.host,
+            on_host_away: |away| output::remark("warning", &format!("{away}; waiting for it")),
+            ..Options::from_env()?
+        };
         let loaded = Config::load(&options.home);
         Ok(Self {
             json: globals.json,

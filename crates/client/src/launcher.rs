@@ -20,7 +20,10 @@ pub(crate) async fn reach(home: &Home, start: Start) -> Result<UnixStream, Probl
             return Ok(stream);
         }
         let is_sandboxed = std::env::var_os(lumbridge_core::environment::SANDBOX).is_some();
-        if start == Start::Never || is_sandboxed || (start == Start::UnlessStopped && home.stop_marker().exists()) {
+        if start == Start::Never
+            || is_sandboxed
+            || (start == Start::UnlessStopped && home.stop_marker().exists())
+        {
             return Err(not_running());
         }
         if Instant::now() > deadline {

@@ -11,8 +11,8 @@ pub mod seats;
 pub mod text;
 
 pub use id::{
-    AttemptId, CommentId, MessageId, NoteId, ConversationId, DiscardId, ForwardId, HostId, ProjectId, RequestId, SessionId,
-    TaskId, TokenId, WorkspaceId,
+    AttemptId, CommentId, ConversationId, DiscardId, ForwardId, HostId, MessageId, NoteId,
+    ProjectId, RequestId, SessionId, TaskId, TokenId, WorkspaceId,
 };
 pub use problem::{MissingSecret, Problem, ProblemKind};
 

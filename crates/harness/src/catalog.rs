@@ -89,8 +89,12 @@ fn fault(manifest: &Manifest) -> Option<(&'static str, &'static str)> {
     };
     if manifest.command.trim().is_empty() {
         return Some(("command", "it must name the agent's program"));
-    } else if manifest.terminal.is_none() && manifest.chat.is_none() && manifest.headless.is_none() {
-        return Some(("terminal", "a manifest needs a [terminal] table, a [chat] table or a [headless] one"));
+    } else if manifest.terminal.is_none() && manifest.chat.is_none() && manifest.headless.is_none()
+    {
+        return Some((
+            "terminal",
+            "a manifest needs a [terminal] table, a [chat] table or a [headless] one",
+        ));
     } else if !manifest.mcp_servers.keys().all(is_word) {
         return Some(("mcp_servers", "a server's name has only letters, digits, - and _"));
     }

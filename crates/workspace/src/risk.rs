@@ -196,7 +196,11 @@ fn nested(doomed: &Doomed, path: PathBuf, git_dir: Option<PathBuf>, is_submodule
     let mut nested = Nested { label, ..Nested::default() };
     let top = doomed.path.join(&path);
     // One that git cannot read is a folder like any other, which the worktree's own status covers.
-    if let Ok(status) = doomed.repository.at(&top).status() {
+    let status = doomed.repository.at(&top).status();
+    let refusal =
+        status.as_ref().err().filter(|problem| problem.kind == lumbridge_core::ProblemKind::Denied);
+    nested.commits.extend(refusal.map(|problem| format!("unknown: {problem}")));
+    if let Ok(status) = status {
         nested.uncommitted = [status.changed, status.untracked].concat();
         let goes_too = git_dir.filter(|git_dir| is_submodule || git_dir.starts_with(&doomed.path));
         let unknown = |problem: Problem| vec![format!("unknown: {problem}")];

@@ -21,7 +21,8 @@ pub struct Initialised {
 /// `source` is the git folder whose `modules` may hold copies.
 pub fn initialise(git: &Git, source: &Path) -> Initialised {
     let mut done = Initialised::default();
-    each(git, source, 0, &mut done);
+    // The worktree is new, so each submodule's configuration is one that git has just written.
+    each(&git.clone().with(lumbridge_git::guard::TOP, ""), source, 0, &mut done);
     done
 }
 

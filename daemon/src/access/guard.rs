@@ -5,9 +5,7 @@ use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, Request, Response};
-use lumbridge_api::{
-    API_VERSION, OLDEST_API_VERSION, VERSION_HEADER, status,
-};
+use lumbridge_api::{API_VERSION, OLDEST_API_VERSION, VERSION_HEADER, status};
 use lumbridge_core::{Problem, ProblemKind, VERSION};
 use tokio_util::sync::WaitForCancellationFutureOwned;
 use tonic::body::Body;

@@ -125,7 +125,10 @@ impl Agent {
                 let limit = super::describe_limit(conversation.limit.as_ref()?);
                 let (now, zone) = (crate::clock::now_millis(), jiff::tz::TimeZone::system());
                 let wait = lumbridge_usage::report::Clock { now, zone }.wait(&limit);
-                Some(format!("it is parked {wait}; `lumbridge agent unpark {}` goes on now", self.id))
+                Some(format!(
+                    "it is parked {wait}; `lumbridge agent unpark {}` goes on now",
+                    self.id
+                ))
             }
             None if conversation.live => conversation.trouble.as_ref().map(|trouble| {
                 let hint = trouble.hint.as_ref().map(|hint| format!("; {hint}"));

@@ -208,9 +208,11 @@ fn usage(usage: &Usage) -> v1::AgentUsage {
         currency: usage.cost.as_ref().map(|cost| cost.currency.clone()).unwrap_or_default(),
         cache_write_tokens: usage.cache_write_tokens,
         windows: (usage.windows.iter().cloned())
-            .map(|lumbridge_conversation::QuotaWindow { name, minutes, used_percent, resets_at }| {
-                v1::AgentWindow { name, minutes, used_percent, resets_at }
-            })
+            .map(
+                |lumbridge_conversation::QuotaWindow { name, minutes, used_percent, resets_at }| {
+                    v1::AgentWindow { name, minutes, used_percent, resets_at }
+                },
+            )
             .collect(),
         windows_at: usage.windows_at,
     }

@@ -63,8 +63,9 @@ impl Conversations {
         let Launching { conversation: id, session, agent: spec, .. } = &prepared.launching;
         let mut record = new_record(id, spec.clone(), session, task.as_ref())?;
         record.project_id = self.project_of(task.as_ref(), spec)?;
-        record.conversation.resends_after_limit =
-            request.resend_after_limit.unwrap_or(self.settings.load().config.prompts.resend_after_limit);
+        record.conversation.resends_after_limit = request
+            .resend_after_limit
+            .unwrap_or(self.settings.load().config.prompts.resend_after_limit);
         let number_name = given_name.is_none();
         record.name = given_name.unwrap_or(record.name);
         // Until it is committed, this keeps it out of sight.
@@ -107,7 +108,8 @@ impl Conversations {
         self.require_ended(&agent).await?;
         let mut record = agent.read(Record::clone);
         if record.agent.unattended {
-            (record.conversation.provider_session, record.conversation.has_messages) = (None, false);
+            (record.conversation.provider_session, record.conversation.has_messages) =
+                (None, false);
         }
         let task = (!record.task_id.is_empty()).then(|| self.usable_task(&record.task_id));
         let task = task.transpose()?;

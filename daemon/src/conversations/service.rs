@@ -143,7 +143,8 @@ impl v1::conversations_server::Conversations for ConversationService {
         // Neither the caller's variables nor its terminal need be the same at a repeat.
         let identity =
             v1::StartAgentRequest { caller_env: Default::default(), size: None, ..request.clone() };
-        let work = |receipt| conversations.start(request, super::Commission::for_a_person(), receipt);
+        let work =
+            |receipt| conversations.start(request, super::Commission::for_a_person(), receipt);
         reply(self.0.store.once(&identity.request_id, &identity, work).await)
     }
 

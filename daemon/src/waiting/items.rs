@@ -90,10 +90,10 @@ pub fn of_agent(agent: &Agent, tasks: &[v1::Task], host_id: &str) -> Vec<v1::Wai
 
 pub fn of_workspace(workspace: &v1::Workspace, tasks: &[v1::Task]) -> Vec<v1::WaitingItem> {
     let task = tasks.iter().find(|task| task.workspace_id == workspace.id);
-    let failed =
-        workspace.notices.iter().filter(|notice| {
-        matches!(notice.kind(), NoticeKind::ScriptFailed | NoticeKind::BaseMoved)
-    });
+    let failed = workspace
+        .notices
+        .iter()
+        .filter(|notice| matches!(notice.kind(), NoticeKind::ScriptFailed | NoticeKind::BaseMoved));
     let item = |notice: &v1::WorkspaceNotice| {
         // Each failure has its own id, so that dismissing one does not hide the next.
         let failure =

@@ -120,6 +120,16 @@ impl v1::workspaces_server::Workspaces for WorkspaceService {
         self.0.verb((&request.request_id, &request), work).await
     }
 
+    async fn trust(&self, request: Request<v1::TrustWorkspaceRequest>) -> Reply<v1::Workspace> {
+        let request = request.into_inner();
+        let query = request.workspace.clone();
+        let work = async move |workspaces: Workspaces, _| {
+            let entry = workspaces.find(&query)?;
+            workspaces.vouch_for(&entry).await.map(|()| entry.describe())
+        };
+        self.0.verb((&request.request_id, &request), work).await
+    }
+
     async fn activate(
         &self,
         request: Request<v1::ActivateWorkspaceRequest>,

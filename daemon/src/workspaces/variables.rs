@@ -11,7 +11,7 @@ use super::record::Record;
 
 const BLOCK: u16 = 10;
 /// Below the ports that Linux and macOS hand to outgoing connections.
-const PORTS: std::ops::Range<u16> = 20_000..32_000;
+pub const PORTS: std::ops::Range<u16> = 20_000..32_000;
 
 /// The first port of a block that no workspace has and nothing listens on.
 pub fn free_ports(taken: &HashSet<u16>) -> Result<u16, Problem> {

@@ -126,11 +126,19 @@ async fn respond(
                 "HOLD-" => {
                     drop(seen.subscribe().wait_for(|seen| seen.released.contains(&word)).await)
                 }
-                "LIMIT-" if reset > std::time::UNIX_EPOCH.elapsed().ok().map(|now| now.as_secs()) => {
-                    let kind = if uri.path() == "/v1/messages" { "rate_limit_error" } else { "usage_limit_reached" };
-                    let error = json!({ "type": kind, "message": "scripted limit", "resets_at": reset });
+                "LIMIT-"
+                    if reset > std::time::UNIX_EPOCH.elapsed().ok().map(|now| now.as_secs()) =>
+                {
+                    let kind = if uri.path() == "/v1/messages" {
+                        "rate_limit_error"
+                    } else {
+                        "usage_limit_reached"
+                    };
+                    let error =
+                        json!({ "type": kind, "message": "scripted limit", "resets_at": reset });
                     let body = Json(json!({ "type": "error", "error": error }));
-                    return (StatusCode::TOO_MANY_REQUESTS, quota(reset, 100), body).into_response();
+                    return (StatusCode::TOO_MANY_REQUESTS, quota(reset, 100), body)
+                        .into_response();
                 }
                 "FAIL-" => {
                     let error = json!({ "type": "invalid_request_error", "message": "scripted failure", "code": 400 });
@@ -147,7 +155,9 @@ async fn respond(
     let play = seen.borrow().plays.iter().find(|play| history.contains(&play.0)).cloned();
     if let (Some(_), Some((_, steps))) = (tool, play) {
         let count = |kind: &str| history.matches(&format!(r#""type":"{kind}""#)).count();
-        let results = count("tool_result") + count("function_call_output") + history.matches(r#""functionResponse""#).count();
+        let results = count("tool_result")
+            + count("function_call_output")
+            + history.matches(r#""functionResponse""#).count();
         reply = match steps.get(results) {
             Some(Value::String(text)) => Reply::Text(text.clone()),
             Some(call) => Reply::Call(call[0].clone(), call[1].clone()),
@@ -173,9 +183,10 @@ fn quota(reset: Option<u64>, percent: u8) -> header::HeaderMap {
         (unified("representative-claim"), "five_hour".to_owned()),
         (unified("reset"), reset.to_string()),
     ];
-    for (name, place, minutes, percent, reset) in
-        [("5h", "primary", 300, percent, reset), ("7d", "secondary", 10_080, 13, reset + REST_OF_WEEK)]
-    {
+    for (name, place, minutes, percent, reset) in [
+        ("5h", "primary", 300, percent, reset),
+        ("7d", "secondary", 10_080, 13, reset + REST_OF_WEEK),
+    ] {
         all.extend([
             (unified(&format!("{name}-utilization")), (f64::from(percent) / 100.0).to_string()),
             (unified(&format!("{name}-reset")), reset.to_string()),
@@ -242,7 +253,8 @@ fn openai(reply: Reply, id: &str) -> Vec<Value> {
         Reply::Call(name, input) => {
             // Codex names an MCP server apart from its tool.
             let name = name.as_str().unwrap();
-            let (server, name) = name.rsplit_once("__").map_or((None, name), |(server, name)| (Some(server), name));
+            let (server, name) =
+                name.rsplit_once("__").map_or((None, name), |(server, name)| (Some(server), name));
             json!({ "type": "function_call", "call_id": id, "namespace": server, "name": name, "arguments": input.to_string() })
         }
         Reply::Write(name, file) => {

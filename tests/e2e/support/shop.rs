@@ -19,12 +19,17 @@ impl TestHome {
     #[track_caller]
     pub fn with_shop(script: &str) -> Self {
         let home = Self::new();
-        home.write(
+        home.make_shop(script);
+        home
+    }
+
+    #[track_caller]
+    pub fn make_shop(&self, script: &str) {
+        self.write(
             ".gitconfig",
             "[user]\nname = Test\nemail = test@example.org\n[init]\ndefaultBranch = main\n",
         );
-        home.sh(&home.user, &script.replace("SHOP", SHOP));
-        home
+        self.sh(&self.user, &script.replace("SHOP", SHOP));
     }
 
     pub fn shop(&self) -> PathBuf {

@@ -87,7 +87,7 @@ impl Attach {
                 let (request_id, size) = (context.request_id(), Some(terminal_size().into()));
                 let request = v1::CreateSessionRequest {
                     request_id,
-                    cwd: run::folder(None)?,
+                    cwd: crate::commands::elsewhere::folder(context, None).await?,
                     size,
                     ..Default::default()
                 };

@@ -51,7 +51,9 @@ pub fn short_path(path: &str) -> String {
 
 fn state(session: &Session) -> (String, Tone) {
     match (session.state(), session.exit_code) {
-        (SessionState::Running, _) if session.sandbox.is_some() => ("running, sandboxed".into(), Tone::Good),
+        (SessionState::Running, _) if session.sandbox.is_some() => {
+            ("running, sandboxed".into(), Tone::Good)
+        }
         (SessionState::Running, _) => ("running".into(), Tone::Good),
         (_, Some(code)) => {
             (format!("exited {code}"), if code == 0 { Tone::Quiet } else { Tone::Bad })
@@ -88,7 +90,12 @@ pub async fn run(context: &Context) -> Outcome {
             (short_command(session), Tone::Plain),
         ]
     };
-    elsewhere::table(context, &["ID", "NAME", "STATE", "FOLDER", "COMMAND"], sessions.iter().map(|it| (&it.host, row(it)))).await?;
+    elsewhere::table(
+        context,
+        &["ID", "NAME", "STATE", "FOLDER", "COMMAND"],
+        sessions.iter().map(|it| (&it.host, row(it))),
+    )
+    .await?;
     for session in sessions.iter().filter(|session| !session.storage_error.is_empty()) {
         let warning = format!(
             "some output of \"{}\" was not stored: {}",

@@ -74,12 +74,20 @@ pub fn deletion_json(deletion: &v1::WorkspaceDeletion) -> Value {
         "recovery_ref": or_null(&deletion.recovery_ref),
         "saved": deletion.saved_paths,
         "warnings": deletion.warnings,
+        "waits_for_host": or_null(&deletion.waits_for_host),
     })
 }
 
 /// Says what went and what stays. `restore` is the command that brings it back.
 pub fn report_deletion(deletion: &v1::WorkspaceDeletion, restore: &str) -> Outcome {
     let v1::WorkspaceDeletion { path, branch, recovery_ref, saved_paths, .. } = deletion;
+    if !deletion.waits_for_host.is_empty() {
+        let host = &deletion.waits_for_host;
+        output::line(&one_line(&format!(
+            "Host \"{host}\" is away. {path} is deleted when it is back."
+        )))?;
+        return output::line(&format!("Until then, `{restore}` calls that off."));
+    }
     let mut lines = vec![match deletion.files_removed {
         true => format!("Deleted {path}."),
         false => format!("Forgotten. Its files stay in {path}."),

@@ -8,8 +8,8 @@ use lumbridge_core::Problem;
 use lumbridge_core::text::{is_unsafe, one_line};
 use serde_json::{Value, json};
 
-use super::places::{self, name_or_path};
 use super::elsewhere;
+use super::places::{self, name_or_path};
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output::{self, Tone};
@@ -221,11 +221,20 @@ impl Project {
                     (_, true) => output::line(
                         "No projects. `lumbridge task new NAME` in a repository adds it.",
                     ),
-                    _ => elsewhere::table(context, &["ID", "NAME", "PATH"], projects.iter().map(|it| (&it.host, row(it)))).await,
+                    _ => {
+                        elsewhere::table(
+                            context,
+                            &["ID", "NAME", "PATH"],
+                            projects.iter().map(|it| (&it.host, row(it))),
+                        )
+                        .await
+                    }
                 }
             }
             Self::Show { project } => {
-                let settings = settings(context, elsewhere::project(context, project.as_deref()).await?).await?;
+                let settings =
+                    settings(context, elsewhere::project(context, project.as_deref()).await?)
+                        .await?;
                 if context.json {
                     output::json(&settings_json(&settings))
                 } else {
@@ -246,7 +255,8 @@ impl Project {
                 if context.json { output::json(&settings_json(&settings)) } else { Ok(()) }
             }
             Self::Trust { project, yes, revoke } => {
-                trust(context, elsewhere::project(context, project.as_deref()).await?, yes, revoke).await
+                trust(context, elsewhere::project(context, project.as_deref()).await?, yes, revoke)
+                    .await
             }
             Self::Rename { project, name } => {
                 let request = v1::RenameProjectRequest {

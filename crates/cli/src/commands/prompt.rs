@@ -190,7 +190,7 @@ async fn announce(context: &Context, accepted: &v1::PromptAccepted, waits: bool)
 
 async fn wait_for_outcome(context: &Context, id: &str, timeout: Option<Duration>) -> Outcome {
     let request = v1::GetPromptRequest { attempt: id.to_owned() };
-    let call = context.client.call(request, async |api, it| api.prompts().wait(it).await);
+    let call = context.client.wait(request, async |api, it| api.prompts().wait(it).await);
     let waiting = async { Ok(output::with_progress("Waiting for the agent", call).await?) };
     let outcome = wait::within(timeout, "the prompt's outcome", waiting).await;
     if context.json && matches!(outcome, Ok(_) | Err(Failure::TimedOut(_))) {

@@ -52,7 +52,7 @@ pub async fn copy(
         }
         Ok(Ok(()))
     };
-    client.retrying(read).await?
+    if follow { client.enduring(read).await? } else { client.retrying(read).await? }
 }
 
 pub fn print_raw(sequence: u64, piece: Piece) -> Outcome {

@@ -229,6 +229,7 @@ impl Review {
                 context.done()
             }
             Self::Commit { task, message, all, if_head } => {
+                super::modes::note_skipped_hooks(context, &task).await;
                 let expected_head = if_head.unwrap_or_default();
                 let message = text_or_input(message.join("\n\n"))?;
                 let request = v1::CommitChangesRequest {

@@ -55,7 +55,7 @@ pub async fn within<T>(
 }
 
 async fn call(client: &Client, request: v1::WaitRequest) -> Result<v1::WaitResponse, Problem> {
-    client.call(request, async |api, request| api.sessions().wait(request).await).await
+    client.wait(request, async |api, request| api.sessions().wait(request).await).await
 }
 
 pub async fn for_exit(client: &Client, id: &str) -> Result<v1::Session, Problem> {

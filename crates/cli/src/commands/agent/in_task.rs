@@ -33,9 +33,16 @@ impl TaskAgent {
     }
 
     /// Refuses what is sure to fail, before there is a task to leave behind.
-    pub async fn check(&self, context: &Context, project: &str, workspace: &str) -> Result<(), Problem> {
+    pub async fn check(
+        &self,
+        context: &Context,
+        project: &str,
+        workspace: &str,
+    ) -> Result<(), Problem> {
         start::check(self.prompt.as_deref(), self.needs_terminal())?;
-        let Some(name) = &self.agent else { return self.account.check(&context.client, None).await };
+        let Some(name) = &self.agent else {
+            return self.account.check(&context.client, None).await;
+        };
         let request =
             v1::ListHarnessesRequest { caller_env: lumbridge_client::agent_env(), versions: false };
         let host = elsewhere::host_of(context, project, workspace).await;

@@ -114,7 +114,8 @@ pub async fn run(context: &Context) -> Outcome {
         ]
     };
     let headings = ["ID", "NAME", "HARNESS", "WHERE", "STATE", "QUEUED", "STEP"];
-    elsewhere::table(context, &headings, conversations.iter().map(|it| (&it.host, row(it)))).await?;
+    elsewhere::table(context, &headings, conversations.iter().map(|it| (&it.host, row(it))))
+        .await?;
     if conversations.iter().any(|it| it.lost) {
         output::remark(
             "hint",

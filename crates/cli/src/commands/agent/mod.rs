@@ -146,13 +146,22 @@ impl Agent {
                     .await?;
             }
             Self::Unpark(Target { conversation }) => {
-                let request = v1::ParkRequest { request_id, conversation, unpark: true, resend: None };
+                let request =
+                    v1::ParkRequest { request_id, conversation, unpark: true, resend: None };
                 client.call(request, async |api, it| api.usage().park(it).await).await?;
             }
-            Self::Set(Set { target: Target { conversation }, mode, model, effort, resend_after_limit: resend }) => {
+            Self::Set(Set {
+                target: Target { conversation },
+                mode,
+                model,
+                effort,
+                resend_after_limit: resend,
+            }) => {
                 if resend.is_some() {
-                    let (request_id, conversation) = (context.nth_request_id(1), conversation.clone());
-                    let request = v1::ParkRequest { request_id, conversation, unpark: false, resend };
+                    let (request_id, conversation) =
+                        (context.nth_request_id(1), conversation.clone());
+                    let request =
+                        v1::ParkRequest { request_id, conversation, unpark: false, resend };
                     client.call(request, async |api, it| api.usage().park(it).await).await?;
                     if mode.is_none() && model.is_none() && effort.is_none() {
                         return context.done();

@@ -24,6 +24,10 @@ pub enum Task {
     Path(Named),
     #[command(flatten)]
     Review(super::review::Review),
+    /// Merge a task onto its base, test the result, and only then move the base
+    Land(super::landing::Land),
+    /// Ask a task's agent to resolve its conflicts, and print the prompt's id
+    Resolve(super::landing::Resolve),
     /// Give a task another name; its branch and folder keep theirs
     Rename {
         #[arg(value_name = "T")]
@@ -63,6 +67,8 @@ impl Task {
             Self::New(command) => command.run(context).await,
             Self::Ls(command) => command.run(context).await,
             Self::Review(command) => command.run(context).await,
+            Self::Land(command) => command.run(context).await,
+            Self::Resolve(command) => command.run(context).await,
             Self::Rm(command) => command.run(context).await,
             Self::Prune(command) => command.run(context).await,
             Self::Path(named) => {
