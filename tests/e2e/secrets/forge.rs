@@ -27,6 +27,7 @@ impl Forge {
     pub fn start(root: &Path, accepted: &[&str]) -> Self {
         let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         let key = PrivateKeyDer::Pkcs8(own.signing_key.serialize_der().into());
+        #[allow(deprecated, reason = "a test on loopback needs no post-quantum key exchange")]
         let config = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()));
         let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
         let config = Arc::new(config.with_single_cert(vec![own.cert.der().clone()], key).unwrap());
