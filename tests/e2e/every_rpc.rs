@@ -101,7 +101,8 @@ async fn call(
     grpc.ready().await.unwrap();
     let path = format!("/lumbridge.v1.{}", name(method)).parse().unwrap();
     let first = async { grpc.streaming(request, path, Raw).await?.into_inner().message().await };
-    let first = tokio::time::timeout(DEADLINE, first).await.expect(method.full_name());
+    let first = tokio::time::timeout(DEADLINE, first).await;
+    let first = first.unwrap_or_else(|_| panic!("{} did not answer", method.full_name()));
     let first = first.map_err(|status| status.code())?;
     Ok(String::from_utf8_lossy(&first.unwrap_or_default()).into_owned())
 }
