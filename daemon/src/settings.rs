@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
+use lumbridge_core::ProblemKind;
 use lumbridge_home::Home;
 use lumbridge_home::config::{Config, Loaded};
 
@@ -27,10 +28,20 @@ impl Settings {
         let metadata = self.home.config_file().metadata().ok();
         let stamp = metadata.and_then(|metadata| Some((metadata.modified().ok()?, metadata.len())));
         let mut cached = self.cached.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, loaded)) = cached.as_ref().filter(|(known, _)| *known == stamp) {
-            return loaded.clone();
+        // A file that could not be read, as for want of a descriptor, may be readable now.
+        let was_read = |it: &Loaded| it.problem.iter().all(|it| it.kind == ProblemKind::Invalid);
+        let mut loaded = match &*cached {
+            Some((known, last)) if *known == stamp && was_read(last) => return last.clone(),
+            _ => Config::load(&self.home),
+        };
+        if let Some((known, last)) = cached.as_ref().filter(|_| !was_read(&loaded)) {
+            if *known == stamp && last.problem == loaded.problem {
+                return last.clone();
+            }
+            // Nor, perhaps, could the copy, and the default retention would delete history.
+            loaded.config = last.config.clone();
         }
-        let loaded = Arc::new(Config::load(&self.home));
+        let loaded = Arc::new(loaded);
         match &loaded.problem {
             Some(problem) => tracing::warn!("keeping the last good settings: {problem}"),
             None => self.keep_copy(&loaded.text),

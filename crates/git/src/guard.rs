@@ -13,6 +13,7 @@ use std::sync::{Mutex, PoisonError};
 
 use lumbridge_core::text::one_line;
 use lumbridge_core::{Problem, ProblemKind};
+use lumbridge_home::shortage;
 
 use crate::{Git, worktrees};
 
@@ -203,7 +204,7 @@ fn require_no_links(checkout: &Checkout) -> Result<(), Problem> {
     let odd = |path: &Path| refusal(&format!("{} is not a plain file", path.display()), checkout);
     let mut folders = vec![git_dir.clone()];
     while let Some(folder) = folders.pop() {
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
+        for entry in shortage::outlast(|| folder.read_dir()).into_iter().flatten().flatten() {
             match entry.file_type() {
                 Ok(kind) if kind.is_dir() => {
                     folders.extend(Some(entry.path()).filter(|it| *it != git_dir.join("modules")))
@@ -215,7 +216,7 @@ fn require_no_links(checkout: &Checkout) -> Result<(), Problem> {
             }
         }
     }
-    let head = std::fs::read_to_string(git_dir.join("HEAD")).unwrap_or_default();
+    let head = shortage::read_to_string(git_dir.join("HEAD")).unwrap_or_default();
     let branch = Path::new(head.trim_end().strip_prefix("ref: refs/heads/").unwrap_or_default());
     let parts = branch.ancestors().filter(|part| !part.as_os_str().is_empty());
     let mut files = parts.flat_map(|part| {

@@ -58,7 +58,7 @@ pub fn advance(
     let (mut tries, mut failure) = (0, None::<Problem>);
     loop {
         match repository.commit_of(full_ref)? {
-            Some(tip) if contains(repository, &tip, new)? => return Ok(Advanced::Moved),
+            Some(tip) if contains(repository, &tip, new)? => return moved(repository),
             Some(tip) if tip == old => {}
             _ => return Ok(Advanced::Overtaken),
         }
@@ -71,10 +71,16 @@ pub fn advance(
         }
         tries += 1;
         match swap(repository, full_ref, (old, new), reason) {
-            Ok(()) => return Ok(Advanced::Moved),
+            Ok(()) => return moved(repository),
             Err(problem) => failure = Some(problem),
         }
     }
+}
+
+/// The base has moved whatever the disk says, so a failure here must not read as a failed landing.
+fn moved(repository: &Git) -> Result<Advanced, Problem> {
+    let _ = repository.sync();
+    Ok(Advanced::Moved)
 }
 
 /// The branch stays locked at `old` while the files change, so nobody commits in between. If this
@@ -85,6 +91,8 @@ fn swap(
     (old, new): (&str, &str),
     reason: &str,
 ) -> Result<(), Problem> {
+    // A base that named an object that is not on the disk would be corrupt after a power cut.
+    repository.sync()?;
     let failed = |error| Problem::io("talk to git", &error);
     let (its_input, mut orders) = std::io::pipe().map_err(failed)?;
     let (answers, its_output) = std::io::pipe().map_err(failed)?;
@@ -133,8 +141,10 @@ fn require_left_alone(repository: &Git, full_ref: &str) -> Result<(), Problem> {
     let linked = worktrees::linked(&common).into_iter().map(|linked| linked.git_dir);
     let is_rebasing = |git_dir: PathBuf| {
         let files = ["rebase-merge", "rebase-apply"].map(|it| git_dir.join(it).join("head-name"));
-        let mut names =
-            files.iter().filter(|file| file.is_file()).flat_map(std::fs::read_to_string);
+        let mut names = files
+            .iter()
+            .filter(|file| file.is_file())
+            .flat_map(lumbridge_home::shortage::read_to_string);
         names.any(|name| name.trim_end() == full_ref)
     };
     if linked.chain([common.clone()]).any(is_rebasing) {

@@ -96,7 +96,7 @@ pub fn sync_tree(folder: &Path) -> io::Result<()> {
 /// Removes a file, a link, or a folder and all in it. What is gone already is no error.
 pub fn remove(path: &Path) -> Result<(), Problem> {
     let attempt = || match path.symlink_metadata()?.is_dir() {
-        true => fs::remove_dir_all(path),
+        true => lumbridge_home::shortage::outlast(|| fs::remove_dir_all(path)),
         false => fs::remove_file(path),
     };
     let removed = attempt().or_else(|_| {

@@ -107,7 +107,7 @@ pub fn inspect(doomed: &Doomed) -> Result<Work, Problem> {
     if let Some(git_dir) = &doomed.git_dir {
         let git = in_git_dir(&doomed.repository, git_dir);
         (work.head, work.head_ref) = (git.commit_of("HEAD")?, git.head_ref()?);
-        let of_rebase = |file| std::fs::read_to_string(git_dir.join(file)).ok();
+        let of_rebase = |file| lumbridge_home::shortage::read_to_string(git_dir.join(file)).ok();
         let of_rebase =
             ["rebase-merge/autostash", "rebase-apply/autostash"].into_iter().filter_map(of_rebase);
         work.autostashes = of_rebase

@@ -100,7 +100,9 @@ impl Follower {
     }
 
     fn take(&mut self, order: &Order) -> Effects {
-        block_in_place(|| self.client.order(order, |file| std::fs::read(&file.path).ok()))
+        block_in_place(|| {
+            self.client.order(order, |file| lumbridge_home::shortage::read(&file.path).ok())
+        })
     }
 
     async fn read(&mut self, end: u64) -> Option<()> {

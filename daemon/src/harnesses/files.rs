@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use lumbridge_core::Problem;
 use lumbridge_core::text::one_line;
 use lumbridge_harness::{BUILT_IN, Manifest};
+use lumbridge_home::shortage;
 
 const MAX_BYTES: u64 = 1024 * 1024;
 
@@ -33,7 +34,7 @@ impl Files {
     /// By name. A broken file hides the built-in manifest that it was meant to change.
     pub fn entries(&self) -> Vec<Entry> {
         let mut files: BTreeMap<_, _> = BUILT_IN.map(|(name, _)| (name.to_owned(), None)).into();
-        for entry in std::fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+        for entry in shortage::outlast(|| self.folder.read_dir()).into_iter().flatten().flatten() {
             let name = one_line(&entry.file_name().to_string_lossy());
             if let Some(name) = name.strip_suffix(".toml").filter(|_| !name.starts_with('.')) {
                 files.insert(name.to_owned(), Some(entry.path()));
@@ -68,7 +69,7 @@ fn read(name: &str, file: Option<&Path>) -> Result<Manifest, Problem> {
         return Err(Problem::invalid(format!("{shown} is not a plain file of at most 1 MiB"))
             .hint("move it out of this folder"));
     }
-    let text = lumbridge_home::config::decode(&std::fs::read(file).map_err(unreadable)?);
+    let text = lumbridge_home::config::decode(&shortage::read(file).map_err(unreadable)?);
     let not_text =
         || Problem::invalid(format!("{shown} is not UTF-8 text")).hint("save it as UTF-8");
     lumbridge_harness::parse(name, &shown, &text.ok_or_else(not_text)?)

@@ -104,7 +104,7 @@ impl Archive {
 
     fn delete(&mut self, folder: &Path) -> io::Result<()> {
         self.retention.forget(folder);
-        match std::fs::remove_dir_all(folder) {
+        match lumbridge_home::shortage::outlast(|| std::fs::remove_dir_all(folder)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             removed => removed,
         }

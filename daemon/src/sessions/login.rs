@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lumbridge_core::environment;
+use lumbridge_home::shortage;
 use rustix::process::{Pid, Signal};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::sync::Mutex;
@@ -101,7 +102,8 @@ async fn probe(shell: &Path, base: &Variables, interactive: bool) -> io::Result<
         .stderr(Stdio::null());
     // SAFETY: setsid is async-signal-safe, and the closure does nothing else.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-    let mut child = command.spawn()?;
+    // Failing here would be held against the shell's start-up files.
+    let mut child = tokio::task::block_in_place(|| shortage::outlast(|| command.spawn()))?;
     let output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
     let read = tokio::time::timeout(DEADLINE, read_variables(output)).await;
     let read =

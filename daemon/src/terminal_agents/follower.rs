@@ -116,7 +116,8 @@ async fn manifest(agents: &TerminalAgents, link: &Link) -> Result<Arc<Manifest>,
     let (file, name) =
         (agents.folder(&link.session).join(MANIFEST_FILE), link.agent.harness.clone());
     let kept = blocking(move || {
-        lumbridge_harness::parse(&name, "", &std::fs::read_to_string(file).ok()?).ok()
+        lumbridge_harness::parse(&name, "", &lumbridge_home::shortage::read_to_string(file).ok()?)
+            .ok()
     });
     Ok(match kept.await? {
         Some(manifest) => Arc::new(manifest),

@@ -90,7 +90,9 @@ impl Workspaces {
                         // One that the user has made in its place is not Lumbridge's to delete.
                         record.origin.take_if(|origin| {
                             stamp != record.stamp
-                                && !worktrees::is_on(&git_dir, &origin.start.branch)
+                                && !block_in_place(|| {
+                                    worktrees::is_on(&git_dir, &origin.start.branch)
+                                })
                         });
                         record.stamp = stamp;
                         (record.path, record.git_dir, record.common_dir) =
@@ -104,7 +106,7 @@ impl Workspaces {
             }
         }
         for Linked { git_dir, path } in
-            unclaimed.into_iter().filter(|linked| self.is_adoptable(linked))
+            unclaimed.into_iter().filter(|linked| block_in_place(|| self.is_adoptable(linked)))
         {
             let location = Location { top: path, git_dir, common_dir: root.common_dir.clone() };
             let record = Record {
@@ -148,16 +150,10 @@ fn whereabouts(record: &Record, linked: &[Linked]) -> Option<Linked> {
     let made_again =
         || linked.iter().find(|linked| linked.path == record.path && is_whole(linked)).cloned();
     let renamed = || {
-        let siblings = record
-            .path
-            .parent()
-            .filter(|_| own.is_some() && record.link() == Link::Absent)?
-            .read_dir()
-            .ok()?;
-        siblings
-            .flatten()
-            .filter(|sibling| sibling.file_type().is_ok_and(|kind| kind.is_dir()))
-            .find_map(|sibling| at(sibling.path()))
+        let parent =
+            record.path.parent().filter(|_| own.is_some() && record.link() == Link::Absent);
+        let is_folder = |path: &PathBuf| path.symlink_metadata().is_ok_and(|it| it.is_dir());
+        lumbridge_home::shortage::entries(parent?).into_iter().filter(is_folder).find_map(at)
     };
     let found = own.and_then(|own| at(own.path.clone())).or_else(|| at(record.path.clone()));
     found.or_else(renamed).or_else(made_again).filter(|found| found.path.to_str().is_some())

@@ -66,7 +66,7 @@ impl Driver {
             _ => {}
         }
         if !self.unrecorded.is_empty() {
-            self.record_slice().await;
+            self.record_slice(self.waits_for_room()).await;
         }
     }
 
@@ -85,7 +85,10 @@ impl Driver {
         (self.unrecorded, self.release_at) =
             (self.masker.release(self.burst.1 >= BURST_BYTES), None);
         while !self.unrecorded.is_empty() {
-            self.record_slice().await;
+            self.record_slice(false).await;
+            if let Some(at) = self.store_at.take() {
+                tokio::time::sleep_until(at).await;
+            }
         }
     }
 

@@ -6,10 +6,11 @@ mod pacer;
 mod typist;
 
 use std::collections::VecDeque;
+use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 
 pub use input::Delivery;
 use input::InputFlow;
@@ -47,6 +48,9 @@ const SLICE_CELLS: usize = 16_000_000;
 
 /// A redraw that panics again must not ask for another at once.
 const REDRAW_PAUSE: Duration = Duration::from_secs(5);
+
+/// Between tries of output that waits for a descriptor, or for room on the disk.
+const STORAGE_PAUSE: Duration = Duration::from_millis(200);
 
 pub enum Command {
     Input(Delivery),
@@ -91,6 +95,8 @@ pub struct Driver {
     burst: (Instant, usize),
     /// The rest of a frame that is being recorded in slices.
     unrecorded: Bytes,
+    /// Set while that cannot be stored, and waits. The keeper's backlog bounds what is behind it.
+    store_at: Option<Instant>,
     /// The resizes that the keeper has been asked for and has not reported.
     resizing: VecDeque<(Size, Option<oneshot::Sender<()>>)>,
     killing: bool,
@@ -122,6 +128,7 @@ impl Driver {
             release_at: None,
             burst: (Instant::now(), 0),
             unrecorded: Bytes::new(),
+            store_at: None,
             resizing: VecDeque::new(),
             killing: false,
             acknowledged: 0,
@@ -185,7 +192,7 @@ impl Driver {
             });
             let linked = self.link.is_some() && self.unrecorded.is_empty() && rest_until.is_none();
             let release_at = self.release_at.filter(|_| linked);
-            let timers = [frame_at, self.settle_at, limit, rest_until, release_at];
+            let timers = [frame_at, self.settle_at, limit, rest_until, release_at, self.store_at];
             let wake_at = timers.into_iter().flatten().min();
             if let Some(at) = wake_at.filter(|&at| at != timer.deadline()) {
                 timer.as_mut().reset(at);
@@ -201,13 +208,16 @@ impl Driver {
                         return milestone;
                     }
                 }
-                () = tokio::task::yield_now(), if !self.unrecorded.is_empty() => self.record_slice().await,
+                () = tokio::task::yield_now(), if !self.unrecorded.is_empty() && self.store_at.is_none() => {
+                    self.record_slice(self.waits_for_room()).await;
+                }
                 Some(command) = self.commands.recv() => self.on_command(command),
                 () = &mut timer, if wake_at.is_some() => {
                     let now = Instant::now();
                     if limit.is_some_and(|limit| now >= limit) {
                         return Milestone::TimeUp;
                     }
+                    self.store_at.take_if(|at| now >= *at);
                     if release_at.is_some_and(|at| now >= at) {
                         self.stop_holding().await;
                     }
@@ -276,19 +286,32 @@ impl Driver {
         None
     }
 
-    async fn record_slice(&mut self) {
+    /// A terminal goes on past a full disk. A protocol cannot: a request in the gap would never be
+    /// answered. Its agent waits instead, unless it is being ended.
+    fn waits_for_room(&self) -> bool {
+        self.input.pipes && !self.killing
+    }
+
+    async fn record_slice(&mut self, waits_for_room: bool) {
         let terminal = self.recorder.terminal();
-        let bytes =
-            &self.unrecorded.split_to(terminal.affordable(&self.unrecorded, SLICE_CELLS))[..];
+        let bytes = &self.unrecorded[..terminal.affordable(&self.unrecorded, SLICE_CELLS)];
         let quick =
             bytes.len() <= INLINE_BYTES && terminal.affordable(bytes, INLINE_CELLS) == bytes.len();
         if let Some(colors) = *self.sessions.colors.borrow() {
             self.recorder.set_default_colors(colors);
         }
-        let mut record = || self.recorder.output(bytes);
+        let worth_waiting = |error: &io::Error| {
+            let is_full = matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
+            lumbridge_journal::is_passing(error) || (is_full && waits_for_room)
+        };
+        let mut record = || self.recorder.offer(bytes, worth_waiting);
         let began = Instant::now();
         let events = if quick { record() } else { tokio::task::block_in_place(record) };
-        self.stint = (bytes.len() > INLINE_BYTES).then(|| Stint { began, ended: Instant::now() });
+        self.store_at = events.is_none().then(|| began + STORAGE_PAUSE);
+        let Some(events) = events else { return self.recorded().await };
+        let length = bytes.len();
+        self.unrecorded.advance(length);
+        self.stint = (length > INLINE_BYTES).then(|| Stint { began, ended: Instant::now() });
         if events.contains(&Event::Panicked) {
             self.ask_for_redraw();
         }
