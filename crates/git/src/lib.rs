@@ -12,9 +12,11 @@ pub mod refs;
 mod run;
 mod snapshot;
 pub mod status;
+mod sync;
 pub mod worktrees;
 
 pub use base::Base;
 pub use index_copy::{IndexCopy, IndexStamp};
 pub use run::{Call, Git, Output, Variables};
 pub use snapshot::ScratchIndex;
+pub use sync::sync_file_system;

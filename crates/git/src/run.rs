@@ -95,7 +95,7 @@ impl Git {
         self
     }
 
-    /// What it writes survives a power cut. Git does not sync loose objects unless told to.
+    /// Git then syncs each object and ref before it names it. `sync` does the folders.
     #[must_use]
     pub fn durable(&self) -> Self {
         self.configured("core.fsync", "committed,reference")
@@ -197,6 +197,12 @@ impl Output {
 
     pub fn checked(self) -> Result<Self, Problem> {
         if self.succeeded() { Ok(self) } else { Err(self.problem()) }
+    }
+
+    /// For `git checkout`, which exits with 0 after failing to write files, as on a full disk.
+    pub fn checked_for_errors(self) -> Result<Self, Problem> {
+        let has_errors = self.stderr.lines().any(|line| line.starts_with("error: "));
+        if has_errors { Err(self.problem()) } else { self.checked() }
     }
 }
 

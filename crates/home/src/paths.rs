@@ -59,7 +59,7 @@ impl Home {
     pub fn prepare(&self) -> Result<(), Problem> {
         for folder in [self.run(), self.sessions(), self.logs()] {
             let failed = |error| Problem::io(format!("use {}", folder.display()), &error);
-            private_folder(&folder).map_err(failed)?;
+            crate::durable::folder(&folder).map_err(failed)?;
             let metadata = folder.metadata().map_err(failed)?;
             if metadata.uid() != user::uid() {
                 return Err(Problem::refused(format!(
@@ -116,6 +116,21 @@ impl Home {
 
     pub fn database(&self) -> PathBuf {
         self.data.join("state.db")
+    }
+
+    /// A copy of the host's id, for when the database is lost.
+    pub fn host_id_file(&self) -> PathBuf {
+        self.data.join("host-id")
+    }
+
+    /// Damaged databases, and what restores have replaced. Only the user deletes them.
+    pub fn set_aside(&self) -> PathBuf {
+        self.data.join("set-aside")
+    }
+
+    /// While this exists, the next runtime checks the database in full before it starts.
+    pub fn suspect_marker(&self) -> PathBuf {
+        self.run().join("check-database")
     }
 
     /// Space set aside so that sessions can be ended and removed on a full disk.

@@ -2,7 +2,7 @@
 
 use lumbridge_screen::Size;
 
-const HEADER_BYTES: usize = 8;
+pub const HEADER_BYTES: usize = 8;
 
 const CHECKPOINT: u8 = 1;
 const OUTPUT: u8 = 2;

@@ -5,6 +5,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use lumbridge_screen::{Rgb, Screen, Size};
 use lumbridge_terminal::{Event, Reply, Terminal};
@@ -21,6 +22,9 @@ const SEGMENT_CELLS: u64 = 16_000_000;
 /// Beyond this the program is not reading its replies, and the oldest are dropped.
 const MAX_UNDELIVERED_REPLIES: usize = 100_000;
 
+/// By then the system has written back by itself what an earlier runtime left unsynced.
+const WRITTEN_BACK: Duration = Duration::from_secs(90);
+
 struct Tail {
     segment: Segment,
     /// Nothing once a write has failed, or if the file was found damaged.
@@ -33,10 +37,18 @@ pub struct Unsynced {
     file: Arc<File>,
     /// Set if the file is new.
     folder: Option<PathBuf>,
+    /// Segments that have ended since the last sync. Sealing syncs them too, but may be far behind.
+    pub(crate) earlier: Vec<PathBuf>,
 }
 
 impl Unsynced {
     pub fn sync(self) -> io::Result<()> {
+        for path in self.earlier {
+            match File::open(path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                file => file?.sync_data()?,
+            }
+        }
         self.file.sync_data()?;
         self.folder.map_or(Ok(()), |folder| File::open(folder)?.sync_all())
     }
@@ -70,7 +82,7 @@ impl Recorder {
     /// Rebuilds the terminal from the last checkpoint and what follows it. Writes nothing.
     pub fn recover(folder: PathBuf) -> io::Result<Self> {
         let mut segments = segments(&folder)?;
-        let replayed = replay(&folder, &segments, false)?;
+        let replayed = replay(&folder, &segments)?;
         let tail = segments.pop().map(|segment| {
             let open = || OpenOptions::new().append(true).open(segment.path(&folder)).ok();
             let file = replayed.intact.then(open).flatten();
@@ -78,7 +90,14 @@ impl Recorder {
                 file.as_ref().and_then(|file| file.metadata().ok()).map_or(0, |data| data.len());
             Tail { segment, file: file.map(Arc::new), bytes }
         });
-        Ok(Self::new(folder, replayed, tail))
+        let unsynced = tail.as_ref().and_then(|tail| {
+            let file = tail.file.clone()?;
+            let age = file.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
+            let earlier = segments.iter().filter(|segment| !segment.is_sealed());
+            let earlier = earlier.map(|segment| segment.path(&folder)).collect();
+            (age < WRITTEN_BACK).then(|| Unsynced { file, folder: Some(folder.clone()), earlier })
+        });
+        Ok(Self { unsynced, ..Self::new(folder, replayed, tail) })
     }
 
     fn new(folder: PathBuf, replayed: Replayed, tail: Option<Tail>) -> Self {
@@ -97,6 +116,21 @@ impl Recorder {
     /// Returns the events other than replies, which wait in `replies_after`.
     pub fn output(&mut self, bytes: &[u8]) -> Vec<Event> {
         self.append(Record::Output(bytes));
+        self.feed(bytes)
+    }
+
+    /// As `output`, but if it cannot be stored for a reason that is `worth_waiting` for, the output
+    /// is not taken. It leaves no gap, and must be offered again.
+    pub fn offer(
+        &mut self,
+        bytes: &[u8],
+        worth_waiting: impl FnOnce(&io::Error) -> bool,
+    ) -> Option<Vec<Event>> {
+        self.append(Record::Output(bytes));
+        (!self.failure.as_ref().is_some_and(worth_waiting)).then(|| self.feed(bytes))
+    }
+
+    fn feed(&mut self, bytes: &[u8]) -> Vec<Event> {
         self.terminal.feed(bytes);
         let mut others = Vec::new();
         for event in self.terminal.take_events() {
@@ -168,7 +202,11 @@ impl Recorder {
             record.encode(&mut encoded);
             file.write_all(&encoded)?;
             *bytes += encoded.len() as u64;
-            self.unsynced.get_or_insert_with(|| Unsynced { file: file.clone(), folder: None });
+            self.unsynced.get_or_insert_with(|| Unsynced {
+                file: file.clone(),
+                folder: None,
+                earlier: Vec::new(),
+            });
         }
         Ok(())
     }
@@ -198,7 +236,12 @@ impl Recorder {
             return Err(error);
         }
         let file = Arc::new(file);
-        self.unsynced = Some(Unsynced { file: file.clone(), folder: Some(self.folder.clone()) });
+        let earlier = self.unsynced.take().map_or(Vec::new(), |mut owed| {
+            owed.earlier.extend(self.tail.as_ref().map(|tail| tail.segment.path(&self.folder)));
+            owed.earlier
+        });
+        let folder = Some(self.folder.clone());
+        self.unsynced = Some(Unsynced { file: file.clone(), folder, earlier });
         let previous = self.tail.replace(Tail { segment, file: Some(file), bytes: 0 });
         self.finished
             .extend(previous.map(|tail| tail.segment).filter(|segment| !segment.is_sealed()));

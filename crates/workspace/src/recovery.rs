@@ -94,6 +94,10 @@ pub fn save(doomed: &Doomed, work: &Work, place: &Place, name: &str) -> Result<S
         doomed.repository.durable().quietly(["stash", "store", "-m", &message, commit]).run()?;
         saved.stashed = true;
     }
+    // Also when nothing was saved: the branch's commits are about to be the only copy.
+    if doomed.repository.folder().exists() {
+        doomed.repository.sync()?;
+    }
     // Submodules point at each other, so they are saved together.
     let modules = work.nested.iter().any(|nested| nested.is_submodule && nested.is_at_risk());
     let nested =
@@ -108,7 +112,7 @@ pub fn save(doomed: &Doomed, work: &Work, place: &Place, name: &str) -> Result<S
         return Ok(saved);
     }
     let failed = |error| Problem::io(format!("write in {}", place.folder.display()), &error);
-    lumbridge_home::private_folder(&place.folder.join(FILES)).map_err(failed)?;
+    lumbridge_home::durable::folder(&place.folder.join(FILES)).map_err(failed)?;
     for path in paths
         .iter()
         .filter(|path| !paths.iter().any(|outer| outer != *path && path.starts_with(outer)))

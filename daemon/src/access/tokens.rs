@@ -181,7 +181,9 @@ fn owner_secret(home: &Home) -> Result<String, Problem> {
         let mut file = private_file(&path)?;
         file.set_len(0)?;
         file.write_all(secret.as_bytes())?;
-        file.sync_all()
+        file.sync_all()?;
+        // Lesser tokens are derived from it.
+        lumbridge_home::durable::sync_entry(&path)
     };
     write().map_err(|error| Problem::io(format!("write {}", path.display()), &error))?;
     Ok(secret)

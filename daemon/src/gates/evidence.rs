@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use lumbridge_api::v1;
 use lumbridge_core::Problem;
 use lumbridge_core::text::{one_line, slug};
-use lumbridge_home::{private_file, private_folder};
+use lumbridge_home::{durable, private_file};
 
 use super::Gates;
 use super::record::Record;
@@ -32,7 +32,7 @@ pub(super) fn media_type(name: &str) -> &'static str {
 
 fn write_durably(folder: &Path, files: &[(String, Vec<u8>)]) -> std::io::Result<()> {
     let _ = std::fs::remove_dir_all(folder);
-    private_folder(folder)?;
+    durable::folder(folder)?;
     for (name, data) in files {
         let mut file = private_file(&folder.join(name))?;
         file.write_all(data)?;
@@ -129,7 +129,8 @@ impl Gates {
             let new = folder.with_extension("new");
             write_durably(&new, &files)?;
             let _ = std::fs::remove_dir_all(&folder);
-            std::fs::rename(new, folder)
+            std::fs::rename(new, &folder)?;
+            durable::sync_entry(&folder)
         };
         blocking(replace).await?.map_err(|error| Problem::io("write the baseline", &error))
     }

@@ -42,6 +42,7 @@ pub fn commit(
     }
     // Git writes this in the reflog in the same step as it moves the branch.
     let action = format!("commit (lumbridge {token})");
+    let git = &git.durable();
     let file = message_file(git, message)?;
     let made = match made_by(git, &action)? {
         Some(commit) => Ok(commit),
@@ -50,6 +51,7 @@ pub fn commit(
     // Something that a hook left running may still have the file open.
     let _ = file.unlock();
     let commit = made?;
+    git.sync()?;
     let subject = git.call(["rev-list", "-1", "--no-commit-header", "--format=%s", &commit, "--"]);
     Ok(v1::CommitChangesResponse { subject: subject.text()?, commit })
 }

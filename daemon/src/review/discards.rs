@@ -80,7 +80,7 @@ impl Reviews {
             let (commit, summary) = discard::save(&changes, &request.changes)?;
             recovery::check(&checkout.git, &commit, false)?;
             checkout.git.quietly(["update-ref", &name, &commit]).run()?;
-            Ok(summary)
+            checkout.git.sync().map(|()| summary)
         });
         let summary = saved.await?;
         sqlx::query("INSERT INTO review_discards (id, task_id, unfinished, summary, created_at) VALUES (?, ?, ?, ?, unixepoch())")

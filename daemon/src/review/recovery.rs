@@ -13,6 +13,7 @@ use lumbridge_core::Problem;
 use lumbridge_diff::quote_path;
 use lumbridge_git::Git;
 use lumbridge_git::status::path;
+use lumbridge_home::durable::sync_entry;
 
 use super::objects::{Entry, SYMLINK, Scratch, index_info, listed, read_blob, store_blob};
 use super::stage::{require_free_index, set_index};
@@ -206,6 +207,7 @@ fn write(git: &Git, file: &Path, mode: u32, content: &[u8]) -> io::Result<()> {
     for folder in missing.into_iter().rev() {
         fs::create_dir(folder)?;
         fs::set_permissions(folder, PermissionsExt::from_mode(0o777 & !git.umask()))?;
+        sync_entry(folder)?;
     }
     let before = file.symlink_metadata().ok();
     if before.as_ref().is_some_and(fs::Metadata::is_dir) {
@@ -216,7 +218,8 @@ fn write(git: &Git, file: &Path, mode: u32, content: &[u8]) -> io::Result<()> {
     if mode == SYMLINK {
         let target = std::ffi::OsStr::from_bytes(content);
         let link = temporary.make_in(folder, |link| std::os::unix::fs::symlink(target, link))?;
-        return link.persist(file).map_err(|error| error.error);
+        link.persist(file).map_err(|error| error.error)?;
+        return sync_entry(file);
     }
     let kept = before.filter(fs::Metadata::is_file).map(|found| found.mode());
     let plain = kept.unwrap_or(!git.umask()) & 0o666;
@@ -224,5 +227,8 @@ fn write(git: &Git, file: &Path, mode: u32, content: &[u8]) -> io::Result<()> {
     let mut temporary = temporary.tempfile_in(folder)?;
     temporary.write_all(content)?;
     temporary.as_file().set_permissions(PermissionsExt::from_mode(permissions))?;
-    temporary.persist(file).map(drop).map_err(|error| error.error)
+    // The ref that saves it may be deleted next.
+    temporary.as_file().sync_all()?;
+    temporary.persist(file)?;
+    sync_entry(file)
 }

@@ -63,7 +63,8 @@ pub fn update(git: &Git, base_ref: &str) -> Result<v1::UpdateFromBaseResponse, P
     let commits = git.count_beyond(&base.newest, &["HEAD"])?;
     if commits > 0 {
         require_no_conflict(git, &base.newest, &name)?;
-        merge(git, &base.newest, &name)?;
+        merge(&git.durable(), &base.newest, &name)?;
+        git.sync()?;
     }
     Ok(v1::UpdateFromBaseResponse { base: name, commits })
 }

@@ -235,6 +235,10 @@ impl Workspaces {
         if let Some(saved) = origin.restoring.as_ref().filter(|_| !origin.restored) {
             say("Restoring the saved work");
             block_in_place(|| recovery::restore(&git, &git_dir, saved, &place))?;
+            // The saved copy is deleted once this is committed.
+            block_in_place(|| {
+                lumbridge_git::sync_file_system(&record.path).and_then(|()| git.sync())
+            })?;
             origin.restored = true;
             self.commit(entry, |record| record.origin = Some(origin.clone())).await?;
         }

@@ -55,7 +55,7 @@ fn edit(text: &str, section: &str, key: &str, value: Option<Value>) -> Option<St
 fn replace(path: &Path, text: &str) -> std::io::Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().unwrap_or(Path::new("/"));
-    crate::private_folder(folder)?;
+    crate::durable::folder(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     if let Ok(metadata) = path.metadata() {
         if metadata.permissions().readonly() {
@@ -65,8 +65,8 @@ fn replace(path: &Path, text: &str) -> std::io::Result<()> {
     }
     file.write_all(text.as_bytes())?;
     file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+    file.persist(&path)?;
+    crate::durable::sync_entry(&path)
 }
 
 #[cfg(test)]
