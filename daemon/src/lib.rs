@@ -1,6 +1,7 @@
 //! The runtime: the per-user daemon and only writer of state. Draws nothing and knows no client.
 
 mod access;
+mod backup;
 mod chat_agents;
 mod checks;
 mod clock;
@@ -18,6 +19,7 @@ mod jobs;
 mod landings;
 mod layout;
 mod machine;
+mod messages;
 mod mirror;
 mod profiles;
 mod projects;
@@ -62,6 +64,8 @@ struct Arguments {
     /// Pass one request, on standard input, to the keyring.
     #[arg(long, hide = true)]
     keyring: bool,
+    #[command(flatten)]
+    restoring: backup::restore::Restoring,
 }
 
 pub fn main() -> ExitCode {
@@ -80,6 +84,9 @@ fn run(arguments: &Arguments) -> Result<(), Problem> {
         return lumbridge_secrets::keyring::serve();
     }
     let home = Home::from_env()?;
+    if let Some(file) = &arguments.restoring.restore {
+        return backup::restore::main(&home, file, &arguments.restoring);
+    }
     // Before an upgrade can replace this executable.
     executables::folder()?;
     if arguments.detach {
@@ -131,5 +138,8 @@ fn run(arguments: &Arguments) -> Result<(), Problem> {
     let served = executor.block_on(server::serve(home.clone(), settings, open_file_limit, ready));
     // Everything that matters is on disk, and a search may run for minutes.
     executor.shutdown_background();
+    if served.as_ref().is_err_and(store::is_damage) {
+        backup::rescue::suspect(&home);
+    }
     served.inspect(|()| tracing::info!("runtime stopped"))
 }

@@ -39,7 +39,7 @@ const FOR_SESSIONS: &[&str] =
     &["Runtime/Hello", "Sessions/", "Conversations/", "Prompts/", "Secrets/GetGitCredential"];
 const LAUNCHES: &[&str] = &["Sessions/Create", "Conversations/Start", "Conversations/Resume"];
 const FOR_THE_OWNER: &[&str] =
-    &["Tokens/", "Secrets/", "Projects/Set", "Projects/Trust", "Workspaces/Trust"];
+    &["Backups/", "Tokens/", "Secrets/", "Projects/Set", "Projects/Trust", "Workspaces/Trust"];
 
 struct Raw;
 

@@ -6,10 +6,13 @@ mod across;
 mod agent_tasks;
 mod api;
 mod attach;
+mod backup;
 mod bad_input;
+mod chaos;
 mod chat;
 mod conversations;
 mod crashes;
+mod descriptors;
 mod every_rpc;
 mod files;
 mod forwards;
@@ -19,7 +22,11 @@ mod hosts;
 mod jobs;
 mod landing;
 mod layout;
+#[cfg(target_os = "linux")]
+mod limits;
 mod mcp;
+#[cfg(target_os = "linux")]
+mod power_loss;
 mod prompts;
 mod real_agents;
 mod real_agents_in_chat;

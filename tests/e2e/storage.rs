@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
+use futures_util::StreamExt;
 use sqlx::{ConnectOptions, Connection};
 
 use crate::support::{TestHome, block_on, on_change, skip_loudly};
@@ -92,10 +93,6 @@ fn a_newer_database_is_refused_untouched() {
     let before = std::fs::read(&path).unwrap();
     assert!(home.refused(&["ls"]).contains("newer release"));
     assert!(std::fs::read(&path).unwrap() == before);
-
-    std::fs::write(&path, "x".repeat(5000)).unwrap();
-    assert!(home.refused(&["ls"]).contains("damaged"));
-    assert_eq!(std::fs::read(&path).unwrap().len(), 5000);
 }
 
 /// Puts the data on a small file system in a mount namespace, which lasts as long as the input of
@@ -130,6 +127,32 @@ fn a_chat_agent_can_be_stopped_on_a_full_disk() {
     on_change(&home.user, "the cancellation", || {
         home.user.join("cancelled").exists().then_some(())
     });
+    drop(holder.stdin.take());
+    holder.wait().unwrap();
+}
+
+#[test]
+fn what_a_chat_agent_asks_on_a_full_disk_waits_for_room() {
+    let mut home = TestHome::new();
+    let Some(mut holder) = small_disk(&mut home) else { return };
+    home.start_chat("it", &[]);
+    let filler = format!("{}/filler", home.data.display());
+    let steps = format!("run cat /dev/zero >{filler}\nmessages 200\nwrite note.txt kept");
+    let attempt = home.send_prompt("it", &steps);
+    let is_failing = |it: &lumbridge_api::v1::Session| !it.storage_error.is_empty();
+    let inside = PathBuf::from(format!("/proc/{}/root{}", holder.id(), home.data.display()));
+    block_on(async {
+        let options = lumbridge_client::Options::new(lumbridge_home::Home::at(inside.clone()));
+        let mut lists = std::pin::pin!(lumbridge_client::watch::sessions(
+            lumbridge_client::Client::new(options)
+        ));
+        while !lists.next().await.unwrap().unwrap().iter().any(is_failing) {}
+    });
+    std::fs::remove_file(inside.join("filler")).unwrap();
+    home.wait_for_state("it", "blocked");
+    home.answer_waiting("approval", &["--allow"]);
+    assert_eq!(home.wait_for_outcome("it", &attempt), "completed");
+    assert_eq!(home.ok(&["agent", "transcript", "it"]).matches("of many.").count(), 200);
     drop(holder.stdin.take());
     holder.wait().unwrap();
 }

@@ -4,6 +4,7 @@
 mod accessibility;
 mod actions;
 mod app;
+mod backup;
 mod bridge;
 mod chat;
 mod clipboard;
@@ -22,6 +23,7 @@ mod panel;
 mod pixels;
 mod plan;
 mod prompt;
+mod retry;
 mod review;
 mod row;
 mod scrollbar;

@@ -58,9 +58,10 @@ impl Context {
 
     /// Starts the runtime if it is not running, as every user's command does.
     pub async fn connect(&self) -> Result<&Client, Problem> {
-        output::with_progress("Starting the runtime", self.client.connection(Start::Always))
-            .await?;
-        self.config_warnings.iter().for_each(|warning| output::remark("warning", warning));
+        let connection = self.client.connection(Start::Always);
+        let connection = output::with_progress("Starting the runtime", connection).await?;
+        let warnings = connection.hello().warnings.iter().chain(&self.config_warnings);
+        warnings.for_each(|warning| output::remark("warning", warning));
         if let Some(problem) = &self.config_problem {
             output::remark("warning", &format!("{problem} (using the last good settings)"));
         }

@@ -1,6 +1,7 @@
 //! Connects to the runtime, and again when it restarts. Holds no durable state and draws nothing.
 
 pub mod attachment;
+pub mod backup;
 mod client;
 pub mod halt;
 mod input_log;

@@ -196,6 +196,31 @@ impl Conversation {
         self.give_up(attempt, None, effects)
     }
 
+    /// For a queue that may have run elsewhere. Each prompt goes to the transcript, unsent, so that
+    /// it can be resent.
+    pub fn abandon_queue(
+        &mut self,
+        mut payload: impl FnMut(&AttemptId) -> Option<Prompt>,
+        why: &str,
+        effects: &mut Effects,
+    ) {
+        let has_messages = self.has_messages;
+        for mut attempt in std::mem::take(&mut self.queue) {
+            let id = attempt.id.clone();
+            let notice = format!("Prompt {id} was queued, and is abandoned: {why}.");
+            self.add(Entry::Notice(notice), effects);
+            attempt.entry = payload(&id).map(|Prompt { text, attachments }| {
+                let (voice, attempt) = (Voice::User, Some(id.clone()));
+                self.add(Entry::Message { voice, text, attachments, attempt }, effects)
+            });
+            (attempt.state, attempt.decided_at) = (Abandoned, effects.now);
+            attempt.evidence = Evidence::new(Source::None, why).cleaned();
+            effects.push(Effect::DropPayload(id));
+            effects.push(Effect::Attempt(attempt));
+        }
+        self.has_messages = has_messages;
+    }
+
     fn give_up(
         &mut self,
         old: &Attempt,

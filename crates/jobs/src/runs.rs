@@ -110,6 +110,25 @@ impl Graph {
         }
     }
 
+    /// For a graph whose work may have been done elsewhere: pauses it, and blocks each job that is
+    /// under way. Gives their number.
+    pub fn hold_all(&mut self, why: &str) -> usize {
+        if self.settings().running {
+            let settings = self.settings_mut();
+            (settings.running, settings.trouble) = (false, why.to_owned());
+        }
+        let runs = self.lanes().filter_map(|lane| lane.run.as_ref());
+        let runs = runs.filter(|run| run.stage != Stage::Closing).map(|run| run.id.clone());
+        let runs: Vec<String> = runs.collect();
+        let checks = self.checking().filter_map(|job| Some((job.id.clone(), job.check.clone()?)));
+        let checks: Vec<(String, Check)> = checks.collect();
+        runs.iter().for_each(|run| self.cut(run, Cut::Setup(why.into())));
+        for (job, check) in &checks {
+            self.checked(job, check, crate::Verdict::Setup(why.into()), String::new());
+        }
+        runs.len() + checks.len()
+    }
+
     /// Closes the job's run, which then has no more say in it.
     pub(crate) fn let_go(&mut self, job: &str, outcome: &str) {
         let lane = self.job(job).and_then(|job| self.lane(&job.lane)).filter(|it| it.job == job);

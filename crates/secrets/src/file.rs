@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use argon2::{Algorithm, Argon2, Params, Version};
@@ -74,6 +74,29 @@ fn read_passphrase(path: &Path) -> Result<Zeroizing<Vec<u8>>, Problem> {
     if text.is_empty() { Err(unusable(&"it is empty")) } else { Ok(text) }
 }
 
+fn damaged(path: &Path) -> Problem {
+    Problem::refused(format!("{} is damaged, or from a newer release", path.display()))
+        .hint("nothing was changed; restore it, or move it away and set the secrets again")
+}
+
+/// All that can be checked without the passphrase.
+pub fn check_shape(path: &Path) -> Result<(), Problem> {
+    let failed = |error| Problem::io(format!("read {}", path.display()), &error);
+    let least = MAGIC.len() + SALT_BYTES + CHECK_BYTES + NONCE_LEN + CHACHA20_POLY1305.tag_len();
+    let (metadata, mut start) = (path.metadata().map_err(failed)?, Vec::new());
+    if metadata.is_file() {
+        let file = File::open(path).map_err(failed)?;
+        file.take(least as u64).read_to_end(&mut start).map_err(failed)?;
+    }
+    if start.len() < least || !start.starts_with(MAGIC) {
+        return Err(damaged(path));
+    } else if metadata.mode() & 0o077 != 0 {
+        return Err(Problem::refused(format!("{} is open to other users", path.display()))
+            .hint("`chmod 600` it"));
+    }
+    Ok(())
+}
+
 impl EncryptedFile {
     pub fn read(
         &mut self,
@@ -123,10 +146,7 @@ impl EncryptedFile {
                 read.map_err(|error| Problem::io(format!("read {}", path.display()), &error))?
             }
         };
-        let damaged = || {
-            Problem::refused(format!("{} is damaged, or from a newer release", path.display()))
-                .hint("nothing was changed; restore it, or move it away and set the secrets again")
-        };
+        let damaged = || damaged(path);
         let (salt, rest) =
             bytes.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk).ok_or_else(damaged)?;
         let (check, rest) = rest.split_first_chunk::<CHECK_BYTES>().ok_or_else(damaged)?;

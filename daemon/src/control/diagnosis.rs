@@ -14,12 +14,12 @@ pub async fn findings(service: &ControlService) -> Vec<Finding> {
     let keeper = executables::find(executables::KEEPER).map(|path| path.display().to_string());
     let mut findings = vec![
         Finding::new("keeper", keeper),
-        Finding::new("database", database(service).await),
         Finding::new("disk", disk(service)),
         Finding::new("login shell", service.sessions.check_login_shell().await),
         Finding::new("sessions", sessions(service)),
         Finding::new("secrets", service.secrets.check().await),
     ];
+    findings.extend(crate::backup::verify::findings(&service.home, &service.notices).await);
     findings.push(service.sandboxes.finding().await);
     findings.extend(service.workspaces.findings().await);
     findings.extend(service.forwards.findings());
@@ -32,15 +32,6 @@ pub async fn findings(service: &ControlService) -> Vec<Finding> {
     }
     findings.extend(service.hosts.findings());
     findings
-}
-
-async fn database(service: &ControlService) -> Result<String, Problem> {
-    let path = service.home.database();
-    match service.store.check().await?.as_str() {
-        "ok" => Ok(path.display().to_string()),
-        fault => Err(Problem::refused(fault)
-            .hint(format!("stop the runtime and move {} aside", path.display()))),
-    }
 }
 
 fn disk(service: &ControlService) -> Result<String, Problem> {

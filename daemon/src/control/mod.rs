@@ -20,6 +20,7 @@ pub struct ControlService {
     pub forwards: crate::forwards::Forwards,
     pub home: Home,
     pub store: Store,
+    pub notices: crate::backup::Notices,
     pub sessions: Sessions,
     pub workspaces: crate::workspaces::Workspaces,
     pub harnesses: Harnesses,
@@ -41,7 +42,8 @@ impl ControlService {
         }
         let marker = self.home.stop_marker();
         let mark = || async {
-            lumbridge_home::private_file(&marker)
+            (lumbridge_home::private_file(&marker))
+                .and_then(|_| lumbridge_home::durable::sync_entry(&marker))
                 .map_err(|error| Problem::io(format!("write {}", marker.display()), &error))
         };
         self.store.essential(mark).await?;
@@ -56,7 +58,9 @@ impl ControlService {
 impl v1::runtime_server::Runtime for ControlService {
     async fn hello(&self, request: Request<v1::HelloRequest>) -> Reply<v1::HelloResponse> {
         let (caller, request) = rpc::open(request)?;
+        let mut warnings = Vec::new();
         if caller.scope == Scope::Owner {
+            warnings = self.notices.warnings();
             crate::sessions::offer_ssh_agent(&self.home, request.ssh_auth_sock.as_ref());
         }
         reply(Ok(v1::HelloResponse {
@@ -68,6 +72,7 @@ impl v1::runtime_server::Runtime for ControlService {
             pid: std::process::id(),
             socket: self.home.runtime_socket().unwrap_or_default().display().to_string(),
             capability: v1::Capability::from(caller.capability).into(),
+            warnings,
         }))
     }
 

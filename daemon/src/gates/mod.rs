@@ -7,6 +7,7 @@ mod command;
 mod definitions;
 mod evidence;
 mod record;
+mod restored;
 mod review;
 mod screenshot;
 mod service;
@@ -22,6 +23,7 @@ use lumbridge_git::status::entries;
 use lumbridge_home::Home;
 use record::Record;
 pub use record::{Verdict, Verify};
+pub use restored::hold_restored;
 use tokio::sync::{RwLock, watch};
 use tokio_util::sync::CancellationToken;
 

@@ -12,10 +12,13 @@ mod dispatcher;
 mod halt;
 mod records;
 mod requests;
+mod restored;
 mod runner;
 mod service;
 mod submodules;
 mod tree;
+
+pub use restored::hold_restored;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

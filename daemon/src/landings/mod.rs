@@ -9,6 +9,7 @@ mod patch;
 mod push;
 mod record;
 mod requests;
+mod restored;
 mod service;
 mod steps;
 
@@ -21,6 +22,7 @@ use lumbridge_core::{Problem, lookup};
 use lumbridge_landing::{Landed, Strategy};
 use record::{Record, Stage, Test};
 pub use requests::NewLanding;
+pub use restored::hold_restored;
 use tokio::sync::{Mutex, RwLock, watch};
 
 use crate::checks::Checks;

@@ -45,6 +45,7 @@ impl Agents {
         let waiting =
             Waiting::start(store.clone(), conversations.clone(), workspaces.watch().clone())
                 .await?;
+        waiting.add_source(Arc::new(basics.notices.clone()));
         let terminal = TerminalAgents::new(home.clone(), sessions.clone(), harnesses.clone());
         let drivers = AgentDrivers {
             terminal: Arc::new(terminal.clone()),

@@ -8,6 +8,7 @@ use lumbridge_home::Home;
 use tonic::service::Routes;
 
 use crate::access::{LaunchTokens, TokenService, Tokens};
+use crate::backup::{BackupService, Notices, rescue};
 use crate::files::FileService;
 use crate::harnesses::Harnesses;
 use crate::hosts::Hosts;
@@ -26,6 +27,7 @@ pub struct Basics {
     pub home: Home,
     pub settings: Settings,
     pub store: Store,
+    pub notices: Notices,
     pub tokens: Tokens,
     pub sessions: Sessions,
     pub hosts: Hosts,
@@ -43,7 +45,9 @@ impl Basics {
         settings: Settings,
         open_file_limit: u64,
     ) -> Result<Self, Problem> {
+        rescue::if_damaged(&home).await?;
         let store = Store::open(&home).await?;
+        let notices = Notices::load(&home, store.clone());
         let tokens = Tokens::load(&home, &store).await?;
         let sessions =
             Sessions::recover(home.clone(), store.clone(), settings.clone(), open_file_limit)
@@ -75,6 +79,7 @@ impl Basics {
             home,
             settings,
             store,
+            notices,
             tokens,
             sessions,
             hosts,
@@ -90,11 +95,13 @@ impl Basics {
     pub fn offer(&self, routes: Routes) -> Routes {
         let Self { home, settings, store, tokens, sessions, workspaces, harnesses, .. } =
             self.clone();
+        let backups = BackupService::new(home.clone());
         let machine =
             MachineService { home, workspaces: workspaces.clone(), harnesses: harnesses.clone() };
         let session_service = SessionService(sessions.clone(), Arc::new(workspaces.clone()));
         let project_service = ProjectService(self.projects.clone(), settings);
         routes
+            .add_service(v1::backups_server::BackupsServer::new(backups))
             .add_service(v1::files_server::FilesServer::new(FileService))
             .add_service(v1::harnesses_server::HarnessesServer::new(harnesses))
             .add_service(v1::hosts_server::HostsServer::new(self.hosts.clone()))

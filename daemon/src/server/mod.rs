@@ -13,7 +13,8 @@ use futures_util::Stream;
 use lumbridge_api::v1;
 use lumbridge_core::Problem;
 use lumbridge_home::{Home, user};
-use tokio::net::{UnixListener, UnixStream};
+use lumbridge_socket::Socket;
+use tokio::net::UnixListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
@@ -56,6 +57,7 @@ pub async fn serve(
     let routes = routes.add_service(v1::runtime_server::RuntimeServer::new(ControlService {
         home: basics.home,
         store: basics.store,
+        notices: basics.notices,
         sessions: basics.sessions,
         workspaces: basics.workspaces,
         harnesses: basics.harnesses,
@@ -133,10 +135,10 @@ fn bind(socket: std::io::Result<PathBuf>) -> Result<(PathBuf, UnixListener), Pro
 }
 
 /// The connections from this user's processes. Others are closed unread.
-fn own_connections(listener: UnixListener) -> impl Stream<Item = std::io::Result<UnixStream>> {
+fn own_connections(listener: UnixListener) -> impl Stream<Item = std::io::Result<Socket>> {
     async_stream::stream! {
         loop {
-            match listener.accept().await.and_then(|(stream, _)| Ok((stream.peer_cred()?.uid(), stream))) {
+            match listener.accept().await.and_then(|(stream, _)| Ok((stream.peer_cred()?.uid(), Socket::new(stream)?))) {
                 Ok((uid, stream)) if uid == user::uid() => yield Ok(stream),
                 Ok((uid, _)) => tracing::warn!("refused a connection from uid {uid}"),
                 Err(error) => {

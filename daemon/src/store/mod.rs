@@ -1,13 +1,15 @@
 //! The database, and the receipts that make mutations safe to repeat. Each capability has its own SQL.
 
+mod apart;
 mod receipts;
 mod records;
 mod reserve;
 
 use std::path::Path;
 
+pub use apart::{first_fault, open_apart, uri};
 use lumbridge_core::{HostId, Problem, ProblemKind};
-use lumbridge_home::Home;
+use lumbridge_home::{Home, durable};
 pub use receipts::Receipt;
 pub use records::{NO_RECEIPT, Stored};
 use reserve::Reserve;
@@ -23,17 +25,25 @@ const CORRUPT: i32 = 11;
 const FULL: i32 = 13;
 const NOT_A_DATABASE: i32 = 26;
 
+const DAMAGED: &str = "the database is damaged";
+
+/// SQLite's primary result code.
+pub fn code(error: &sqlx::Error) -> Option<i32> {
+    Some(error.as_database_error()?.code()?.parse::<i32>().ok()? & 0xff)
+}
+
+pub fn is_damage(problem: &Problem) -> bool {
+    problem.message.starts_with(DAMAGED)
+}
+
 /// Turns a database error into one for users: `.map_err(store::problem)`.
 pub fn problem(error: sqlx::Error) -> Problem {
-    let code = error.as_database_error().and_then(|error| error.code()?.parse::<i32>().ok());
     let reason =
         error.as_database_error().map_or(error.to_string(), |error| error.message().to_owned());
-    match code.map(|code| code & 0xff) {
+    match code(&error) {
         Some(FULL | IO_ERROR) => Problem::disk_full(format!("cannot write the database: {reason}")),
-        Some(CORRUPT | NOT_A_DATABASE) => {
-            Problem::refused(format!("the database is damaged: {reason}"))
-                .hint("move state.db out of the data folder to start afresh; no history is deleted")
-        }
+        Some(CORRUPT | NOT_A_DATABASE) => Problem::refused(format!("{DAMAGED}: {reason}"))
+            .hint("run `lumbridge doctor`, which says how to keep what can be read"),
         _ => Problem::internal(format!("the database failed: {reason}")),
     }
 }
@@ -50,10 +60,28 @@ pub struct Store {
 impl Store {
     pub async fn open(home: &Home) -> Result<Self, Problem> {
         let reserve = Reserve::new(home.reserve());
-        let path = home.database();
-        let (pool, host_id) = reserve.spend_on(|| connect(&path)).await?;
+        let (path, remembered) = (home.database(), remembered_host_id(home));
+        let (pool, host_id) = reserve.spend_on(|| connect(&path, remembered.clone())).await?;
+        if remembered.as_ref() != Some(&host_id)
+            && let Err(error) = durable::write(&home.host_id_file(), host_id.as_str().as_bytes())
+        {
+            tracing::warn!("cannot keep a copy of the host's id: {error}");
+        }
         reserve.refill();
         Ok(Self { pool, host_id, reserve, in_flight: Default::default() })
+    }
+
+    /// The database in a folder that is not yet a home. It writes no other file there.
+    pub async fn open_file(folder: &Path, if_new: Option<HostId>) -> Result<Self, Problem> {
+        let home = Home::at(folder.to_owned());
+        let (pool, host_id) = connect(&home.database(), if_new).await?;
+        let reserve = Reserve::new(home.reserve());
+        Ok(Self { pool, host_id, reserve, in_flight: Default::default() })
+    }
+
+    /// Leaves the database as one file.
+    pub async fn close(&self) {
+        self.pool.close().await;
     }
 
     pub fn pool(&self) -> &SqlitePool {
@@ -77,14 +105,16 @@ impl Store {
     pub fn require_space(&self) -> Result<(), Problem> {
         if self.reserve.refill() { Ok(()) } else { Err(Problem::disk_full("the disk is full")) }
     }
-
-    /// What SQLite's own check says: "ok", or the first fault.
-    pub async fn check(&self) -> Result<String, Problem> {
-        sqlx::query_scalar("PRAGMA quick_check(1)").fetch_one(&self.pool).await.map_err(problem)
-    }
 }
 
-async fn connect(path: &Path) -> Result<(SqlitePool, HostId), Problem> {
+/// The keyring's entries and other hosts know this one by its id, so that outlasts a database.
+pub fn remembered_host_id(home: &Home) -> Option<HostId> {
+    let id = std::fs::read_to_string(home.host_id_file()).ok()?;
+    let is_id = (1..=64).contains(&id.len()) && id.bytes().all(|it| it.is_ascii_alphanumeric());
+    is_id.then(|| HostId::stored(id))
+}
+
+async fn connect(path: &Path, if_new: Option<HostId>) -> Result<(SqlitePool, HostId), Problem> {
     refuse_if_newer(path).await?;
     // SQLite gives its other files the mode of this one.
     lumbridge_home::private_file(path)
@@ -94,6 +124,8 @@ async fn connect(path: &Path) -> Result<(SqlitePool, HostId), Problem> {
         .journal_mode(SqliteJournalMode::Wal)
         // What a caller was told is accepted must survive a power cut.
         .synchronous(SqliteSynchronous::Full)
+        // On macOS, a plain fsync stops at the drive's cache.
+        .pragma("fullfsync", "ON")
         .disable_statement_logging();
     // With no time limits the pool sets no timer, so an idle runtime never wakes.
     let pool = SqlitePoolOptions::new()
@@ -111,7 +143,7 @@ async fn connect(path: &Path) -> Result<(SqlitePool, HostId), Problem> {
             .hint("run the release of Lumbridge that wrote it"),
     })?;
     sqlx::query("INSERT INTO host (id) SELECT ? WHERE NOT EXISTS (SELECT 1 FROM host)")
-        .bind(HostId::generate().as_str())
+        .bind(if_new.unwrap_or_else(HostId::generate).as_str())
         .execute(&pool)
         .await
         .map_err(problem)?;
@@ -121,7 +153,7 @@ async fn connect(path: &Path) -> Result<(SqlitePool, HostId), Problem> {
 }
 
 /// Looks without writing, since even closing a writable connection changes the file.
-async fn refuse_if_newer(path: &Path) -> Result<(), Problem> {
+pub async fn refuse_if_newer(path: &Path) -> Result<(), Problem> {
     let options =
         SqliteConnectOptions::new().filename(path).read_only(true).disable_statement_logging();
     let Ok(mut connection) = options.connect().await else { return Ok(()) };

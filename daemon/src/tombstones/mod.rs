@@ -2,6 +2,7 @@
 //! has its tombstone in its workspace's record.
 
 mod record;
+mod restored;
 mod sweep;
 mod waiting;
 
@@ -12,6 +13,7 @@ use lumbridge_api::v1;
 use lumbridge_core::Problem;
 use lumbridge_remote::sweep::{Event, Sweep};
 pub use record::{Deletion, Tombstone};
+pub use restored::hold_restored;
 use tokio::sync::watch;
 
 use self::record::Fate;

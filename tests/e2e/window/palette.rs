@@ -59,3 +59,15 @@ fn the_overview_puts_what_waits_first_and_acts_on_its_highlight() {
     window.press("ctrl+shift+o Down ctrl+shift+w");
     wait_for_layout(&home, "a logs*");
 }
+
+#[test]
+fn the_palette_takes_a_backup() {
+    let (home, desktop) = (home_with(&["work"]), Desktop::start());
+    let window = desktop.open(&home);
+    window.pick("backup", "Back up to a file");
+    window.wait_for("the question", |node| node.name.starts_with("Back up this machine"));
+    window.press("Return");
+    window.wait_for("the notice", |node| node.name.contains("1 session backed up to ~/lumbridge-"));
+    let file = home.sh(&home.user, "ls lumbridge-*.tar.zst");
+    assert!(home.ok(&["restore", "--check", &file]).contains("is whole: 1 session"));
+}

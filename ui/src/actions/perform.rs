@@ -160,6 +160,7 @@ impl State {
             Action::EditSettings => self.edit_config(),
             Action::StartRuntime if self.is_live() => {}
             Action::StartRuntime => self.start_runtime(),
+            Action::BackUp => self.ask_for_backup(),
             Action::Halt => self.set_halt(true),
             Action::LiftHalt => self.ask_to_lift_halt(),
             Action::Quit => floem::quit_app(),

@@ -62,6 +62,7 @@ fn synonyms(action: Action) -> &'static str {
         Action::ZoomFont(_) => "font size",
         Action::EditSettings => "preferences options keys shortcuts",
         Action::Quit => "quit exit",
+        Action::BackUp => "backup archive export",
         Action::LiftHalt => "stop clear resume jobs",
         Action::ShowPlan => "jobs lanes graph landing queue",
         Action::Task(TaskAction::Land) => "merge squash rebase ship",
@@ -101,7 +102,7 @@ fn command(
         shortcut: app.shortcut(*action),
         bias: match action {
             Action::StartRuntime | Action::ResumeAll => FIRST,
-            Action::Jump(_) | Action::Quit | Action::Halt => SELDOM,
+            Action::Jump(_) | Action::Quit | Action::Halt | Action::BackUp => SELDOM,
             _ => NEAR,
         },
         choice: Choice::Perform(*action, target.map(|target| target.panel.clone())),

@@ -1,6 +1,7 @@
 //! The command tree. Each file holds its commands' flags and what they do.
 
 pub mod agent;
+mod backup;
 mod browse;
 mod doctor;
 pub mod elsewhere;
@@ -158,7 +159,11 @@ pub enum Command {
     /// For Claude Code: report its usage, and run your own status line
     #[command(hide = true)]
     StatusLine,
-    /// Check the installation
+    /// Copy sessions' history, tasks, conversations and settings to a file, while all goes on
+    Backup(backup::Backup),
+    /// Check a backup, and bring its data back
+    Restore(backup::Restore),
+    /// Check the installation, and verify what is stored
     Doctor,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
@@ -209,6 +214,8 @@ impl Command {
             Self::Usage(command) => command.run(context).await,
             Self::Profile(command) => command.run(context).await,
             Self::Hook | Self::StatusLine => unreachable!("it runs before there is a context"),
+            Self::Backup(command) => command.run(context).await,
+            Self::Restore(command) => command.run(context).await,
             Self::Doctor => doctor::run(context).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();

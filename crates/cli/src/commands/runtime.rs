@@ -107,7 +107,7 @@ async fn status(context: &Context) -> Outcome {
     })
 }
 
-async fn stop(context: &Context, kill_sessions: bool) -> Result<(), Problem> {
+pub(super) async fn stop(context: &Context, kill_sessions: bool) -> Result<(), Problem> {
     let (home, request) =
         (context.home(), v1::StopRequest { request_id: context.request_id(), kill_sessions });
     let (marker, deadline) = (home.stop_marker(), Instant::now() + PATIENCE);
