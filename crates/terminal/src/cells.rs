@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use alacritty_terminal::grid::{Dimensions, Grid};
 use alacritty_terminal::index::Line;
 use alacritty_terminal::term::cell::{Cell, Flags, Hyperlink};
-use alacritty_terminal::vte::ansi::{self, NamedColor};
+use alacritty_terminal::vte::ansi;
 use lumbridge_screen::{Attributes, Color, Rgb, Row, Style};
+
+use crate::Transcript;
 
 /// Marks the first cell of a shell prompt, in the one bit that the emulator leaves free. There it
 /// scrolls and reflows with its text.
@@ -46,10 +48,6 @@ pub fn emulator_color(color: Color) -> Option<ansi::Color> {
         Color::Indexed(index) => Some(ansi::Color::Indexed(index)),
         Color::Rgb(Rgb(r, g, b)) => Some(ansi::Color::Spec(ansi::Rgb { r, g, b })),
     }
-}
-
-pub fn has_default_background(cell: &Cell) -> bool {
-    cell.bg == ansi::Color::Named(NamedColor::Background)
 }
 
 pub fn style(cell: &Cell, palette: &Palette) -> Style {
@@ -144,4 +142,23 @@ pub fn row(cells: &[Cell], palette: &Palette) -> Row {
         row.trim();
     }
     row
+}
+
+/// Adds the text and the prompt mark that `row` would find in these cells, and leaves the row open.
+pub fn transcribe(mut cells: &[Cell], transcript: &mut Transcript) {
+    let mut prompt = false;
+    while let Some(cell) = cells.first() {
+        let wide = is_wide(cells, 0);
+        if cell.flags.contains(Flags::WIDE_CHAR) && !wide {
+            transcript.text.push(' ');
+        } else {
+            transcript.text.push(cell.c);
+            if let Some(marks) = cell.zerowidth() {
+                transcript.text.extend(marks);
+            }
+        }
+        prompt |= cell.flags.contains(PROMPT);
+        cells = &cells[1 + usize::from(wide)..];
+    }
+    transcript.prompts.extend(prompt.then_some(transcript.rows.end));
 }

@@ -1,9 +1,12 @@
 //! The whole terminal as JSON, in terms that do not depend on the emulator's version.
 
+mod checks;
+
 use alacritty_terminal::grid::{self, Dimensions, Grid};
 use alacritty_terminal::index::Line;
 use alacritty_terminal::term::cell::{Cell, Flags, Hyperlink};
 use alacritty_terminal::vte::ansi::{CharsetIndex, StandardCharset};
+pub use checks::MAX_COUNT;
 use lumbridge_screen::{Color, Size};
 use serde::{Deserialize, Serialize};
 
@@ -28,12 +31,12 @@ const CHARSETS: [CharsetIndex; 4] =
 pub enum BadCheckpoint {
     #[error("the checkpoint cannot be read: {0}")]
     Unreadable(#[from] serde_json::Error),
-    #[error("the checkpoint's scroll region does not fit its size")]
-    ScrollRegion,
+    #[error("the checkpoint has an impossible {0}")]
+    Impossible(&'static str),
 }
 
 /// Rises when the same bytes would give other rows or other replies.
-const REVISION: u32 = 1;
+pub const REVISION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
@@ -201,11 +204,10 @@ pub fn save(emulator: &Emulator, scanner: &Scanner) -> Vec<u8> {
 
 /// The flag says whether this revision of the emulator wrote it.
 pub fn restore(bytes: &[u8]) -> Result<(Emulator, Scanner, bool), BadCheckpoint> {
+    let checkpoint: Checkpoint = serde_json::from_slice(bytes)?;
+    checkpoint.check()?;
     let Checkpoint { revision, sequence, size, scanner, state, shown, hidden, overflow } =
-        serde_json::from_slice(bytes)?;
-    if state.scroll_region.is_empty() || state.scroll_region.end > size.rows() {
-        return Err(BadCheckpoint::ScrollRegion);
-    }
+        checkpoint;
     let grids = Grids {
         shown: shown.restore(size),
         hidden: hidden.map(|grid| grid.restore(size)),

@@ -1,147 +1,223 @@
-//! Skips drawing log lines that would scroll off the screen in the same read.
+//! Skips drawing text that would scroll off the screen in the same read.
 //!
-//! The screen's rows go to history first, then the skipped lines. The last screenful is drawn as
-//! usual, and the rows that it pushes off are not recorded a second time. The screen, the history
-//! and every later checkpoint are exactly what full emulation gives.
+//! Text, tabs, colours and line ends that are written at the bottom of the screen only ever add
+//! rows, so it is enough to measure them. The screen's rows go to history first, then the skipped
+//! ones. The last screenful is drawn as usual, and the rows that it pushes off are not recorded a
+//! second time. The screen, the history and every later checkpoint are exactly what full emulation
+//! gives.
 
-use alacritty_terminal::index::Line;
-use alacritty_terminal::vte::ansi::{CharsetIndex, StandardCharset};
-use lumbridge_screen::Row;
+use std::collections::BTreeSet;
 
-use crate::cells;
-use crate::emulator::{Emulator, modes};
+use alacritty_terminal::index::{Column, Line};
+use alacritty_terminal::term::cell::Cell;
+
+use crate::emulator::capture::Capture;
+use crate::emulator::{Emulator, MAX_COMBINING_MARKS};
+use crate::lexer::{self, Csi};
 use crate::parser::Parser;
-use crate::scanner::whole_csi;
+use crate::{Transcript, cells};
 
-/// Printable ASCII and colour changes, ended by CR LF.
-struct PlainLine<'a> {
-    bytes: &'a [u8],
-    styled: bool,
-}
-
+#[derive(Default)]
 pub struct Outcome {
     pub skipped: usize,
-    /// Trying again before this offset would find the same lines.
+    /// Trying again before this offset would find the same rows.
     pub examined: usize,
 }
 
-/// Cheap enough to ask after every line.
-pub fn is_possible(emulator: &Emulator) -> bool {
-    let (rows, state, grid) = (emulator.size().rows(), &emulator.state, emulator.grid());
-    emulator.cursor() == (rows - 1, 0)
+/// A point in the input, and what is needed to draw from there.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    offset: usize,
+    /// Where the pen was last reset. Earlier colours do not matter.
+    reset: usize,
+    last_character: Option<char>,
+}
+
+/// Where the text of skipped rows goes.
+trait Sink {
+    fn text(&mut self, _: &str) {}
+    fn character(&mut self, _: char) {}
+    fn end_row(&mut self, _wrapped: bool) {}
+    fn length(&self) -> usize {
+        0
+    }
+}
+
+impl Sink for () {}
+
+impl Sink for Transcript {
+    #[inline(always)]
+    fn text(&mut self, text: &str) {
+        self.text.push_str(text);
+    }
+
+    #[inline(always)]
+    fn character(&mut self, character: char) {
+        self.text.push(character);
+    }
+
+    #[inline(always)]
+    fn end_row(&mut self, wrapped: bool) {
+        Transcript::end_row(self, wrapped);
+    }
+
+    fn length(&self) -> usize {
+        self.text.len()
+    }
+}
+
+/// Follows the cursor along the bottom row.
+#[derive(Clone, Copy)]
+struct Walk<'a> {
+    input: &'a [u8],
+    columns: usize,
+    tab_stops: &'a BTreeSet<usize>,
+    place: Place,
+    /// One past the last when the next character wraps.
+    column: usize,
+}
+
+impl Walk<'_> {
+    /// Goes on to the next scroll. Returns false at a token that has to be drawn.
+    #[inline(always)]
+    fn row(&mut self, sink: &mut impl Sink) -> bool {
+        let (mut column, place) = (std::mem::take(&mut self.column), &mut self.place);
+        // Those on the cell before the cursor, if it was passed on this walk.
+        let mut marks = None;
+        let wrapped = loop {
+            let rest = &self.input[place.offset..];
+            place.offset += match *rest {
+                [0x20..=0x7e, ..] if column == self.columns => break true,
+                [0x20..=0x7e, ..] => {
+                    let run = lexer::printable(rest, self.columns - column);
+                    sink.text(run);
+                    (column, marks) = (column + run.len(), Some(0));
+                    place.last_character = Some(rest[run.len() - 1].into());
+                    run.len()
+                }
+                [b'\r', b'\n', ..] | [b'\r', b'\r', b'\n', ..] => {
+                    place.offset += 2 + usize::from(rest[1] == b'\r');
+                    break false;
+                }
+                [0x1b, ..] => match lexer::numeric_csi(rest) {
+                    Some((length, b'm')) => {
+                        if matches!(rest[2..length], [b'm'] | [b'0', b'm'] | [b'0', b'0', b'm']) {
+                            place.reset = place.offset;
+                        }
+                        length
+                    }
+                    // The rest of the row is blank already.
+                    Some((length, b'K')) if matches!(rest[2..length - 1], [] | [b'0']) => length,
+                    _ => return false,
+                },
+                [0x80..=0xff, ..] => {
+                    let Some((character, width)) = lexer::character(rest) else { return false };
+                    if column + width > self.columns {
+                        break true;
+                    }
+                    if width > 0 {
+                        (column, marks) = (column + width, Some(0));
+                        place.last_character = Some(character);
+                    } else if let Some(count @ ..MAX_COMBINING_MARKS) = marks
+                        && !lumbridge_core::text::is_unsafe(character)
+                    {
+                        marks = Some(count + 1);
+                    } else {
+                        return false;
+                    }
+                    sink.character(character);
+                    character.len_utf8()
+                }
+                [b'\t', ..] => {
+                    if column + 1 < self.columns {
+                        let stop = self.tab_stops.range(column + 1..self.columns).next();
+                        let stop = stop.copied().unwrap_or(self.columns - 1);
+                        (column..stop).for_each(|_| sink.character(' '));
+                        (column, marks) = (stop, Some(0));
+                    }
+                    1
+                }
+                _ => return false,
+            };
+        };
+        sink.end_row(wrapped);
+        true
+    }
+
+    /// Walks at most `most` rows. Returns how many it could, less the `kept` that will be on the
+    /// screen, and the place and the sink's length where those begin.
+    fn all_but(&mut self, kept: usize, most: u64, sink: &mut impl Sink) -> (u64, Place, usize) {
+        // The last `kept + 1` scrolls, in a ring whose oldest is at `slot`.
+        let (mut recent, mut slot, mut rows) = (vec![(Place::default(), 0); kept + 1], 0, 0);
+        while rows < most && self.row(sink) {
+            recent[slot] = (self.place, sink.length());
+            slot = if slot == kept { 0 } else { slot + 1 };
+            rows += 1;
+        }
+        let (place, length) = recent[slot];
+        (rows - kept as u64, place, length)
+    }
+}
+
+/// Whether the cursor is on the bottom row with nothing after it, and scrolling makes history.
+fn is_possible(emulator: &Emulator) -> bool {
+    let (rows, state, (row, column)) = (emulator.size().rows(), &emulator.state, emulator.cursor());
+    let is_blank = |cell: &Cell| cell.c == ' ' && cell.flags.is_empty() && cell.extra.is_none();
+    row == rows - 1
         && state.scroll_region == (0..rows)
         && emulator.hidden_grid().is_none()
-        && !(state.overflowing || state.insert || state.shifted_out || state.prompt_pending)
-        && emulator.has_mode(modes::AUTOWRAP)
-        && grid.cursor.charsets[CharsetIndex::G0] == StandardCharset::Ascii
-        && cells::has_default_background(&grid.cursor.template)
+        && emulator.stale_rows == 0
+        && !(state.overflowing || emulator.grid().cursor.input_needs_wrap)
+        && emulator.prints_plainly()
+        && cells::line(emulator.grid(), row)[column..].iter().all(is_blank)
 }
 
+/// Cheap enough to try after every scroll.
 pub fn skip(emulator: &mut Emulator, input: &[u8], parser: &mut Parser) -> Outcome {
-    let mut lines = Vec::new();
-    let mut examined = 0;
-    while let Some(line) = plain_line(&input[examined..]) {
-        examined += line.bytes.len() + 2;
-        lines.push(line);
+    let (above, column) = (emulator.size().rows() - 1, emulator.cursor().1);
+    let most = emulator.capture.unwanted_from(emulator.state.top_row);
+    if input.len() <= above || most <= above as u64 || !is_possible(emulator) {
+        return Outcome::default();
     }
-    let above = emulator.size().rows() - 1;
-    let mut outcome = Outcome { skipped: 0, examined };
-    if lines.len() <= above || !cells::content(&emulator.grid()[Line(above as i32)][..]).is_empty()
-    {
-        return outcome;
+    let (columns, tab_stops) = (emulator.size().columns(), &emulator.state.tab_stops);
+    let mut trial = Walk { input, columns, tab_stops, place: Place::default(), column };
+    if !(0..=above).all(|_| trial.row(&mut ())) {
+        return Outcome { skipped: 0, examined: trial.place.offset };
     }
+
     emulator.retire_rows(above);
-    emulator.stale_rows = above;
-    for line in &lines[..lines.len() - above] {
-        if !retire_line(emulator, line, parser) {
-            break;
-        }
-        outcome.skipped += line.bytes.len() + 2;
-    }
-    outcome
+    let mut capture = std::mem::replace(&mut emulator.capture, Capture::Nothing);
+    let tab_stops = &emulator.state.tab_stops;
+    let mut walk = Walk { input, columns, tab_stops, place: Place::default(), column };
+    let (rows, resume, _) = if let Capture::Text(transcript) = &mut capture {
+        cells::transcribe(&cells::line(emulator.grid(), above)[..column], transcript);
+        let (rows, resume, length) = walk.all_but(above, most, transcript);
+        transcript.text.truncate(length);
+        transcript.wraps.truncate(transcript.wraps.partition_point(|&wrap| wrap <= length));
+        transcript.rows.end -= above as u64;
+        (rows, resume, length)
+    } else {
+        walk.all_but(above, most, &mut ())
+    };
+    let examined = walk.place.offset;
+    (emulator.capture, emulator.stale_rows) = (capture, above);
+    emulator.state.top_row += rows;
+    emulator.state.last_character = resume.last_character.or(emulator.state.last_character);
+    apply_colors(emulator, &input[resume.reset..resume.offset], parser);
+
+    // As the last skipped scroll would have left it.
+    let (pen, grid) = (emulator.pen().clone(), emulator.grid_mut());
+    grid[Line(above as i32)].reset(&pen);
+    grid.cursor.point.column = Column(0);
+    Outcome { skipped: resume.offset, examined }
 }
 
-fn printable_prefix(bytes: &[u8]) -> usize {
-    let printable = |byte: &u8| byte.wrapping_sub(0x20) < 0x5f;
-    // With no early exit inside a block, the compiler checks the whole block at once.
-    let blocks = bytes.as_chunks::<16>().0.iter();
-    let whole = 16
-        * blocks.take_while(|block| block.iter().fold(true, |all, b| all & printable(b))).count();
-    whole + bytes[whole..].iter().take_while(|byte| printable(byte)).count()
-}
-
-fn sgr_length(bytes: &[u8]) -> Option<usize> {
-    whole_csi(bytes).filter(|&length| {
-        bytes[length - 1] == b'm' && bytes[2..length - 1].iter().all(|b| matches!(b, b'0'..=b';'))
-    })
-}
-
-fn plain_line(input: &[u8]) -> Option<PlainLine<'_>> {
-    let (mut at, mut styled) = (0, false);
-    loop {
-        at += printable_prefix(&input[at..]);
-        if input[at..].starts_with(b"\r\n") {
-            return Some(PlainLine { bytes: &input[..at], styled });
-        }
-        at += sgr_length(&input[at..])?;
-        styled = true;
-    }
-}
-
-/// Sends one line straight to history. Returns false, with nothing changed, if it would scroll
-/// with a background colour, which fills the new row.
-fn retire_line(emulator: &mut Emulator, line: &PlainLine<'_>, parser: &mut Parser) -> bool {
-    let columns = emulator.size().columns();
-    let pen_before = line.styled.then(|| emulator.pen().clone());
-    let mut rows = emulator.captured.is_some().then(|| vec![Row::default()]);
-    let (mut rest, mut width, mut last, mut filled) = (line.bytes, 0, None, false);
-    while !rest.is_empty() {
-        let text;
-        (text, rest) = rest.split_at(if line.styled { printable_prefix(rest) } else { rest.len() });
-        let row_count = |width: usize| width.div_ceil(columns).max(1);
-        let wraps = row_count(width + text.len()) > row_count(width);
-        filled |= wraps && !cells::has_default_background(emulator.pen());
-        if let Some(rows) = &mut rows {
-            lay_out(emulator, rows, width, text);
-        }
-        width += text.len();
-        last = text.last().copied().or(last);
-        if let Some(length) = sgr_length(rest) {
+fn apply_colors(emulator: &mut Emulator, skipped: &[u8], parser: &mut Parser) {
+    for rest in memchr::memchr_iter(0x1b, skipped).map(|at| &skipped[at..]) {
+        if !Csi::read(rest).is_some_and(|csi| csi.action != b'm' || emulator.common_sequence(&csi))
+            && let Some((length, b'm')) = lexer::numeric_csi(rest)
+        {
             parser.advance(emulator, &rest[..length]);
-            rest = &rest[length..];
         }
-    }
-    if let Some(pen) = pen_before
-        && (filled || !cells::has_default_background(emulator.pen()))
-    {
-        *emulator.pen() = pen;
-        return false;
-    }
-    emulator.state.top_row += width.div_ceil(columns).max(1) as u64;
-    emulator.state.last_character = last.map(char::from).or(emulator.state.last_character);
-    if let (Some(captured), Some(mut rows)) = (&mut emulator.captured, rows) {
-        rows.last_mut().into_iter().for_each(Row::trim);
-        captured.append(&mut rows);
-    }
-    true
-}
-
-/// Adds text to a line that is `width` columns long so far.
-fn lay_out(emulator: &Emulator, rows: &mut Vec<Row>, mut width: usize, text: &[u8]) {
-    let columns = emulator.size().columns();
-    let style = cells::style(&emulator.grid().cursor.template, &emulator.state.palette);
-    let mut text = str::from_utf8(text).unwrap_or_default();
-    while !text.is_empty() {
-        let room = rows.len() * columns - width;
-        let Some(row) = rows.last_mut() else { return };
-        if room == 0 {
-            row.wrapped = true;
-            rows.push(Row::default());
-            continue;
-        }
-        let piece;
-        (piece, text) = text.split_at(room.min(text.len()));
-        row.push(piece, false, false, &style);
-        width += piece.len();
     }
 }

@@ -4,6 +4,7 @@ mod cells;
 mod checkpoint;
 mod emulator;
 mod fast_forward;
+mod lexer;
 mod parser;
 mod plain_text;
 mod reflow;
@@ -12,12 +13,14 @@ mod signs;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod transcript;
 
-pub use checkpoint::BadCheckpoint;
+pub use checkpoint::{BadCheckpoint, MAX_COUNT, REVISION};
 pub use emulator::state::Folder;
 pub use plain_text::PlainText;
 pub use signs::{Sign, Signs};
 pub use terminal::Terminal;
+pub use transcript::Transcript;
 
 /// The answer to a program's query.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

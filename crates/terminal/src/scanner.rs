@@ -59,6 +59,22 @@ impl Scanner {
         self.state == State::Ground
     }
 
+    /// Whether reading could have left it so: a new one, given what this holds, comes to the same.
+    pub fn is_sound(&self) -> bool {
+        let opening: &[u8] = match self.state {
+            State::Ignored | State::OverlongCommand => return self.pending.is_empty(),
+            State::Command => b"\x1b]",
+            State::DeviceControl => b"\x1bP",
+            _ => b"",
+        };
+        let (mut again, bytes) = (Self::default(), [opening, &self.pending[..]].concat());
+        let mut at = 0;
+        while at < bytes.len() {
+            at += again.next(&bytes[at..]).0;
+        }
+        again.state == self.state && again.pending == self.pending
+    }
+
     /// Reads from the start of `input`, which is not empty. Returns how many bytes were used.
     pub fn next<'a>(&'a mut self, input: &'a [u8]) -> (usize, Option<Token<'a>>) {
         match self.state {

@@ -1,16 +1,18 @@
 //! One session's terminal: bytes in; screens, history, replies and checkpoints out.
 
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use alacritty_terminal::vte::ansi::NamedColor;
 use lumbridge_screen::{Color, Cursor, Modes, Rgb, Row, Screen, Size};
 
+use crate::emulator::capture::Capture;
 use crate::emulator::state::{Folder, State};
 use crate::emulator::{Emulator, Grids, modes};
 use crate::parser::{Parser, with_parser};
 use crate::scanner::{Scanner, Token};
-use crate::{BadCheckpoint, Event, cells, checkpoint, fast_forward};
+use crate::{BadCheckpoint, Event, Transcript, cells, checkpoint, fast_forward, lexer};
 
 /// Its state depends only on what it was fed, never on time or on how the bytes were divided.
 pub struct Terminal {
@@ -19,6 +21,7 @@ pub struct Terminal {
     /// The last screen's rows, shared with the next where they have not changed.
     rows: Vec<Arc<Row>>,
     same_revision: bool,
+    shortcuts: bool,
 }
 
 impl Terminal {
@@ -31,12 +34,23 @@ impl Terminal {
         let state = State { top_row, ..State::new(size) };
         let mut emulator = Emulator::new(size, Grids::blank(size), state);
         emulator.sequence = sequence;
-        Self { emulator, scanner: Scanner::default(), rows: Vec::new(), same_revision: true }
+        Self {
+            emulator,
+            scanner: Scanner::default(),
+            rows: Vec::new(),
+            same_revision: true,
+            shortcuts: true,
+        }
     }
 
     pub fn restore(checkpoint: &[u8]) -> Result<Self, BadCheckpoint> {
         let (emulator, scanner, same_revision) = checkpoint::restore(checkpoint)?;
-        Ok(Self { emulator, scanner, rows: Vec::new(), same_revision })
+        Ok(Self { emulator, scanner, rows: Vec::new(), same_revision, shortcuts: true })
+    }
+
+    /// Sends every byte through the scanner and the parser. This is what tests hold the short ways to.
+    pub fn take_no_shortcuts(&mut self) {
+        self.shortcuts = false;
     }
 
     /// False if the checkpoint came from a release whose emulator behaved differently, so that a
@@ -49,8 +63,17 @@ impl Terminal {
     /// Bytes are no measure of work: three can fill the screen.
     pub fn affordable(&self, bytes: &[u8], cells: usize) -> usize {
         let (size, mut left) = (self.size(), Some(cells));
+        let count = |byte| memchr::memchr_iter(byte, bytes).count();
+        if (count(0x1b) * size.rows() + count(b'\n')) * size.columns() <= cells {
+            return bytes.len();
+        }
         let beyond = memchr::memchr2_iter(0x1b, b'\n', bytes).find(|&at| {
-            let rows = if bytes[at] == b'\n' { 1 } else { size.rows() };
+            let rows = match lexer::numeric_csi(&bytes[at..]) {
+                Some((_, b'm' | b'A'..=b'H')) => 0,
+                Some((_, b'K')) => 1,
+                _ if bytes[at] == b'\n' => 1,
+                _ => size.rows(),
+            };
             left = left.and_then(|left| left.checked_sub(rows * size.columns()));
             left.is_none()
         });
@@ -74,23 +97,26 @@ impl Terminal {
 
     fn apply(&mut self, bytes: &[u8], parser: &mut Parser) {
         let emulator = &mut self.emulator;
-        let (mut at, mut examined) = (0, 0);
+        let (mut at, mut examined) = (0, 0usize);
         while at < bytes.len() {
-            let (used, token) = self.scanner.next(&bytes[at..]);
-            at += used;
-            emulator.sequence += used as u64;
-            match token {
-                Some(Token::Text(text)) => emulator.text(text),
-                Some(Token::Sequence(sequence)) => emulator.sequence(sequence, parser),
-                Some(Token::Command(body, bell)) => emulator.command(body, bell, parser),
-                Some(Token::DeviceControl(body)) => emulator.device_control(body),
-                None => {}
+            let top_row = emulator.state.top_row;
+            if self.shortcuts && self.scanner.is_between_tokens() {
+                at += emulator.draw(&bytes[at..], examined.saturating_sub(at));
             }
-            if at > examined
-                && bytes[at - 1] == b'\n'
-                && self.scanner.is_between_tokens()
-                && fast_forward::is_possible(emulator)
-            {
+            if at < bytes.len() && emulator.state.top_row == top_row {
+                let (used, token) = self.scanner.next(&bytes[at..]);
+                at += used;
+                emulator.sequence += used as u64;
+                match token {
+                    Some(Token::Text(text)) => emulator.text(text),
+                    Some(Token::Sequence(sequence)) => emulator.sequence(sequence, parser),
+                    Some(Token::Command(body, bell)) => emulator.command(body, bell, parser),
+                    Some(Token::DeviceControl(body)) => emulator.device_control(body),
+                    None => {}
+                }
+            }
+            let scrolled = emulator.state.top_row != top_row;
+            if scrolled && at >= examined && self.shortcuts && self.scanner.is_between_tokens() {
                 let outcome = fast_forward::skip(emulator, &bytes[at..], parser);
                 examined = at + outcome.examined;
                 at += outcome.skipped;
@@ -136,11 +162,39 @@ impl Terminal {
 
     /// From now on, keeps the rows that scroll off for `take_history`.
     pub fn capture_history(&mut self) {
-        self.emulator.captured.get_or_insert_default();
+        self.capture_rows(0..u64::MAX);
+    }
+
+    /// The same for only these rows, so that the others can be skipped.
+    pub fn capture_rows(&mut self, wanted: Range<u64>) {
+        self.emulator.capture = Capture::Rows { wanted, rows: self.take_history() };
     }
 
     pub fn take_history(&mut self) -> Vec<Row> {
-        self.emulator.captured.as_mut().map(std::mem::take).unwrap_or_default()
+        match &mut self.emulator.capture {
+            Capture::Rows { rows, .. } => std::mem::take(rows),
+            _ => Vec::new(),
+        }
+    }
+
+    /// From now on, keeps only the text of the rows that scroll off, for `take_text`.
+    pub fn capture_text(&mut self) {
+        self.capture_text_in(String::new());
+    }
+
+    /// The same, in the memory of a string that is no longer needed.
+    pub fn capture_text_in(&mut self, mut text: String) {
+        text.clear();
+        let empty = Transcript::starting_at(self.top_row());
+        self.emulator.capture = Capture::Text(Transcript { text, ..empty });
+    }
+
+    pub fn take_text(&mut self) -> Transcript {
+        let empty = Transcript::starting_at(self.top_row());
+        match &mut self.emulator.capture {
+            Capture::Text(transcript) => std::mem::replace(transcript, empty),
+            _ => empty,
+        }
     }
 
     pub fn screen(&mut self) -> Screen {

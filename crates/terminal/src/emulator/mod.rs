@@ -1,7 +1,9 @@
 //! alacritty's emulator, with the state that it hides, the history that it would hold and the
 //! limits that it lacks.
 
+pub mod capture;
 mod commands;
+mod draw;
 mod handler;
 pub mod modes;
 mod replies;
@@ -16,17 +18,18 @@ use alacritty_terminal::index::{Column, Line};
 use alacritty_terminal::term::Config;
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, NamedMode};
-use lumbridge_screen::{Rgb, Row, Size};
+use capture::Capture;
+use lumbridge_screen::{Rgb, Size};
 use state::State;
 use unicode_width::UnicodeWidthChar;
 
 use crate::{Event, cells, reflow};
 
 /// Enough for any real script or emoji sequence.
-const MAX_COMBINING_MARKS: usize = 16;
+pub const MAX_COMBINING_MARKS: usize = 16;
 
 /// With more, they all become history for good.
-const MAX_OVERFLOW_ROWS: usize = 200;
+pub const MAX_OVERFLOW_ROWS: usize = 200;
 
 /// The two screens' cells and cursors.
 pub struct Grids {
@@ -55,11 +58,12 @@ pub struct Emulator {
     overflow: Vec<Vec<Cell>>,
     size: Size,
     pub state: State,
+    /// A copy of that mode, which every character asks for.
+    autowrap: bool,
     /// The end of the token that is being applied.
     pub sequence: u64,
     pub events: Vec<Event>,
-    /// Collects the rows that leave the screen, while history is being read.
-    pub captured: Option<Vec<Row>>,
+    pub capture: Capture,
     /// Rows at the top that have gone to history already; see `fast_forward`.
     pub stale_rows: usize,
     /// The rows that may have changed since the last screen was taken.
@@ -75,10 +79,11 @@ impl Emulator {
             hidden: grids.hidden,
             overflow: grids.overflow,
             size,
+            autowrap: state.modes.contains(&modes::AUTOWRAP),
             state,
             sequence: 0,
             events: Vec::new(),
-            captured: None,
+            capture: Capture::Nothing,
             stale_rows: 0,
             dirty: 0..size.rows(),
             default_colors: (Rgb::from_bits(0xd8dee9), Rgb::from_bits(0x14161b)),
@@ -89,6 +94,7 @@ impl Emulator {
     fn rebuild(&mut self, size: Size, grids: Grids) {
         (self.term, self.hidden) = (build_term(grids.shown, &self.state), grids.hidden);
         (self.size, self.overflow) = (size, grids.overflow);
+        self.autowrap = self.has_mode(modes::AUTOWRAP);
         self.touch_all();
     }
 
@@ -98,6 +104,11 @@ impl Emulator {
 
     pub fn grid(&self) -> &Grid<Cell> {
         self.term.grid()
+    }
+
+    pub fn grid_mut(&mut self) -> &mut Grid<Cell> {
+        self.touch_all();
+        self.term.grid_mut()
     }
 
     pub fn hidden_grid(&self) -> Option<&Grid<Cell>> {
@@ -135,24 +146,26 @@ impl Emulator {
     }
 
     pub fn text(&mut self, text: &str) {
-        for character in text.chars() {
-            match character {
-                '\t' => self.move_forward_tabs(1),
-                '\n' | '\x0b' | '\x0c' => {
-                    self.linefeed();
-                    if self.state.line_feed_returns {
-                        self.carriage_return();
-                    }
+        text.chars().for_each(|character| self.character(character));
+    }
+
+    fn character(&mut self, character: char) {
+        match character {
+            '\t' => self.move_forward_tabs(1),
+            '\n' | '\x0b' | '\x0c' => {
+                self.linefeed();
+                if self.state.line_feed_returns {
+                    self.carriage_return();
                 }
-                '\r' => self.carriage_return(),
-                '\x07' => self.state.bells += 1,
-                '\x08' => self.backspace(),
-                '\x0e' | '\x0f' => {
-                    self.state.shifted_out = character == '\x0e';
-                    self.term.set_active_charset(active_charset(&self.state));
-                }
-                _ => self.print(character),
             }
+            '\r' => self.carriage_return(),
+            '\x07' => self.state.bells += 1,
+            '\x08' => self.backspace(),
+            '\x0e' | '\x0f' => {
+                self.state.shifted_out = character == '\x0e';
+                self.term.set_active_charset(active_charset(&self.state));
+            }
+            _ => self.print(character),
         }
     }
 
@@ -166,7 +179,7 @@ impl Emulator {
         }
         let cursor = &self.grid().cursor;
         let straddles = width > 1 && cursor.point.column.0 + 1 == self.size.columns();
-        if (cursor.input_needs_wrap || straddles) && self.has_mode(modes::AUTOWRAP) {
+        if (cursor.input_needs_wrap || straddles) && self.autowrap {
             self.wrap();
         }
         let point = self.grid().cursor.point;
@@ -220,10 +233,10 @@ impl Emulator {
         }
         let stale = self.stale_rows.min(count);
         self.stale_rows -= stale;
-        self.state.top_row += (count - stale) as u64;
-        if let Some(captured) = &mut self.captured {
-            let lines = (stale..count).map(|index| cells::line(self.term.grid(), index));
-            captured.extend(lines.map(|line| cells::row(line, &self.state.palette)));
+        for index in stale..count {
+            let line = cells::line(self.term.grid(), index);
+            self.capture.keep(self.state.top_row, line, &self.state.palette);
+            self.state.top_row += 1;
         }
     }
 
@@ -234,11 +247,10 @@ impl Emulator {
     }
 
     fn end_overflow(&mut self) {
-        let rows = std::mem::take(&mut self.overflow);
         self.state.overflowing = false;
-        self.state.top_row += rows.len() as u64;
-        if let Some(captured) = &mut self.captured {
-            captured.extend(rows.iter().map(|line| cells::row(line, &self.state.palette)));
+        for line in std::mem::take(&mut self.overflow) {
+            self.capture.keep(self.state.top_row, &line, &self.state.palette);
+            self.state.top_row += 1;
         }
     }
 

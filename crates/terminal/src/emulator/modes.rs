@@ -74,7 +74,10 @@ impl Emulator {
         }
         match mode {
             ORIGIN => self.goto(0, 0),
-            AUTOWRAP => tell_autowrap(&mut self.term, on),
+            AUTOWRAP => {
+                self.autowrap = on;
+                tell_autowrap(&mut self.term, on);
+            }
             SYNCHRONIZED_OUTPUT => self.state.synchronized_since = on.then_some(self.sequence),
             SAVED_CURSOR if on => self.save_cursor_position(),
             SAVED_CURSOR => self.restore_cursor_position(),

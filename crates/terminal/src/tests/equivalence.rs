@@ -1,10 +1,14 @@
-//! However a stream is cut, and wherever the terminal is rebuilt, the result is the same.
+//! However a stream is cut, wherever the terminal is rebuilt, and whichever short ways it takes, the
+//! result is the same.
 
 use fastrand::Rng;
 use lumbridge_screen::{Row, Screen, Size};
+use unicode_width::UnicodeWidthChar;
 
 use super::streams::{self, Step};
-use crate::{Event, Terminal};
+use crate::emulator::state::State;
+use crate::emulator::{Emulator, Grids};
+use crate::{Event, Terminal, Transcript, fast_forward, lexer};
 
 const CASES: u64 = 500;
 
@@ -17,25 +21,33 @@ const PROBE: &[u8] =
 #[derive(Debug, Default, PartialEq)]
 struct Observed {
     history: Vec<Row>,
+    text: Transcript,
     events: Vec<Event>,
     screens: Vec<Screen>,
     checkpoints: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Feeding {
-    /// Large reads, which let fast-forward work.
+    /// Single bytes, each through the scanner and the parser. The others are held to this.
+    Plain,
+    /// Large reads, with every row kept.
     Whole,
-    /// Single bytes, which never do.
-    Bytewise,
     /// Cut anywhere and rebuilt from a checkpoint at each cut.
     Crashing,
     /// As a live session is fed: whole, with no history kept.
     Uncaptured,
+    /// As a search is: whole, with only text kept.
+    Text,
+    /// As a page of history is: whole, with only the rows between these kept.
+    Page(u64, u64),
 }
 
 fn play(size: Size, steps: &[Step], feeding: Feeding, rng: &mut Rng) -> Observed {
     let mut terminal = Terminal::new(size);
+    if feeding == Feeding::Plain {
+        terminal.take_no_shortcuts();
+    }
     let mut observed = Observed::default();
     for step in steps.iter().chain([&Step::Output(PROBE.into())]) {
         let mut rest = match step {
@@ -43,13 +55,16 @@ fn play(size: Size, steps: &[Step], feeding: Feeding, rng: &mut Rng) -> Observed
             _ => &[],
         };
         loop {
-            if feeding != Feeding::Uncaptured {
-                terminal.capture_history();
+            match feeding {
+                Feeding::Uncaptured => {}
+                Feeding::Text => terminal.capture_text(),
+                Feeding::Page(first, end) => terminal.capture_rows(first..end),
+                _ => terminal.capture_history(),
             }
             let length = match feeding {
-                Feeding::Whole | Feeding::Uncaptured => rest.len(),
-                Feeding::Bytewise => 1,
+                Feeding::Plain => 1,
                 Feeding::Crashing => rng.usize(1..=rest.len() / 3 + 4),
+                _ => rest.len(),
             };
             let piece;
             (piece, rest) = rest.split_at(length.min(rest.len()));
@@ -59,6 +74,7 @@ fn play(size: Size, steps: &[Step], feeding: Feeding, rng: &mut Rng) -> Observed
                 Step::StartOver => terminal.start_over(),
             }
             observed.history.extend(terminal.take_history());
+            observed.text.append(&terminal.take_text());
             observed.events.extend(terminal.take_events());
             if feeding == Feeding::Crashing {
                 terminal = Terminal::restore(&terminal.checkpoint()).unwrap();
@@ -73,21 +89,38 @@ fn play(size: Size, steps: &[Step], feeding: Feeding, rng: &mut Rng) -> Observed
         observed.screens.push(terminal.screen());
         observed.checkpoints.push(String::from_utf8(terminal.checkpoint()).unwrap());
     }
-    observed.history.extend(terminal.overflow_rows());
+    for (number, row) in (terminal.top_row()..).zip(terminal.overflow_rows()) {
+        match feeding {
+            Feeding::Text => observed.text.push(&row),
+            Feeding::Page(first, end) if !(first..end).contains(&number) => {}
+            _ => observed.history.push(row),
+        }
+    }
     observed
 }
 
 fn check(size: Size, steps: &[Step], rng: &mut Rng, case: &str) {
-    let expected = play(size, steps, Feeding::Bytewise, rng);
+    let expected = play(size, steps, Feeding::Plain, rng);
     assert!(!expected.events.contains(&Event::Panicked), "{case}");
     assert_eq!(expected.screens.last().unwrap().top_row, expected.history.len() as u64, "{case}");
-    for feeding in [Feeding::Whole, Feeding::Crashing, Feeding::Uncaptured] {
+    let mut text = Transcript::default();
+    expected.history.iter().for_each(|row| text.push(row));
+    let first = rng.usize(..=expected.history.len());
+    let end = rng.usize(first..=expected.history.len().min(first + 30));
+    let page = Feeding::Page(first as u64, end as u64);
+    for feeding in [Feeding::Whole, Feeding::Crashing, Feeding::Uncaptured, Feeding::Text, page] {
+        let case = format!("{case}, {feeding:?}");
         let observed = play(size, steps, feeding, rng);
         assert_eq!(observed.checkpoints, expected.checkpoints, "{case}");
         assert_eq!(observed.screens, expected.screens, "{case}");
         assert_eq!(observed.events, expected.events, "{case}");
-        if feeding != Feeding::Uncaptured {
-            assert_eq!(observed.history, expected.history, "{case}");
+        match feeding {
+            Feeding::Uncaptured => {}
+            Feeding::Text => assert_eq!(observed.text, text, "{case}"),
+            Feeding::Page(..) => {
+                assert_eq!(observed.history, expected.history[first..end], "{case}")
+            }
+            _ => assert_eq!(observed.history, expected.history, "{case}"),
         }
     }
 }
@@ -98,6 +131,58 @@ fn generated_streams_survive_any_cut() {
         let mut rng = Rng::with_seed(seed);
         let (size, steps) = (streams::size(&mut rng), streams::generate(&mut rng));
         check(size, &steps, &mut rng, &format!("seed {seed}"));
+    }
+}
+
+#[test]
+fn floods_come_out_the_same_when_they_are_skipped() {
+    for seed in 0..CASES / 2 {
+        let mut rng = Rng::with_seed(seed);
+        let (size, steps) = (streams::size(&mut rng), streams::floods(&mut rng));
+        check(size, &steps, &mut rng, &format!("seed {seed}"));
+    }
+}
+
+/// Without this, the tests above would pass with no fast-forward at all.
+#[test]
+fn every_kind_of_flood_is_skipped() {
+    let lines =
+        ["plain\r\n", "a\tb\r\n", "日本語 e\u{301}\r\n", "\x1b[41mred\x1b[K\r\n", "endless"];
+    for line in lines {
+        let size = Size::nearest(20, 5);
+        let mut emulator = Emulator::new(size, Grids::blank(size), State::new(size));
+        emulator.text("\n\n\n\n");
+        let flood = line.repeat(1000);
+        let outcome = fast_forward::skip(&mut emulator, flood.as_bytes(), &mut Default::default());
+        assert!(outcome.skipped > flood.len() - 120, "{line:?}");
+    }
+}
+
+#[test]
+fn the_lexer_reads_text_as_the_standard_library_does() {
+    let mut rng = Rng::with_seed(1);
+    let edges = b"\x00\x1f ~\x7f\x80\x8f\x90\x9f\xa0\xbf\xc1\xc2\xdf\xe0\xed\xef\xf0\xf4\xf5\xff";
+    for _ in 0..100_000 {
+        let (plain, most) = (rng.usize(..20), rng.usize(..24));
+        let mut bytes = vec![b'a'; plain];
+        bytes.extend((0..rng.usize(..10)).map(|_| edges[rng.usize(..edges.len())]));
+        let expected = bytes.iter().take(most).take_while(|byte| (b' '..=b'~').contains(byte));
+        assert_eq!(lexer::printable(&bytes, most).len(), expected.count(), "{bytes:?}");
+        let first =
+            bytes[plain..].utf8_chunks().next().and_then(|part| part.valid().chars().next());
+        assert_eq!(
+            lexer::character(&bytes[plain..]).map(|(character, _)| character),
+            first.filter(|&character| character >= '\u{a0}'),
+            "{bytes:?}"
+        );
+    }
+}
+
+#[test]
+fn the_lexer_knows_each_width() {
+    for character in '\u{80}'..super::FAULT {
+        let read = lexer::character(character.encode_utf8(&mut [0; 4]).as_bytes());
+        assert_eq!(read, character.width().map(|width| (character, width.min(2))));
     }
 }
 

@@ -1,4 +1,5 @@
 mod behavior;
+mod checkpoints;
 mod equivalence;
 mod streams;
 

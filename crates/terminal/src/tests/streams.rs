@@ -23,8 +23,10 @@ fn pick<'a>(rng: &mut Rng, words: &'a str) -> &'a str {
 }
 
 fn sgr(rng: &mut Rng) -> String {
-    let parameters = "|0|0|0|1|2|3|4|4:3|7|8|9|22|24|31|42|49|49|95|38;5;1|48;2;9;8;7|58;5;3|59";
-    format!("\x1b[{}m", pick(rng, parameters))
+    let parameters = "|0|0|0|1|2|3|4|4:3|7|8|9|22|24|31|42|49|49|95|38;5;1|48;2;9;8;7|58;5;3|59|00|27|39|104\
+        |38;5;256|38;2;1;2|48;5|38:5:9|1;38;2;0;128;255;4|01;31|;1|99999|38;7;1|7;21;0;2";
+    let count = if rng.u8(0..9) == 0 { rng.usize(2..24) } else { 1 };
+    format!("\x1b[{}m", (0..count).map(|_| pick(rng, parameters)).collect::<Vec<_>>().join(";"))
 }
 
 fn log_lines(rng: &mut Rng) -> String {
@@ -40,6 +42,44 @@ fn log_lines(rng: &mut Rng) -> String {
         text += if colored && rng.u8(0..9) > 0 { "\x1b[m\r\n" } else { "\r\n" };
     }
     text
+}
+
+/// What fast-forward can skip, in every shape, with now and then something that it cannot.
+fn flood(rng: &mut Rng) -> Vec<u8> {
+    let (line_ends, oddities) = (rng.u8(0..8), rng.u8(0..3));
+    let mut bytes = Vec::new();
+    for _ in 0..rng.usize(1..400) {
+        let text = match rng.u8(0..100) {
+            roll if roll < oddities => {
+                let marks = "\u{301}".repeat(rng.usize(14..19));
+                let odd = pick(rng, "\r|\n|\x08|\x1b[1K|\x1b[2K|\u{202e}|\u{85}|\x7f|\r\n\u{301}");
+                bytes.extend(if rng.bool() { odd.as_bytes() } else { marks.as_bytes() });
+                continue;
+            }
+            roll if roll < 3 + 4 * line_ends => pick(rng, "\r\n|\r\n|\r\n|\r\r\n").into(),
+            ..45 => pick(rng, "a|word |  | |0123456789|~").into(),
+            45..65 => {
+                pick(rng, "日|本語|é|e\u{301}|👩\u{200d}💻|─|\u{17d8}|\t|\t|\t\u{301}").into()
+            }
+            65..70 => pick(rng, "\x1b[K|\x1b[0K").into(),
+            70..85 => sgr(rng),
+            _ => "x".repeat(rng.usize(1..70)),
+        };
+        bytes.extend(text.bytes());
+    }
+    bytes
+}
+
+/// Floods that begin in every state.
+pub fn floods(rng: &mut Rng) -> Vec<Step> {
+    let mut steps = if rng.u8(0..4) == 0 { generate(rng) } else { Vec::new() };
+    for _ in 0..rng.usize(1..5) {
+        let mut bytes: Vec<u8> = (0..rng.usize(0..4)).flat_map(|_| piece(rng)).collect();
+        bytes.extend(flood(rng));
+        let rest = bytes.split_off(rng.usize(..=bytes.len()));
+        steps.extend([Step::Output(bytes), Step::Output(rest)]);
+    }
+    steps
 }
 
 fn piece(rng: &mut Rng) -> Vec<u8> {
