@@ -1,18 +1,65 @@
 //! The nearest match or prompt from a row, for a viewer that is scrolling.
 
 use std::io;
-use std::ops::Range;
+use std::ops::ControlFlow;
 
+use lumbridge_terminal::Transcript;
+
+use crate::summary::Summary;
+use crate::sweep::{MAX_LINE_BYTES, Quest};
 use crate::{History, Pattern};
 
-const WINDOW_ROWS: u64 = 4096;
-
-/// How far a wrapped line is followed out of a window.
+/// How far the line that the search starts in is followed the other way.
 const MARGIN_ROWS: u64 = 256;
 
 pub enum Target {
     Text(Pattern),
     Prompt,
+}
+
+struct Nearest<'a> {
+    target: &'a Target,
+    from: u64,
+    backward: bool,
+}
+
+impl Nearest<'_> {
+    /// The nearest of some rows or offsets, in order, on the wanted side of `from`.
+    fn among<T: PartialOrd>(&self, mut all: impl Iterator<Item = T>, from: T) -> Option<T> {
+        if self.backward {
+            all.take_while(|at| *at < from).last()
+        } else {
+            all.find(|at| *at >= from)
+        }
+    }
+
+    fn stop_at(&self, line: &Transcript) -> ControlFlow<Option<u64>> {
+        stop_at(self.look(line, 0))
+    }
+}
+
+fn stop_at(row: Option<u64>) -> ControlFlow<Option<u64>> {
+    if row.is_some() { ControlFlow::Break(row) } else { ControlFlow::Continue(()) }
+}
+
+impl Quest for Nearest<'_> {
+    type Found = Option<u64>;
+
+    fn may_find(&self, summary: &Summary) -> bool {
+        match self.target {
+            Target::Text(pattern) => pattern.may_find(summary),
+            Target::Prompt => summary.has_prompts,
+        }
+    }
+
+    fn look(&self, transcript: &Transcript, start: usize) -> Option<u64> {
+        match self.target {
+            Target::Text(pattern) => self
+                .among(pattern.starts(&transcript.text, start), transcript.offset_of(self.from))
+                .map(|offset| transcript.row_at(offset)),
+            Target::Prompt => self.among(transcript.prompts.iter().copied(), self.from),
+        }
+    }
 }
 
 impl History {
@@ -28,53 +75,33 @@ impl History {
         if matches!(target, Target::Prompt) && !self.has_prompts() {
             return Ok(None);
         }
-        let bounds = self.bounds();
-        let from = from.max(bounds.start).min(bounds.end);
-        let mut rest = if backward { bounds.start..from } else { from..bounds.end };
-        while !rest.is_empty() && wanted() {
-            let length = (rest.end - rest.start).min(WINDOW_ROWS);
-            let (window, found);
+        let (nearest, bounds) = (Nearest { target, from, backward }, self.bounds());
+        let order: Vec<_> = if backward {
+            self.parts_with(bounds.start..from.saturating_add(MARGIN_ROWS)).rev().collect()
+        } else {
+            self.parts_with(from.saturating_sub(MARGIN_ROWS)..bounds.end).collect()
+        };
+        // The part of a line that has been met so far.
+        let mut line = Transcript::default();
+        let swept = self.sweep(&order, &self.last_rows(), &nearest, |outline, inside| {
+            if !wanted() {
+                return ControlFlow::Break(None);
+            }
+            let ends = outline.has_line_end();
+            let (mut near, far) = match (ends, backward) {
+                (true, true) => (outline.tail, outline.head),
+                _ => (outline.head, outline.tail),
+            };
             if backward {
-                (rest, window) = (rest.start..rest.end - length, rest.end - length..rest.end);
-                found = self.starts_in(target, window)?.pop();
-            } else {
-                (window, rest) = (rest.start..rest.start + length, rest.start + length..rest.end);
-                found = self.starts_in(target, window)?.first().copied();
+                std::mem::swap(&mut line, &mut near);
             }
-            if found.is_some() {
-                return Ok(found);
+            line.append(&near);
+            if ends || line.text.len() > MAX_LINE_BYTES {
+                nearest.stop_at(&std::mem::replace(&mut line, far))?;
+                stop_at(inside)?;
             }
-        }
-        Ok(None)
-    }
-
-    fn starts_in(&self, target: &Target, window: Range<u64>) -> io::Result<Vec<u64>> {
-        let bounds = self.bounds();
-        let first = window.start.saturating_sub(MARGIN_ROWS).max(bounds.start);
-        let rows = self.rows(first..(window.end + MARGIN_ROWS).min(bounds.end))?;
-        let mut found = Vec::new();
-        match target {
-            Target::Prompt => {
-                found.extend((first..).zip(&rows).filter(|(_, row)| row.prompt).map(|pair| pair.0));
-            }
-            Target::Text(pattern) => {
-                let (mut text, mut starts, mut number) = (String::new(), Vec::new(), first);
-                for line in rows.split_inclusive(|row| !row.wrapped) {
-                    text.clear();
-                    starts.clear();
-                    for row in line {
-                        starts.push(text.len());
-                        row.write_text(&mut text);
-                    }
-                    let row_of =
-                        |offset| starts.partition_point(|&start| start <= offset) as u64 - 1;
-                    found
-                        .extend(pattern.0.find_iter(&text).map(|hit| number + row_of(hit.start())));
-                    number += line.len() as u64;
-                }
-            }
-        }
-        found.retain(|row| window.contains(row));
-        Ok(found)
+            ControlFlow::Continue(())
+        })?;
+        Ok(swept.break_value().unwrap_or_else(|| nearest.look(&line, 0)))
     }
 }

@@ -6,21 +6,32 @@
 //! the screen when it is played again. Every call here blocks.
 
 mod find;
+mod grams;
 mod history;
 mod output;
+mod pattern;
+#[cfg(test)]
+mod power_loss_tests;
+#[cfg(test)]
+mod reading_tests;
 mod record;
 mod recorder;
 mod replay;
 mod retention;
 mod search;
 mod segment;
+mod summary;
+mod sweep;
 #[cfg(test)]
 mod tests;
+mod verify;
 
 pub use find::Target;
 pub use history::{History, HistoryCache};
 pub use output::{OutputReader, Piece};
+pub use pattern::Pattern;
 pub use recorder::{Recorder, Unsynced};
 pub use retention::{Limits, Retention};
-pub use search::{Match, Pattern};
+pub use search::Match;
 pub use segment::{Segment, is_passing, segments};
+pub use verify::Soundness;

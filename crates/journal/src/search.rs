@@ -1,21 +1,13 @@
-//! Matches a regular expression against history, line by line.
+//! Finds every line of history that a regular expression matches.
 
 use std::io;
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 
-use regex::{Regex, RegexBuilder};
+use lumbridge_terminal::Transcript;
 
-use crate::History;
-
-/// A longer line is searched in parts.
-const MAX_LINE_BYTES: usize = 4 * 1024 * 1024;
-
-/// Of a longer line, only this much around the match is reported.
-const MAX_REPORTED_BYTES: usize = 16 * 1024;
-
-/// A regular expression in which `^` and `$` match at each line's ends.
-#[derive(Clone, Debug)]
-pub struct Pattern(pub(crate) Regex);
+use crate::summary::Summary;
+use crate::sweep::{MAX_LINE_BYTES, Quest};
+use crate::{History, Pattern};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Match {
@@ -24,86 +16,47 @@ pub struct Match {
     pub text: String,
 }
 
-impl Pattern {
-    pub fn new(pattern: &str) -> Result<Self, regex::Error> {
-        RegexBuilder::new(pattern).multi_line(true).build().map(Self)
-    }
-
-    /// The lines that the first match touches.
-    pub fn first_match<'a>(&self, text: &'a str) -> Option<&'a str> {
-        let found = self.0.find(text)?;
-        Some(excerpt(
-            text,
-            line_at(text, found.start()).start..line_at(text, found.end()).end,
-            found.start(),
-        ))
-    }
-
-    /// Each line with a match, as its index and its text.
-    fn matching_lines<'a>(&self, text: &'a str) -> impl Iterator<Item = (u64, &'a str)> {
-        let (mut at, mut index) = (0, 0);
-        std::iter::from_fn(move || {
-            while at < text.len() {
-                // Searching the whole text is quicker, but a match may run over a line's end.
-                let line = line_at(text, self.0.find_at(text, at)?.start());
-                index += count_lines(&text[at..line.start]) + 1;
-                at = line.end + 1;
-                if let Some(found) =
-                    self.0.find(&text[line.clone()]).filter(|_| line.start < text.len())
-                {
-                    return Some((
-                        index - 1,
-                        excerpt(text, line.clone(), line.start + found.start()),
-                    ));
-                }
-            }
-            None
-        })
-    }
+fn matches(pattern: &Pattern, text: &str, first_line: u64) -> Vec<Match> {
+    let lines = pattern.matching_lines(text);
+    lines.map(|(index, text)| Match { line: first_line + index, text: text.into() }).collect()
 }
 
-fn count_lines(text: &str) -> u64 {
-    memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64
-}
+impl Quest for Pattern {
+    /// Numbered from 0 in each segment.
+    type Found = Vec<Match>;
 
-fn line_at(text: &str, offset: usize) -> Range<usize> {
-    let start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
-    start..text[offset..].find('\n').map_or(text.len(), |at| offset + at)
-}
-
-fn excerpt(text: &str, line: Range<usize>, around: usize) -> &str {
-    if line.len() <= MAX_REPORTED_BYTES {
-        return &text[line];
+    fn may_find(&self, summary: &Summary) -> bool {
+        self.need.may_be_in(&summary.filter)
     }
-    let start =
-        text.floor_char_boundary(around.saturating_sub(MAX_REPORTED_BYTES / 2).max(line.start));
-    &text[start..text.floor_char_boundary((start + MAX_REPORTED_BYTES).min(line.end))]
+
+    fn look(&self, transcript: &Transcript, start: usize) -> Vec<Match> {
+        matches(self, &transcript.text[start..], 0)
+    }
 }
 
 impl History {
-    /// Gives `found` each piece's matches, oldest first. It hears of pieces with none too, so that
-    /// it can stop a search that nobody waits for.
+    /// Gives `found` each segment's matches, oldest first. It hears of segments with none too, so
+    /// that it can stop a search that nobody waits for.
     pub fn search(
         &self,
         pattern: &Pattern,
         mut found: impl FnMut(Vec<Match>) -> ControlFlow<()>,
     ) -> io::Result<ControlFlow<()>> {
-        let (mut text, mut first_line) = (String::new(), 1);
-        for piece in self.text().map(|piece| piece.map(Some)).chain([Ok(None)]) {
-            let piece = piece?;
-            text.push_str(piece.as_deref().unwrap_or_default());
-            let flush = piece.is_none() || text.len() > MAX_LINE_BYTES;
-            let end = text.rfind('\n').filter(|_| piece.is_some()).map(|at| at + 1);
-            let whole = &text[..end.unwrap_or(if flush { text.len() } else { 0 })];
-            let matches = pattern.matching_lines(whole);
-            let matches =
-                matches.map(|(index, text)| Match { line: first_line + index, text: text.into() });
-            if found(matches.collect()).is_break() {
-                return Ok(ControlFlow::Break(()));
+        let (mut open_line, mut number) = (String::new(), 1u64);
+        let order: Vec<_> = self.parts().collect();
+        let swept = self.sweep(&order, &self.last_lines(), pattern, |outline, inside| {
+            open_line.push_str(&outline.head.text);
+            if !outline.has_line_end() && open_line.len() <= MAX_LINE_BYTES {
+                return found(Vec::new());
             }
-            first_line += count_lines(whole);
-            text.drain(..whole.len());
-        }
-        Ok(ControlFlow::Continue(()))
+            let mut all = matches(pattern, &open_line, number);
+            number += u64::from(outline.has_line_end());
+            all.extend(
+                inside.into_iter().map(|found| Match { line: number + found.line, ..found }),
+            );
+            (open_line, number) = (outline.tail.text, number + outline.lines);
+            found(all)
+        })?;
+        Ok(if swept.is_break() { swept } else { found(matches(pattern, &open_line, number)) })
     }
 }

@@ -5,6 +5,11 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use lumbridge_terminal::MAX_COUNT;
+
+use crate::record::Record;
+use crate::summary::Summary;
+
 /// Fast enough to keep up with a flood; higher levels save little on terminal output.
 const COMPRESSION_LEVEL: i32 = 1;
 
@@ -26,7 +31,7 @@ impl Segment {
     fn parse(name: &str) -> Option<Self> {
         let (stem, extension) = name.split_once('.')?;
         let mut fields = stem.split('-');
-        let mut number = || fields.next()?.parse().ok();
+        let mut number = || fields.next()?.parse().ok().filter(|&it: &u64| it <= MAX_COUNT);
         let (ordinal, sequence, row) = (number()?, number()?, number()?);
         let hash = fields.next().map(str::to_owned);
         let segment = Self { ordinal, sequence, row, hash };
@@ -48,11 +53,20 @@ impl Segment {
     /// The records so far, and the file if more may be added. A segment that is damaged, missing or
     /// unreadable reads as empty.
     pub(crate) fn read(&self, folder: &Path) -> io::Result<(Vec<u8>, Option<File>)> {
-        self.try_read(folder)
+        self.read_reusing(folder, Vec::new())
+    }
+
+    /// The same, in the memory of `spare` if it is a chunk.
+    pub(crate) fn read_reusing(
+        &self,
+        folder: &Path,
+        spare: Vec<u8>,
+    ) -> io::Result<(Vec<u8>, Option<File>)> {
+        self.try_read(folder, spare)
             .or_else(|error| if is_passing(&error) { Err(error) } else { Ok((Vec::new(), None)) })
     }
 
-    fn try_read(&self, folder: &Path) -> io::Result<(Vec<u8>, Option<File>)> {
+    fn try_read(&self, folder: &Path, spare: Vec<u8>) -> io::Result<(Vec<u8>, Option<File>)> {
         let mut file = match File::open(self.path(folder)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 // It may have been sealed since it was listed.
@@ -65,21 +79,30 @@ impl Segment {
             }
             file => file?,
         };
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(MAX_SEGMENT_BYTES) as usize);
         (&mut file).take(MAX_SEGMENT_BYTES).read_to_end(&mut bytes)?;
         let Some(hash) = &self.hash else { return Ok((bytes, Some(file))) };
-        let mut records = Vec::new();
-        if *hash == sha256(&bytes) {
-            zstd::Decoder::with_buffer(&bytes[..])?
-                .take(MAX_SEGMENT_BYTES)
-                .read_to_end(&mut records)?;
-        }
+        let records = if *hash == sha256(&bytes) { decompress(&bytes, spare)? } else { Vec::new() };
         Ok((records, None))
+    }
+
+    fn compress(&self, folder: &Path) -> io::Result<Vec<u8>> {
+        let records = fs::read(self.path(folder))?;
+        // A full-screen program scrolls nothing off, and then there is nothing to summarise. The
+        // next segment's name shows it.
+        let mut rest = &records[..];
+        let lengths = std::iter::from_fn(|| Record::decode(&mut rest))
+            .map(|record| if let Record::Output(bytes) = record { bytes.len() as u64 } else { 0 });
+        let (ordinal, sequence) = (self.ordinal + 1, self.sequence + lengths.sum::<u64>());
+        let scrolls = !Self { ordinal, sequence, ..self.clone() }.path(folder).exists();
+        let mut chunk = scrolls.then(|| Summary::frame(&records)).flatten().unwrap_or_default();
+        chunk.extend(zstd::bulk::compress(&records, COMPRESSION_LEVEL)?);
+        Ok(chunk)
     }
 
     /// Compresses a finished segment. At every step one whole copy is on disk.
     pub fn seal(&self, folder: &Path) -> io::Result<Self> {
-        let compressed = zstd::bulk::compress(&fs::read(self.path(folder))?, COMPRESSION_LEVEL)?;
+        let compressed = self.compress(folder)?;
         let sealed = Self { hash: Some(sha256(&compressed)), ..self.clone() };
         let temporary = self.path(folder).with_extension("sealing");
         let written = File::create(&temporary).and_then(|mut file| {
@@ -97,13 +120,26 @@ impl Segment {
     }
 }
 
+fn decompress(chunk: &[u8], mut records: Vec<u8>) -> io::Result<Vec<u8>> {
+    let frame = Summary::skip(chunk);
+    records.clear();
+    // With its size known, it is written once and in place.
+    if let Ok(Some(size @ 1..=MAX_SEGMENT_BYTES)) = zstd::zstd_safe::get_frame_content_size(frame) {
+        records.reserve(size as usize);
+        zstd::bulk::Decompressor::new()?.decompress_to_buffer(frame, &mut records)?;
+    } else {
+        zstd::Decoder::with_buffer(frame)?.take(MAX_SEGMENT_BYTES).read_to_end(&mut records)?;
+    }
+    Ok(records)
+}
+
 /// Whether the process lacked descriptors or memory, which says nothing about the file.
 pub fn is_passing(error: &io::Error) -> bool {
     use rustix::io::Errno;
     matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM))
 }
 
-fn sha256(bytes: &[u8]) -> String {
+pub(crate) fn sha256(bytes: &[u8]) -> String {
     hex::encode(ring::digest::digest(&ring::digest::SHA256, bytes))
 }
 
