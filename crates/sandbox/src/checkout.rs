@@ -7,9 +7,11 @@ use std::path::{Path, PathBuf};
 use lumbridge_core::Problem;
 use lumbridge_git::refs::{HEADS, short_name};
 use lumbridge_git::{Git, worktrees};
+use lumbridge_home::shortage;
 
+use crate::inside::Branches;
 use crate::plan::make_folder;
-use crate::{Access, Plan, Platform, Policy};
+use crate::{Access, Plan, Platform, Policy, Request};
 
 /// Where the real git folder is shown, read-only.
 const MIRROR: &str = "/run/lumbridge/git";
@@ -29,7 +31,7 @@ pub fn top_of(folder: &Path, home: &Path) -> Option<PathBuf> {
 }
 
 fn packed(common: &Path, full_ref: &str) -> Option<String> {
-    let all = std::fs::read(common.join("packed-refs")).ok()?;
+    let all = shortage::read(common.join("packed-refs")).ok()?;
     let of_line = |line: &str| Some(line.strip_suffix(full_ref)?.strip_suffix(' ')?.to_owned());
     String::from_utf8_lossy(&all).lines().find_map(of_line)
 }
@@ -37,7 +39,7 @@ fn packed(common: &Path, full_ref: &str) -> Option<String> {
 /// A branch's commit, without starting git where its file plainly says. Empty if there is none.
 pub fn tip(git: &Git, common: &Path, full_ref: &str) -> Result<String, Problem> {
     let file = Some(common.join(full_ref)).filter(|file| file.is_file());
-    let text = file.and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
+    let text = file.and_then(|file| shortage::read_to_string(file).ok()).unwrap_or_default();
     let commit = text.trim_end();
     if matches!(commit.len(), 40 | 64) && commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Ok(commit.to_owned());
@@ -76,7 +78,7 @@ fn tail_of(path: &Path) -> Option<Vec<u8>> {
     file.read_to_end(&mut tail).ok().map(|_| tail)
 }
 
-pub fn confine(plan: &mut Plan, top: &Path, branches: &[String]) -> Result<(), Problem> {
+pub fn confine(plan: &mut Plan, top: &Path, request: &Request) -> Result<(), Problem> {
     let Some(git_dir) = worktrees::git_dir_of(top) else { return Ok(()) };
     plan.policy.protect(&top.join(".git"));
     let common = common_dir(top, &git_dir);
@@ -125,7 +127,17 @@ pub fn confine(plan: &mut Plan, top: &Path, branches: &[String]) -> Result<(), P
     borrowed_objects(&common).iter().for_each(|folder| policy.reveal(folder));
     REDIRECTS.iter().try_for_each(|name| hold(policy, &git_dir.join(name), &git_dir))?;
 
-    let head = std::fs::read_to_string(git_dir.join("HEAD")).unwrap_or_default();
+    let branches = &with_targets(&common, &request.branches);
+    if let Some(folder) = branches_folder(&common).filter(|_| request.has_clerk) {
+        policy.set(&folder, Access::Read);
+        let names = branches.iter().filter_map(|full_ref| full_ref.strip_prefix(HEADS));
+        plan.branches = Some(Branches { folder, protected: names.map(Into::into).collect() });
+    } else if policy.platform == Platform::Linux && !is_reftable && !branches.is_empty() {
+        let why = "this system cannot hand git's calls to the sandbox's first process";
+        let what = "a base branch that has moved since the launch can be overwritten";
+        plan.notes.push(format!("{why}, so {what}, which is reported"));
+    }
+    let head = shortage::read_to_string(git_dir.join("HEAD")).unwrap_or_default();
     let current = head.trim_end().strip_prefix("ref: ");
     if policy.platform == Platform::Linux && !is_reftable {
         let own = current.filter(|own| branches.iter().all(|name| name != own));
@@ -134,7 +146,7 @@ pub fn confine(plan: &mut Plan, top: &Path, branches: &[String]) -> Result<(), P
     for full_ref in branches.iter().filter(|name| is_reftable || name.starts_with(HEADS)) {
         let name = short_name(full_ref);
         if !is_reftable {
-            pin_branch(policy, &common, full_ref)?;
+            pin_branch(policy, &common, full_ref, plan.branches.is_some())?;
         } else if plan.watched.is_empty() {
             let why = "git keeps all refs together here (reftable)";
             plan.notes.push(format!("{why}, so a move of {name} is reported, and not prevented"));
@@ -147,6 +159,25 @@ pub fn confine(plan: &mut Plan, top: &Path, branches: &[String]) -> Result<(), P
     Ok(())
 }
 
+/// Where a repository keeps a file for each branch. Reftable has no such folder.
+pub fn branches_folder(common: &Path) -> Option<PathBuf> {
+    common.join(HEADS.trim_end_matches('/')).canonicalize().ok().filter(|it| it.is_dir())
+}
+
+/// A branch that is another name for a second one moves when that does.
+fn with_targets(common: &Path, branches: &[String]) -> Vec<String> {
+    let (mut all, mut next) = (branches.to_vec(), 0);
+    while let Some(file) = all.get(next).map(|full_ref| common.join(full_ref)) {
+        let text = file.is_file().then(|| shortage::read_to_string(file).ok()).flatten();
+        let target = text.as_deref().and_then(|text| text.trim_end().strip_prefix("ref: "));
+        let is_new = |it: &&str| !it.contains("..") && all.iter().all(|known| known != it);
+        let target = target.filter(is_new).map(String::from);
+        all.extend(target);
+        next += 1;
+    }
+    all
+}
+
 /// Only for a worktree that its repository knows: a `.git` file can be made to point anywhere.
 fn common_dir(top: &Path, git_dir: &Path) -> Option<PathBuf> {
     let common = git_dir.parent()?.parent()?;
@@ -156,7 +187,7 @@ fn common_dir(top: &Path, git_dir: &Path) -> Option<PathBuf> {
 }
 
 fn borrowed_objects(common: &Path) -> Vec<PathBuf> {
-    let listed = std::fs::read_to_string(common.join("objects/info/alternates"));
+    let listed = shortage::read_to_string(common.join("objects/info/alternates"));
     listed.unwrap_or_default().lines().map(|line| common.join("objects").join(line)).collect()
 }
 
@@ -203,17 +234,22 @@ fn make_logs_private(policy: &mut Policy, common: &Path, own: Option<&str>) {
     policy.set(logs, Access::Scratch);
 }
 
-/// A mount on the branch's file lasts until the branch is next moved from outside. The one on its
-/// reflog outlasts that, and git moves no branch that it cannot log.
-fn pin_branch(policy: &mut Policy, common: &Path, full_ref: &str) -> Result<(), Problem> {
+/// With no clerk, a mount on the branch's file lasts until the branch is next moved from outside.
+/// The one on its reflog outlasts that, and git moves no branch that it cannot log.
+fn pin_branch(
+    policy: &mut Policy,
+    common: &Path,
+    full_ref: &str,
+    has_clerk: bool,
+) -> Result<(), Problem> {
     let (file, log) = (common.join(full_ref), common.join("logs").join(full_ref));
     require_no_link(&file, &common.join(HEADS))?;
-    if policy.platform == Platform::Linux && !file.exists() {
+    if policy.platform == Platform::Linux && !has_clerk && !file.exists() {
         unpack(common, full_ref)
             .map_err(|error| Problem::io(format!("write {}", file.display()), &error))?;
     }
     policy.protect(&file);
-    if file.is_file() || policy.platform == Platform::MacOs {
+    if file.is_file() || policy.platform == Platform::MacOs || packed(common, full_ref).is_some() {
         hold(policy, &log, &common.join("logs").join(HEADS))?;
         policy.reveal(&log);
     }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use lumbridge_core::{Problem, environment};
 
+use crate::inside::Branches;
 use crate::{Access, Platform, Policy, checkout, credentials};
 
 /// Other programs' sockets and temporary files are in these.
@@ -39,6 +40,8 @@ pub struct Request {
     pub worktree: PathBuf,
     /// Full refs that it must not move.
     pub branches: Vec<String>,
+    /// Whether this system lets the first process write branches on the others' behalf.
+    pub has_clerk: bool,
     pub home: PathBuf,
     /// An empty folder for this launch.
     pub own_folder: PathBuf,
@@ -66,7 +69,9 @@ pub struct Plan {
     pub policy: Policy,
     /// Absent if it is too broad to be written.
     pub worktree: Option<PathBuf>,
-    /// The branches that it could move after all, and that must be watched.
+    /// Present if the first process is to write branches.
+    pub branches: Option<Branches>,
+    /// The protected branches, which are watched in case they move after all.
     pub watched: Vec<String>,
     pub notes: Vec<String>,
     pub set_variables: Vec<(&'static str, OsString)>,
@@ -79,6 +84,7 @@ impl Plan {
         let mut plan = Self {
             policy: Policy::new(platform, request.network),
             worktree: None,
+            branches: None,
             watched: Vec::new(),
             notes: Vec::new(),
             set_variables: vec![(environment::SANDBOX, "1".into())],
@@ -89,7 +95,7 @@ impl Plan {
         plan.keep_state(request)?;
         plan.apply_choices(request, &home)?;
         if let Some(top) = plan.worktree.clone() {
-            checkout::confine(&mut plan, &top, &request.branches)?;
+            checkout::confine(&mut plan, &top, request)?;
         }
         request.trusted.iter().for_each(|path| plan.policy.protect(path));
         let named = [&request.home, &request.worktree].into_iter().chain(&request.secret);

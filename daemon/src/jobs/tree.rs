@@ -18,6 +18,9 @@ use super::{Jobs, submodules};
 use crate::rpc::blocking;
 use crate::sessions::CallerEnv;
 
+/// In a lane's git folder, from before its files are changed for a job until they are all in place.
+const SWITCHING: &str = "LUMBRIDGE_SWITCHING";
+
 pub struct Tree {
     git: Git,
     repository: Git,
@@ -26,6 +29,8 @@ pub struct Tree {
     is_own: bool,
     /// What the names of jobs' branches begin with.
     prefix: String,
+    /// The base and its like. An agent can put HEAD on one, for a commit of ours to move it.
+    protected: Vec<String>,
     /// The folders of the project's other lanes.
     others: Vec<String>,
     /// One lane of a project moves at a time. Each git holds the lock too, since it outlives a
@@ -48,7 +53,9 @@ impl Jobs {
             let others = graph.lanes().filter(|other| other.kind.is_own() && other.id != lane.id);
             others.filter_map(|other| Some(self.usable_task(&other.task)?.path)).collect()
         });
+        let record = self.workspaces.get(&task.workspace_id).map(|it| it.record());
         Ok(Tree {
+            protected: record.map(|it| self.workspaces.protected_branches(&it)).unwrap_or_default(),
             others: others.await,
             git: git.at(task.path.as_ref()),
             repository: git.at(&root.path),
@@ -102,10 +109,12 @@ impl Tree {
             };
             let (mut tip, mut missing) = gather(git, first.clone(), &needed, &job.title)?;
             if self.is_own {
-                self.locked(git, ["checkout", "--quiet", "-B", &own, &tip, "--"])?.run()?;
+                self.switch(&own, &tip)?;
                 submodules::follow(git, self.repository.folder())?;
                 self.drop_if_landed(&before, &own, &base)?;
-            } else if self.locked(git, ["merge", "--quiet", "--ff-only", &tip])?.run().is_err() {
+            } else if (tip != first && self.protected.contains(&before))
+                || self.locked(git, ["merge", "--quiet", "--ff-only", &tip])?.run().is_err()
+            {
                 // Its own changes are in the way, and it knows best what to do with them.
                 missing.insert(0, std::mem::replace(&mut tip, first));
             }
@@ -153,6 +162,17 @@ impl Tree {
         })
     }
 
+    /// Files that a switch has failed to write look like work that deletes them.
+    fn switch(&self, branch: &str, commit: &str) -> Result<(), Problem> {
+        let mark = self.git.git_path(SWITCHING)?;
+        let failed = |error| Problem::io(format!("write {}", mark.display()), &error);
+        File::create(&mark).map_err(failed)?;
+        let checkout =
+            self.locked(&self.git, ["checkout", "--quiet", "-B", branch, commit, "--"])?;
+        checkout.output()?.checked_for_errors()?;
+        std::fs::remove_file(&mark).map_err(failed)
+    }
+
     fn head(&self) -> Result<String, Problem> {
         self.git.commit_of("HEAD")?.ok_or_else(refs::no_commits)
     }
@@ -167,6 +187,9 @@ impl Tree {
     }
 
     fn commit_all(&self, git: &Git, message: &str) -> Result<(), Problem> {
+        if git.head_ref()?.is_some_and(|it| self.protected.contains(&it)) {
+            self.locked(git, ["update-ref", "--no-deref", "HEAD", "HEAD"])?.run()?;
+        }
         self.locked(git, ["add", "--all", "--", "."])?.args(submodules::exclusions(git)?).run()?;
         let is_same = git.call(["diff", "--cached", "--quiet"]).answer()?.is_some();
         if is_same && git.commit_of("MERGE_HEAD")?.is_none() {
@@ -192,6 +215,10 @@ impl Tree {
             operations.into_iter().filter(|(_, state)| folder.join(state).exists())
         {
             self.locked(git, [operation, "--quit"])?.run()?;
+        }
+        if folder.join(SWITCHING).exists() {
+            // It is kept, since someone may have worked here since, but on no job's branch.
+            self.locked(git, ["update-ref", "--no-deref", "HEAD", "HEAD"])?.run()?;
         }
         self.commit_all(git, "Unfinished work")?;
         let is_unreachable = || git.call(["rev-list", "-1", "HEAD", "--not", "--branches"]).text();

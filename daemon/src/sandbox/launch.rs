@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use lumbridge_core::{Problem, SessionId, environment};
-use lumbridge_git::refs::{HEADS, REMOTES};
 use lumbridge_home::config::Sandbox;
 use lumbridge_home::{executables, private_folder};
 use lumbridge_keeper::protocol::{Launch, Variable};
@@ -19,7 +18,7 @@ use tokio::task::block_in_place;
 
 use super::{Sandboxes, system};
 use crate::sessions::{CallerEnv, Confiner, Granted, LaunchSpec, Sandboxed, Variables};
-use crate::workspaces::{BranchWatch, Entry, Kind};
+use crate::workspaces::{BranchWatch, Entry, Kind, Record};
 
 /// These act on the programs that make the sandbox, so they are set only inside it.
 const LOADER_PREFIXES: [&str; 4] = ["LD_", "DYLD_", "GCONV_", "SYSTEMD_"];
@@ -67,11 +66,12 @@ impl Confiner for Sandboxes {
         let writable: Vec<PathBuf> = writable.filter_map(|it| it.canonicalize().ok()).collect();
         let program = self.system.program(&user, &writable, request.network).await?;
         let scope = self.system.scope(&config, &user, &writable).await;
-        let tips = match &entry {
-            Some(entry) => self.protected_branches(entry).await?,
-            None => BTreeMap::new(),
-        };
-        request.branches = tips.keys().cloned().collect();
+        let (mut tips, is_worktree) = (BTreeMap::new(), |it: &Record| it.kind == Kind::Worktree);
+        if let Some(record) = entry.as_ref().map(|it| it.record()).filter(is_worktree) {
+            request.branches = self.workspaces.protected_branches(&record);
+            request.has_clerk = self.system.has_clerk(&program, &record.common_dir, &user).await;
+            tips = self.tips(&record, &request.branches).await?;
+        }
         let mut plan = block_in_place(|| self.plan(id, &mut request, &config))?;
 
         if let Some(entry) = entry.filter(|_| plan.worktree.is_some()) {
@@ -97,13 +97,14 @@ impl Confiner for Sandboxes {
         if let Some(reason) = scope.as_ref().err().filter(|_| config.has_own_limits()) {
             plan.notes.push(format!("memory and processes are not limited, since {reason}"));
         }
-        let mut words = scope.unwrap_or_default();
-        words.push(program.into());
-        words.extend(match Platform::THIS {
+        let mut sandbox: Vec<OsString> = vec![program.into()];
+        sandbox.extend(match Platform::THIS {
             Platform::Linux => bubblewrap::arguments(&plan, spec.cwd.as_ref()),
             Platform::MacOs => seatbelt::arguments(&plan, &self.real_run().join("runtime.sock")),
         });
-        words.extend([executables::find(executables::KEEPER)?.into(), inside::FLAG.into()]);
+        let (mut words, first) =
+            (scope.unwrap_or_default(), executables::find(executables::KEEPER)?);
+        words.extend(inside::command(sandbox, &first, plan.branches.as_ref()));
         words.extend([&launch.program].into_iter().chain(&launch.arguments).map(|it| text(it)));
         let worktree = plan.worktree.unwrap_or_default().to_string_lossy().into_owned();
         let granted = Granted { network: request.network, worktree, limits, notes: plan.notes };
@@ -192,28 +193,20 @@ impl Sandboxes {
         })
     }
 
-    /// The local branches that a worktree's work is to land on, each with its commit.
-    async fn protected_branches(
+    /// The commit of each of these branches that exists.
+    async fn tips(
         &self,
-        entry: &Arc<Entry>,
+        record: &Record,
+        branches: &[String],
     ) -> Result<BTreeMap<String, String>, Problem> {
-        let (record, root) = (entry.record(), self.workspaces.root_of(entry).record());
-        if record.kind != Kind::Worktree {
-            return Ok(BTreeMap::new());
-        }
-        let of_main = root.observation.as_ref().map(|seen| &seen.full_ref);
-        let local = |full_ref: &String| match full_ref.strip_prefix(REMOTES) {
-            Some(name) => Some(format!("{HEADS}{}", name.split_once('/')?.1)),
-            None => full_ref.starts_with(HEADS).then(|| full_ref.clone()),
-        };
-        let names = record.base.iter().chain([&record.default_branch]).chain(of_main);
+        let root = self.workspaces.get(&record.repository_id).map(|it| it.record());
+        let root = root.as_ref().unwrap_or(record);
         let git = self.workspaces.git(&CallerEnv::new()).await?.at(&root.path);
-        let mut tips: BTreeMap<_, _> =
-            names.filter_map(local).map(|it| (it, String::new())).collect();
-        for (full_ref, commit) in &mut tips {
-            *commit = block_in_place(|| lumbridge_sandbox::tip(&git, &root.common_dir, full_ref))?;
+        let mut tips = BTreeMap::new();
+        for full_ref in branches {
+            let tip = block_in_place(|| lumbridge_sandbox::tip(&git, &root.common_dir, full_ref))?;
+            tips.extend((!tip.is_empty()).then(|| (full_ref.clone(), tip)));
         }
-        tips.retain(|_, commit| !commit.is_empty());
         Ok(tips)
     }
 

@@ -91,13 +91,22 @@ impl System {
                  see its seccomp settings), or ask for no sandbox with --no-sandbox",
             ),
         };
-        let mut command = vec![program.clone().into_os_string()];
-        command.extend(options);
-        command.push(executables::find(executables::KEEPER)?.into());
-        command.extend([inside::FLAG, "/bin/sh", "sh", "-c", ":"].map(Into::into));
+        let sandbox = [vec![program.clone().into_os_string()], options].concat();
+        let mut command = inside::command(sandbox, &executables::find(executables::KEEPER)?, None);
+        command.extend(["/bin/sh", "sh", "-c", ":"].map(Into::into));
         let failed = |said| unavailable(format!("{} failed: {said}", program.display())).hint(hint);
         self.attempt(command, user).await.map_err(failed)?;
         Ok(program)
+    }
+
+    /// Whether a sandbox's first process can write this repository's branches for the others.
+    pub async fn has_clerk(&self, program: &Path, common_dir: &Path, user: &Variables) -> bool {
+        let first = executables::find(executables::KEEPER).ok();
+        let first = first.filter(|_| Platform::THIS == Platform::Linux);
+        let trial = first.and_then(|first| inside::clerk_trial(program, &first, common_dir));
+        let Some(command) = trial else { return false };
+        let failed = |said: &String| tracing::warn!("a sandbox must write branches itself: {said}");
+        self.attempt(command, user).await.inspect_err(failed).is_ok()
     }
 
     /// What goes before a command to limit it, or why nothing can.

@@ -1,11 +1,12 @@
 //! Which of a workspace's sessions are sandboxed, and what it remembers of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lumbridge_core::Problem;
 use lumbridge_core::access::Principal;
 use lumbridge_git::Git;
 use lumbridge_git::guard::{Checkout, Guard};
+use lumbridge_git::refs::{HEADS, REMOTES};
 use lumbridge_home::config::Sandbox;
 use serde::{Deserialize, Serialize};
 
@@ -97,6 +98,19 @@ impl Workspaces {
         change: impl FnOnce(&mut Sandboxing),
     ) -> Result<(), Problem> {
         self.commit(entry, |record| change(&mut record.sandbox)).await
+    }
+
+    /// The local branches that a worktree's work is to land on, whether or not they exist.
+    pub fn protected_branches(&self, record: &Record) -> Vec<String> {
+        let root = self.get(&record.repository_id).map(|it| it.record());
+        let of_main = root.as_ref().and_then(|it| it.observation.as_ref()).map(|it| &it.full_ref);
+        let local = |full_ref: &String| match full_ref.strip_prefix(REMOTES) {
+            Some(name) => Some(format!("{HEADS}{}", name.split_once('/')?.1)),
+            None => full_ref.starts_with(HEADS).then(|| full_ref.clone()),
+        };
+        let names = record.base.iter().chain([&record.default_branch]).chain(of_main);
+        let names = names.filter(|_| record.kind == Kind::Worktree).filter_map(local);
+        names.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Stored before the branch moves, so that the move is never taken for a sandbox's.

@@ -47,10 +47,6 @@ fn git_commits_as_the_user_and_changes_nothing_else() {
         "Later"
     );
     assert_eq!(home.json(&["waiting"]), serde_json::json!([]));
-
-    home.check_in_shell("git rev-parse HEAD > ~/shop/.git/refs/heads/main");
-    let told = home.waiting_for("warning");
-    assert!(told["title"].as_str().unwrap().starts_with("main moved from"), "{told}");
 }
 
 #[test]

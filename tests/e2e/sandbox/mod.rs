@@ -1,5 +1,6 @@
 //! Each rule of the sandbox, under real bubblewrap. Every key and socket is the test's own.
 
+mod branches;
 mod files;
 mod git;
 mod sessions;

@@ -7,11 +7,13 @@ use std::process::Command;
 
 use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
 
+use super::clerk::Clerk;
+
 /// How long the rest has to end by itself once the command or bubblewrap has gone.
 const GRACE_SECONDS: u32 = 2;
 
 /// Returns the command's status, as a shell would give it.
-pub fn run(mut command: Command) -> io::Result<u8> {
+pub fn run(mut command: Command, clerk: Option<Clerk>) -> io::Result<u8> {
     // SAFETY: the name is a C string that fits in 16 bytes. A keeper's name would be spared by `kill`.
     unsafe { libc::prctl(libc::PR_SET_NAME, c"sandbox".as_ptr()) };
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
@@ -20,6 +22,9 @@ pub fn run(mut command: Command) -> io::Result<u8> {
     // SAFETY: this process has one thread, and the closure makes only async-signal-safe calls.
     unsafe { command.pre_exec(take_terminal) };
     let child = Pid::from_child(&command.spawn()?);
+    if let Some(clerk) = clerk {
+        std::thread::Builder::new().spawn(|| clerk.serve())?;
+    }
     // With its parent in another session the command ignores Ctrl+Z, as one outside a sandbox does.
     // No shell is there to bring it back.
     let _ = process::setsid();
