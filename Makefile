@@ -2,7 +2,7 @@ PACKAGES := packaging/install-packages.sh
 RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 HAS_DISPLAY := $(DISPLAY)$(WAYLAND_DISPLAY)$(filter Darwin,$(shell uname))
 
-.PHONY: run install test test-agents lint bench screenshot gallery
+.PHONY: run install test test-agents chaos lint fuzz bench fixtures screenshot gallery
 
 # Opens the window. With no display, builds no window and attaches to a shell in this terminal.
 run:
@@ -34,16 +34,33 @@ test-agents:
 		--ignored --test-threads 1 --nocapture \
 		$(foreach tests,real_agents real_agents_in_chat real_agents_in_sandbox real_agents_in_tasks real_agents_over_mcp real_agents_usage,$(addprefix $(tests)::,$(or $(AGENTS),'')))
 
+# 1,000 faults under a mixed load, from a new seed. `make chaos SEED=7 FAULTS=200` chooses them.
+chaos:
+	@$(PACKAGES) build test
+	SEED=$(SEED) FAULTS=$(FAULTS) cargo test --locked --package lumbridge --no-default-features --test e2e -- \
+		--ignored --nocapture chaos::
+
 lint:
 	@$(PACKAGES) build lint
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	shellcheck .ci/run packaging/*.sh tests/*.sh
+	shellcheck .ci/run packaging/*.sh tests/*.sh tests/fuzz/*.sh
+
+# Five minutes for each parser. `make fuzz TARGETS="scanner plan" SECONDS=30` runs less.
+fuzz:
+	@$(PACKAGES) build fuzz
+	tests/fuzz/build.sh
+	tests/fuzz/run.sh $(or $(SECONDS),300) $(TARGETS)
 
 # `make bench PARTS="flood echo"` runs only those parts.
 bench:
 	@$(PACKAGES) build window bench
-	cargo bench --locked --workspace --bench bench -- $(PARTS)
+	cargo bench --locked --profile dist --workspace --bench bench -- $(PARTS)
+
+# Records this version's data home, API, keeper exchange and JSON shapes in tests/fixtures, beside the earlier ones.
+fixtures:
+	@$(PACKAGES) build test
+	cargo test --package lumbridge --no-default-features --locked --test e2e -- --ignored --exact compatibility::record
 
 # Takes the README's picture again, from the real app. `make gallery` puts one of every state in target/tmp/gallery.
 screenshot gallery:

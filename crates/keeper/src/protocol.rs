@@ -7,6 +7,9 @@ use prost::Message;
 
 include!(concat!(env!("OUT_DIR"), "/lumbridge.keeper.rs"));
 
+/// The encoded descriptors of these messages, to compare with a release's.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
 /// The writer of the emulator's replies.
 pub const REPLY_WRITER: u64 = 0;
 
