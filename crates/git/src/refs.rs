@@ -39,6 +39,17 @@ pub struct Branch {
 pub struct Branches(pub Vec<Branch>);
 
 impl Branches {
+    /// Reads the lines that `Git::branches` asks for.
+    pub fn parse(text: &str) -> Self {
+        let branch = |line: &str| {
+            let mut fields = line.splitn(5, ' ').map(str::to_owned);
+            let [full_ref, commit, upstream, target, remote] =
+                [(); 5].map(|()| fields.next().unwrap_or_default());
+            Branch { full_ref, commit, upstream, remote, target }
+        };
+        Self(text.lines().map(branch).collect())
+    }
+
     pub fn get(&self, full_ref: &str) -> Option<&Branch> {
         self.0.iter().find(|branch| branch.full_ref == full_ref)
     }
@@ -96,13 +107,7 @@ impl Git {
             "--format=%(refname) %(objectname) %(upstream) %(symref) %(upstream:remotename)";
         let text =
             self.call(["for-each-ref", "--sort=-committerdate", format, HEADS, REMOTES]).text()?;
-        let branch = |line: &str| {
-            let mut fields = line.splitn(5, ' ').map(str::to_owned);
-            let [full_ref, commit, upstream, target, remote] =
-                [(); 5].map(|()| fields.next().unwrap_or_default());
-            Branch { full_ref, commit, upstream, remote, target }
-        };
-        Ok(Branches(text.lines().map(branch).collect()))
+        Ok(Branches::parse(&text))
     }
 
     /// The full ref of the default branch.

@@ -64,7 +64,8 @@ impl Git {
     }
 }
 
-fn parse(output: &[u8]) -> Status {
+/// Reads `git status --porcelain -z --no-renames`.
+pub fn parse(output: &[u8]) -> Status {
     let mut status = Status::default();
     for (code, name) in entries(output).filter_map(|entry| entry.split_at_checked(3)) {
         let list = match code {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use lumbridge_core::Problem;
 use lumbridge_core::path::plain;
+use lumbridge_home::shortage;
 
 use crate::Git;
 
@@ -34,7 +35,7 @@ fn resolved(path: &Path) -> PathBuf {
 
 fn first_line(file: &Path) -> Option<String> {
     // Opening a pipe would wait for a writer.
-    let text = file.is_file().then(|| std::fs::read_to_string(file).ok())??;
+    let text = file.is_file().then(|| shortage::read_to_string(file).ok())??;
     Some(text.lines().next().unwrap_or_default().to_owned())
 }
 
@@ -56,12 +57,11 @@ pub fn git_dir_of(top: &Path) -> Option<PathBuf> {
 }
 
 pub fn linked(common_dir: &Path) -> Vec<Linked> {
-    let folders = common_dir.join("worktrees").read_dir().into_iter().flatten().flatten();
     let read = |git_dir: PathBuf| {
         let entry = plain(&git_dir.join(first_line(&git_dir.join("gitdir"))?));
         Some(Linked { path: resolved(entry.parent()?), git_dir })
     };
-    folders.filter_map(|folder| read(folder.path())).collect()
+    shortage::entries(common_dir.join("worktrees")).into_iter().filter_map(read).collect()
 }
 
 /// The reason, which may be empty, if `git worktree lock` or an unfinished `add` has locked it.
@@ -72,6 +72,15 @@ pub fn lock_reason(git_dir: &Path) -> Option<String> {
 /// False where refs are in a table, whose HEAD file says nothing.
 pub fn is_on(git_dir: &Path, branch: &str) -> bool {
     first_line(&git_dir.join("HEAD")) == Some(format!("ref: {}{branch}", crate::refs::HEADS))
+}
+
+/// Each branch and its folder in `git worktree list --porcelain -z`.
+pub fn parse_list(text: &str) -> Vec<(String, String)> {
+    let worktree = |record: &str| {
+        let field = |name| record.split('\0').find_map(|line| line.strip_prefix(name));
+        Some((field("branch ")?.to_owned(), field("worktree ")?.to_owned()))
+    };
+    text.split("\0\0").filter_map(worktree).collect()
 }
 
 impl Git {
@@ -113,12 +122,7 @@ impl Git {
 
     /// The full ref of each branch that is checked out, and where.
     pub fn checked_out(&self) -> Result<Vec<(String, String)>, Problem> {
-        let text = self.call(["worktree", "list", "--porcelain", "-z"]).text()?;
-        let worktree = |record: &str| {
-            let field = |name| record.split('\0').find_map(|line| line.strip_prefix(name));
-            Some((field("branch ")?.to_owned(), field("worktree ")?.to_owned()))
-        };
-        Ok(text.split("\0\0").filter_map(worktree).collect())
+        Ok(parse_list(&self.call(["worktree", "list", "--porcelain", "-z"]).text()?))
     }
 
     /// Gives a worktree that this repository has forgotten a git folder again, with HEAD at

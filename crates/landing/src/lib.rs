@@ -11,7 +11,7 @@ mod work;
 
 pub use advance::{Advanced, advance, landing_branch};
 pub use candidate::{Candidate, Strategy, Wish, candidate};
-pub use merge::{Landed, Merged, combine, contains};
+pub use merge::{Landed, Merged, combine, contains, parse_merges};
 pub use trials::{Collision, Subject, Trials};
 
 #[cfg(test)]

@@ -45,7 +45,13 @@ pub fn merge_each(git: &Git, pairs: &[(&str, &str)]) -> Result<Vec<Merged>, Prob
     let call = git.quietly(["merge-tree", "--write-tree", "--stdin", "-z", "--name-only"]);
     let output =
         call.args(["--no-messages", "--allow-unrelated-histories"]).stdin(input).slow().run()?;
-    // Each is a status, a tree, the paths with conflicts, and an empty field.
+    parse_merges(&output, pairs)
+        .ok_or_else(|| Problem::internal("git merge-tree gave too few results"))
+}
+
+/// Reads what `git merge-tree --stdin` says of each pair: a status, a tree, the paths with
+/// conflicts, and an empty field.
+pub fn parse_merges(output: &[u8], pairs: &[(&str, &str)]) -> Option<Vec<Merged>> {
     let mut fields = output.split(|&byte| byte == 0);
     let read = |&(ours, theirs): &(&str, &str)| {
         let (status, tree) = (fields.next()?, fields.next()?);
@@ -62,8 +68,7 @@ pub fn merge_each(git: &Git, pairs: &[(&str, &str)]) -> Result<Vec<Merged>, Prob
             _ => Merged::Conflicts(paths),
         })
     };
-    let merged = pairs.iter().map(read).collect::<Option<_>>();
-    merged.ok_or_else(|| Problem::internal("git merge-tree gave too few results"))
+    pairs.iter().map(read).collect()
 }
 
 /// A commit that holds the work of all of these. One that has all the others is given as it is.
