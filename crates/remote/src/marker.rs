@@ -82,7 +82,7 @@ impl Marker {
             "starting" => Self::Starting,
             "warning" => Self::Warning(rest),
             "stopped" => Self::Stopped,
-            "failed" => Self::Failed(serde_json::from_str(&rest).unwrap_or(Problem::refused(rest))),
+            "failed" => Self::Failed(problem(rest)),
             "ready" => Self::Ready,
             "room" => Self::Room(rest.parse().ok()),
             "send" => Self::Send(rest),
@@ -97,6 +97,13 @@ impl Marker {
             _ => return None,
         })
     }
+}
+
+/// JSON's escapes can spell the controls that its line was cleared of.
+fn problem(json: String) -> Problem {
+    let plain = |text: &str| text.split('\n').map(one_line).collect::<Vec<_>>().join("\n");
+    let told: Problem = serde_json::from_str(&json).unwrap_or(Problem::refused(json));
+    Problem { message: plain(&told.message), hint: told.hint.as_deref().map(plain), ..told }
 }
 
 /// For more than `MAX_PREAMBLE_BYTES`.
@@ -121,14 +128,14 @@ impl Scanner {
             self.total_bytes += piece.len();
             let room = MAX_LINE_BYTES.saturating_sub(self.line.len());
             self.line.extend(&piece[..piece.len().min(room)]);
+            if self.total_bytes > MAX_PREAMBLE_BYTES {
+                return Err(garbage(self.noise()));
+            }
             if piece.ends_with(b"\n")
                 && let Some(marker) = self.end_line()?
             {
                 return Ok((Some(marker), used));
             }
-        }
-        if self.total_bytes > MAX_PREAMBLE_BYTES {
-            return Err(garbage(self.noise()));
         }
         Ok((None, used))
     }
@@ -196,5 +203,24 @@ mod tests {
         assert_eq!(cause(&vec![b'x'; MAX_PREAMBLE_BYTES + 1]), Cause::Garbage);
         assert_eq!(cause(b"LUMBRIDGE-LINK/1 ready\r\n"), Cause::Garbage);
         assert_eq!(cause(b"LUMBRIDGE-LINK/2 ready\n"), Cause::Version);
+    }
+
+    #[test]
+    fn no_marker_is_taken_past_the_limit() {
+        let line = Marker::Starting.line();
+        let mut scanner = Scanner::default();
+        for _ in 0..MAX_PREAMBLE_BYTES / line.len() {
+            assert_eq!(scanner.scan(line.as_bytes()).unwrap().0, Some(Marker::Starting));
+        }
+        assert_eq!(scanner.scan(line.as_bytes()).unwrap_err().cause, Cause::Garbage);
+        let in_one_read = "x".repeat(MAX_PREAMBLE_BYTES) + &line;
+        assert!(Scanner::default().scan(in_one_read.as_bytes()).is_err());
+    }
+
+    #[test]
+    fn a_failure_brings_no_controls() {
+        let line = Marker::Failed(Problem::refused("a\x1b[2J").hint("b\x07")).line();
+        let (marker, _) = Scanner::default().scan(line.as_bytes()).unwrap();
+        assert_eq!(marker, Some(Marker::Failed(Problem::refused("a[2J").hint("b"))));
     }
 }
