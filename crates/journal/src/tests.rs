@@ -184,3 +184,38 @@ fn failed_writes_become_a_gap_and_the_screen_goes_on() {
     assert_eq!(read(&folder, 1 << 20, (1 << 20) + 15), b"\0\0\0\0\0\0\0\0\0stored");
     assert_eq!(text(&folder), "unstored stored\n");
 }
+
+#[test]
+fn a_file_whose_name_cannot_be_counted_on_from_is_not_a_segment() {
+    let most = u64::MAX;
+    for name in [format!("{most}-0-0"), format!("00000001-{most}-0"), format!("00000001-0-{most}")]
+    {
+        let guard = tempfile::tempdir().unwrap();
+        Recorder::create(guard.path().into(), Size::DEFAULT).unwrap().output(b"one ");
+        fs::write(guard.path().join(name + ".journal"), "").unwrap();
+        Recorder::recover(guard.path().into()).unwrap().output(b"two");
+        assert_eq!(text(guard.path()), "one two\n");
+    }
+}
+
+#[test]
+fn a_segments_name_outranks_its_checkpoint() {
+    let guard = tempfile::tempdir().unwrap();
+    let folder = guard.path();
+    Recorder::create(folder.into(), Size::DEFAULT).unwrap().output(b"one");
+    let path = segments(folder).unwrap()[0].path(folder);
+    fs::rename(path, folder.join("00000000-40-7.journal")).unwrap();
+    assert_eq!(Recorder::recover(folder.into()).unwrap().terminal().sequence(), 43);
+    assert_eq!(History::open(folder.into(), None).unwrap().bounds(), 7..47);
+}
+
+#[test]
+fn the_screen_is_within_bounds_when_row_numbers_start_again() {
+    let guard = tempfile::tempdir().unwrap();
+    let folder = guard.path();
+    fs::write(folder.join("00000009-500-100.journal"), "").unwrap();
+    Recorder::blank(folder.into(), SIZE.parse().unwrap()).output(b"again");
+    let history = History::open(folder.into(), None).unwrap();
+    assert_eq!(history.bounds(), 0..5);
+    assert_eq!(history.rows(0..1).unwrap()[0].text(), "again");
+}
