@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
 use lumbridge_api::v1::{self, AgentState};
-use lumbridge_client::{Client, Options, watch};
-use lumbridge_home::Home;
+use lumbridge_client::watch;
 
 use crate::measure::Samples;
 use crate::subjects::Subject;
@@ -31,10 +30,6 @@ fn millis(since: Instant) -> f64 {
     since.elapsed().as_secs_f64() * 1e3
 }
 
-fn client(subject: &Subject) -> Client {
-    Client::new(Options::new(Home::at(subject.folder().join("data"))))
-}
-
 pub fn all() {
     let executor = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     println!("| Evidence | At a client, ms | Drawn in the window, ms |\n|---|---|---|");
@@ -56,7 +51,7 @@ async fn state(agent: &[&str]) -> (Samples, Samples) {
     subject.output(&[&["agent", "start", "--name", "it"], agent].concat());
     let _window = stage.open(&[]);
     sleep(SETTLE);
-    let mut lists = std::pin::pin!(watch::conversations(client(subject)));
+    let mut lists = std::pin::pin!(watch::conversations(subject.client()));
     let mut until = async |states: &[AgentState]| {
         while !states.contains(&lists.next().await.unwrap().unwrap()[0].state()) {}
     };
@@ -86,7 +81,7 @@ async fn transcript() {
         // A new runtime has nothing of it in memory.
         subject.output(&["runtime", "restart"]);
         let (began, mut count) = (Instant::now(), 0);
-        let api = client(&subject).connection(lumbridge_client::Start::Never).await.unwrap();
+        let api = subject.client().connection(lumbridge_client::Start::Never).await.unwrap();
         let request =
             v1::ReadTranscriptRequest { conversation: "long".into(), ..Default::default() };
         let mut pages = api.conversations().read_transcript(request).await.unwrap().into_inner();

@@ -3,8 +3,7 @@
 use std::time::Instant;
 
 use lumbridge_api::v1::{self, JobState};
-use lumbridge_client::{Client, Options, request_id};
-use lumbridge_home::Home;
+use lumbridge_client::{Client, request_id};
 use tonic::Streaming;
 
 use crate::measure::{Samples, pss};
@@ -21,7 +20,7 @@ fn since(start: Instant) -> f64 {
 }
 
 /// Half are ready. Each of the rest follows two others.
-fn plan(size: usize) -> String {
+pub fn plan(size: usize) -> String {
     let line = |number: usize| match number.checked_sub(size / 2) {
         None => format!("- [ ] Job {number}\n"),
         Some(other) => format!("- [ ] Job {number} (after: Job {other}, Job {})\n", number - 1),
@@ -90,8 +89,7 @@ pub fn dispatch() {
         subject.output(&["job", "import", "plan.md", "--project", "large"]);
         let import = since(start);
         let executor = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let [claimed, running] =
-            executor.block_on(rounds(Client::new(Options::new(Home::at(data)))));
+        let [claimed, running] = executor.block_on(rounds(subject.client()));
         let start = Instant::now();
         subject.output(&["runtime", "restart"]);
         let (restart, memory) = (since(start), pss(subject.pids()[0]));

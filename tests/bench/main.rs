@@ -1,4 +1,11 @@
-//! `make bench`: the release executables beside tmux, on the same input. Name parts to run only those.
+//! `make bench`: the release executables beside their peers, on the same input. Name parts to run only
+//! those.
+//!
+//! | Variable | Sets |
+//! |---|---|
+//! | `BENCH_RUNS` | How many times each comparison is run |
+//! | `BENCH_EXECUTABLES` | The folder of the executables to measure, instead of this build's |
+//! | `BENCH_SEARCH_MB` | How much history is searched, instead of 1,000 MB |
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
@@ -7,30 +14,49 @@ mod agents;
 #[cfg(feature = "window")]
 mod chat;
 mod conflicts;
+mod crowd;
+mod echo;
+mod floods;
+mod growth;
+mod history;
+mod inputs;
 mod jobs;
 mod masking;
 mod measure;
 mod remote;
+mod report;
 mod repository;
 mod review;
 mod sandbox;
+mod search;
+mod sessions;
+mod soak;
 mod subjects;
 #[allow(dead_code, unused_imports, reason = "only its sshd is used here")]
 #[path = "../e2e/support/mod.rs"]
 mod support;
 mod tasks;
-mod terminals;
 mod usage;
 mod viewer;
 #[cfg(feature = "window")]
 mod window;
 
 const PARTS: &[(&str, fn())] = &[
-    ("flood", terminals::flood),
+    ("flood", floods::logs),
+    ("redraws", floods::detached),
+    ("attached", floods::attached),
     ("masking", masking::flood),
-    ("echo", terminals::echo),
-    ("idle", terminals::idle),
-    ("revival", terminals::revival),
+    ("echo", echo::idle),
+    ("echo-flood", echo::beside_floods),
+    ("memory", sessions::memory),
+    ("idle", sessions::idle),
+    ("revival", sessions::revival),
+    ("thousand", crowd::thousand),
+    ("history", history::million_lines),
+    ("search", search::plain),
+    ("search-colour", search::colored),
+    ("cli", sessions::command),
+    ("growth", growth::all),
     ("tasks", tasks::speed),
     ("worktrees", tasks::idle),
     ("review", review::all),
@@ -45,7 +71,11 @@ const PARTS: &[(&str, fn())] = &[
     ("chat", chat::opening),
     #[cfg(feature = "window")]
     ("agents", agents::all),
+    (SOAK, soak::hour),
 ];
+
+/// It takes an hour, so it runs only when it is named.
+const SOAK: &str = "soak";
 
 fn main() {
     let wanted: Vec<String> =
@@ -58,10 +88,11 @@ fn main() {
         );
         std::process::exit(2);
     }
-    for (name, part) in
-        PARTS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
-    {
+    let is_wanted =
+        |name: &str| wanted.iter().any(|word| word == name) || (wanted.is_empty() && name != SOAK);
+    for (name, part) in PARTS.iter().filter(|(name, _)| is_wanted(name)) {
         println!("\n## {name}\n");
-        part();
+        let seconds = measure::time(part) / 1e3;
+        println!("\nThis part took {seconds:.0} s.");
     }
 }

@@ -5,9 +5,9 @@ use std::process::Stdio;
 use std::thread::sleep;
 use std::time::Duration;
 
-use crate::measure::{self, Samples};
+use crate::inputs::log_lines;
+use crate::measure::{self, Samples, runs};
 use crate::subjects::{Kind, Subject};
-use crate::terminals::log_lines;
 
 /// The difference is small, so it takes more runs than a comparison with tmux.
 const RUNS: usize = 9;
@@ -75,7 +75,7 @@ pub fn flood() {
         file
     });
     let mut cpu: [Samples; CASES.len()] = Default::default();
-    for (index, (_, count, leaks)) in (0..RUNS).flat_map(|_| CASES.into_iter().enumerate()) {
+    for (index, (_, count, leaks)) in (0..runs(RUNS)).flat_map(|_| CASES.into_iter().enumerate()) {
         cpu[index].0.push(flood_cpu(&values[..count], inputs[usize::from(leaks)].path()));
     }
     println!("| 50 MB of plain log lines | CPU, s | Added |\n|---|---|---|");

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use lumbridge_api::v1;
 
-use crate::measure::{Samples, compare, comparison_heading};
+use crate::inputs::log_lines;
+use crate::measure::{Samples, compare, comparison_heading, runs};
 use crate::subjects::{KINDS, Kind};
 use crate::support::{Far, TestHome, block_on};
-use crate::terminals::{RUNS, log_lines};
 use crate::viewer::{ECHOING, Viewer};
 
 const TMUX: &str = "tmux -S tmux.sock -f tmux.conf";
@@ -30,14 +30,11 @@ impl Remote {
         there.write("tmux.conf", "set -g status off\nset -s escape-time 0\n");
         there.write("script", script);
         there.sh(&there.user, "mkfifo go");
-        match kind {
-            Kind::Lumbridge => {
-                there.ok(&["run", "--name", "s", "--size", "120x40", "--", "bash", "script"]);
-                far.add_to(&near, "far");
-            }
-            Kind::Tmux => {
-                there.sh(&there.user, &format!("{TMUX} new-session -d -x 120 -y 40 bash script"));
-            }
+        if kind == Kind::Lumbridge {
+            there.ok(&["run", "--name", "s", "--size", "120x40", "--", "bash", "script"]);
+            far.add_to(&near, "far");
+        } else {
+            there.sh(&there.user, &format!("{TMUX} new-session -d -x 120 -y 40 bash script"));
         }
         Self { kind, go: there.user.join("go"), near, far }
     }
@@ -87,7 +84,7 @@ impl Remote {
 }
 
 fn alternating() -> impl Iterator<Item = (usize, Kind)> {
-    (0..RUNS).flat_map(|_| KINDS.into_iter().enumerate())
+    (0..runs(5)).flat_map(|_| KINDS.into_iter().enumerate())
 }
 
 fn echo() {
@@ -110,7 +107,7 @@ fn coming_back() -> Samples {
         let remote = Remote::start(kind, script);
         let mut viewer = remote.attach();
         viewer.wait_for(b"READY");
-        for letter in ('F'..).take(2 * RUNS) {
+        for letter in ('F'..).take(2 * runs(5).min(10)) {
             let (all, last) = remote.come_back(&mut viewer, &letter.to_string().repeat(8));
             whole[index].0.push(all);
             from_ready.0.extend((kind == Kind::Lumbridge).then_some(last));

@@ -5,8 +5,6 @@ use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
 use lumbridge_api::v1::Workspace;
-use lumbridge_client::{Client, Options};
-use lumbridge_home::Home;
 
 use crate::measure::{Samples, cpu, wake_ups};
 use crate::repository::{file_name, large, run_git};
@@ -93,8 +91,7 @@ pub fn rest(runtime: u32) {
 
 fn edits(subject: &Subject, path: &Path, runtime: u32) -> Samples {
     let executor = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let client = Client::new(Options::new(Home::at(subject.folder().join("data"))));
-    let mut lists = Box::pin(lumbridge_client::watch::workspaces(client));
+    let mut lists = Box::pin(lumbridge_client::watch::workspaces(subject.client()));
     executor.block_on(lists.next());
     let edit = |edit: u64| {
         let shows = |workspace: &Workspace| {

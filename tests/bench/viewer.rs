@@ -11,6 +11,9 @@ use crate::measure::Samples;
 
 const KEYS: usize = 400;
 
+/// A program whose echoes are slow gets fewer keys.
+const TYPING: Duration = Duration::from_secs(7);
+
 /// What `Viewer::echo_times` types into.
 pub const ECHOING: &str = "stty raw -echo; printf READY; exec cat";
 
@@ -51,12 +54,34 @@ impl Viewer {
         }
     }
 
-    /// Milliseconds from each key to its echo.
+    pub fn pid(&self) -> u32 {
+        self.client.process_id().unwrap()
+    }
+
+    /// Throws away what the client writes until it ends, and returns how many bytes that was.
+    pub fn read_to_end(mut self) -> u64 {
+        discard(&mut self.screen)
+    }
+
+    /// From now on a thread reads what the client writes, as fast as it comes.
+    pub fn keep_reading(&mut self) {
+        let mut screen = std::mem::replace(&mut self.screen, Box::new(std::io::empty()));
+        std::thread::spawn(move || discard(&mut screen));
+    }
+
+    /// As `type_keys`, once `ECHOING` has started.
     pub fn echo_times(mut self, gap: Duration) -> Samples {
         self.wait_for(b"READY");
         sleep(Duration::from_millis(300));
-        // None of these can be part of an escape sequence that either client writes.
-        let times = b"vwxyz".iter().cycle().take(KEYS).map(|&key| {
+        self.type_keys(gap)
+    }
+
+    /// Milliseconds from each key to its echo.
+    pub fn type_keys(&mut self, gap: Duration) -> Samples {
+        let began = Instant::now();
+        // None of these can be part of an escape sequence that any client writes.
+        let keys = b"vwxyz".iter().cycle().take(KEYS).take_while(|_| began.elapsed() < TYPING);
+        let times = keys.map(|&key| {
             sleep(gap);
             let start = Instant::now();
             self.keyboard.write_all(&[key]).unwrap();
@@ -65,6 +90,14 @@ impl Viewer {
         });
         Samples(times.collect())
     }
+}
+
+fn discard(screen: &mut dyn Read) -> u64 {
+    let (mut buffer, mut total) = (vec![0; 64 * 1024], 0);
+    while let Ok(length @ 1..) = screen.read(&mut buffer) {
+        total += length as u64;
+    }
+    total
 }
 
 impl Drop for Viewer {
