@@ -15,11 +15,20 @@ const GIVE_UP_AFTER: Duration = Duration::from_secs(7);
 pub struct Ending {
     began: Instant,
     asked: bool,
+    /// It was asked ahead of the rest, and is not asked again.
+    first: Option<Process>,
 }
 
 impl Ending {
     pub fn new(now: Instant) -> Self {
-        Self { began: now, asked: false }
+        Self { began: now, asked: false, first: None }
+    }
+
+    /// Asks one process alone. Most trees end with their first process, and finding the rest means
+    /// reading about every process on the machine.
+    pub fn starting_with(first: Process, now: Instant) -> Self {
+        tree::POLITE_SIGNALS.iter().for_each(|&signal| first.signal(signal));
+        Self { first: Some(first), ..Self::new(now) }
     }
 
     /// Signals `remaining` as the time calls for. Returns whether there is nothing more to do.
@@ -31,7 +40,9 @@ impl Ending {
         } else {
             &[]
         };
-        for process in remaining {
+        let first = self.first.take();
+        let is_due = |process: &&Process| first.as_ref().is_none_or(|it| it.pid != process.pid);
+        for process in remaining.iter().filter(is_due) {
             signals.iter().for_each(|&signal| process.signal(signal));
         }
         remaining.is_empty() || now >= self.began + GIVE_UP_AFTER

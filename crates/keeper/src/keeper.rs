@@ -200,16 +200,26 @@ impl Keeper {
                     self.backlog.push_resize(size);
                 }
                 Message::Stored(stored) => self.backlog.forget(stored.position.unwrap_or_default()),
-                Message::Kill(_) => {
-                    self.ending.get_or_insert(Ending::new(Instant::now()));
-                    self.check_tree_at = Some(Instant::now());
-                }
+                Message::Kill(_) => self.begin_ending(Instant::now()),
                 Message::Release(_) => self.released = self.finished,
                 Message::Record(record) => self.record = Bytes::copy_from_slice(&record),
                 Message::Resize(_) | Message::Launch(_) => {}
             }
         }
         Ok(())
+    }
+
+    fn begin_ending(&mut self, now: Instant) {
+        if self.ending.is_some() {
+            return;
+        }
+        // Until it has been collected, the pid is the child's.
+        let child = self.exit.is_none().then(|| self.child.pid.as_raw_pid());
+        let (ending, check_at) = match child.and_then(tree::first_to_end) {
+            Some(child) => (Ending::starting_with(child, now), now + ending::CHECK_INTERVAL),
+            None => (Ending::new(now), now),
+        };
+        (self.ending, self.check_tree_at) = (Some(ending), Some(check_at));
     }
 
     fn write_input(&mut self) {
@@ -250,8 +260,10 @@ impl Keeper {
                 self.exit = Some(Exited {
                     status: signal.or(status.exit_status().map(exited::Status::Code)),
                 });
-                self.check_tree_at = self.check_tree_at.map(|_| Instant::now());
             }
+        }
+        if self.ending.is_some() && tree::is_alone() {
+            (self.ending, self.check_tree_at) = (None, None);
         }
     }
 

@@ -96,6 +96,15 @@ pub fn signal(process: &Process, signal: Signal) {
     }
 }
 
+/// Never certain here, where orphans leave the tree.
+pub fn is_alone() -> bool {
+    false
+}
+
+pub fn first_to_end(_child: i32) -> Option<Process> {
+    None
+}
+
 /// Not known here, so a suspended agent counts as gone.
 pub fn suspended_below(_pid: u32) -> Vec<Vec<String>> {
     Vec::new()

@@ -11,7 +11,8 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 pub use system::{
-    become_subreaper, foreground_arguments, foreground_program, suspended_below, working_folder,
+    become_subreaper, foreground_arguments, foreground_program, is_alone, suspended_below,
+    working_folder,
 };
 
 /// How long processes have to end by themselves before SIGKILL.
@@ -41,6 +42,11 @@ impl Process {
     pub fn signal(&self, signal: Signal) {
         system::signal(self, signal);
     }
+}
+
+/// A keeper's child, if it can be ended ahead of the rest without their being lost from sight.
+pub fn first_to_end(child: i32) -> Option<Process> {
+    system::first_to_end(child).filter(|process| !process.is_lumbridge_service())
 }
 
 /// Everything below a keeper, whatever its process group or session.
