@@ -1,5 +1,6 @@
 //! Starts a session, for a client or for another capability.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -83,12 +84,6 @@ impl Sessions {
         self.find(&Principal::OWNER, id.as_str())
     }
 
-    /// By its whole id.
-    pub fn get(&self, id: &str) -> Option<Arc<Session>> {
-        let mut sessions = self.all().into_iter();
-        sessions.find(|session| session.id.as_str() == id && session.record.borrow().is_visible())
-    }
-
     async fn begin(
         &self,
         new: NewSession,
@@ -100,13 +95,16 @@ impl Sessions {
         spec.masked = !given.mask().is_empty();
         let launch = self.confine(&id, &mut spec, &caller_env, launch).await?;
         let session = self.insert(|others| {
-            let is_taken =
-                |name: &str| others.iter().any(|other| other.record.borrow().name == name);
+            let free_name = || {
+                let names = others.iter().map(|other| other.record.borrow().name.clone());
+                let taken: HashSet<String> = names.filter(|it| it.starts_with(&name)).collect();
+                text::free_name(&name, |name| taken.contains(name))
+            };
             let (columns, rows) = size.into();
             Record {
                 id: id.to_string(),
                 host_id: self.store.host_id().to_string(),
-                name: exact_name.unwrap_or_else(|| text::free_name(&name, is_taken)),
+                name: exact_name.unwrap_or_else(free_name),
                 cwd: spec.cwd.clone(),
                 launch: spec.clone(),
                 columns,

@@ -157,7 +157,11 @@ impl Sessions {
     /// Waits out a lack of descriptors or memory. Otherwise the session goes on from a blank screen.
     async fn recover_journal(&self, session: &Session) -> Recorder {
         loop {
-            match tokio::task::block_in_place(|| Recorder::recover(session.folder.clone())) {
+            let turn = self.replays.acquire().await;
+            let recovered =
+                tokio::task::block_in_place(|| Recorder::recover(session.folder.clone()));
+            drop(turn);
+            match recovered {
                 Ok(recorder) => return recorder,
                 Err(error) if lumbridge_journal::is_passing(&error) => {
                     tokio::time::sleep(MAX_PAUSE).await

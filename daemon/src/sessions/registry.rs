@@ -1,5 +1,6 @@
 //! All of the host's sessions, and what their tasks share.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -10,7 +11,8 @@ use lumbridge_core::{Problem, ProblemKind, SessionId, lookup};
 use lumbridge_home::Home;
 
 use lumbridge_screen::Rgb;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
+use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -26,6 +28,16 @@ use crate::watch::Watch;
 /// Clients are served after this even if a keeper has not answered, as a frozen one never will.
 const ADOPTION_PATIENCE: Duration = Duration::from_millis(1200);
 const STOP_PATIENCE: Duration = Duration::from_secs(2);
+
+/// A longer list is described after other tasks have moved to another thread.
+const INLINE_SESSIONS: usize = 50;
+
+#[derive(Default)]
+struct Entries {
+    /// Oldest first.
+    in_order: Vec<Arc<Session>>,
+    by_id: HashMap<String, Arc<Session>>,
+}
 
 pub struct Shared {
     pub(super) home: Home,
@@ -44,9 +56,10 @@ pub struct Shared {
     pub(super) colors: watch::Sender<Option<(Rgb, Rgb)>>,
     pub(super) stopping: CancellationToken,
     pub(super) drivers: TaskTracker,
+    /// Journals that are being replayed. Each takes a thread, so the rest wait their turn.
+    pub(super) replays: Semaphore,
     list: Watch<v1::Session>,
-    /// Oldest first.
-    sessions: Mutex<Vec<Arc<Session>>>,
+    sessions: Mutex<Entries>,
 }
 
 /// Clones share everything.
@@ -72,8 +85,13 @@ impl Sessions {
         let mut records = Record::load_all(store.pool()).await?;
         records.extend(super::orphans::find(&home, store.host_id(), &records));
         let folders = records.iter().map(|record| home.session(&SessionId::stored(&record.id)));
+        let history_memory = HistoryMemory::start();
         let sessions = Self(Arc::new(Shared {
-            archivist: Archivist::start(settings.clone(), folders.collect()),
+            archivist: Archivist::start(
+                settings.clone(),
+                history_memory.clone(),
+                folders.collect(),
+            ),
             home,
             store,
             settings,
@@ -82,11 +100,14 @@ impl Sessions {
             confiner: Default::default(),
             giver: Default::default(),
             typist: Default::default(),
-            history_memory: HistoryMemory::start(),
+            history_memory,
             open_file_limit,
             colors: watch::Sender::default(),
             stopping: CancellationToken::new(),
             drivers: TaskTracker::new(),
+            replays: Semaphore::new(
+                2 * std::thread::available_parallelism().map_or(1, usize::from),
+            ),
             list: Watch::default(),
             sessions: Mutex::default(),
         }));
@@ -104,29 +125,38 @@ impl Sessions {
         let _ = tokio::time::timeout(STOP_PATIENCE, self.drivers.wait()).await;
     }
 
-    fn entries(&self) -> MutexGuard<'_, Vec<Arc<Session>>> {
+    fn entries(&self) -> MutexGuard<'_, Entries> {
         self.sessions.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// `record` is shown the other sessions, so that it can choose a name that none has.
     pub(super) fn insert(&self, record: impl FnOnce(&[Arc<Session>]) -> Record) -> Arc<Session> {
         let mut entries = self.entries();
-        let record = record(&entries);
+        let record = record(&entries.in_order);
         let folder = self.home.session(&SessionId::stored(&record.id));
         let session = Arc::new(Session::new(record, folder, self.list.clone()));
         session.update(|_| {});
-        entries.push(session.clone());
+        entries.in_order.push(session.clone());
+        entries.by_id.insert(session.id.to_string(), session.clone());
         session
     }
 
     pub(super) fn forget(&self, session: &Session) {
         session.update(|record| record.removing = true);
-        self.entries().retain(|other| other.id != session.id);
+        let mut entries = self.entries();
+        entries.in_order.retain(|other| other.id != session.id);
+        entries.by_id.remove(session.id.as_str());
+    }
+
+    /// By its whole id.
+    pub fn get(&self, id: &str) -> Option<Arc<Session>> {
+        let session = self.entries().by_id.get(id).cloned();
+        session.filter(|session| session.record.borrow().is_visible())
     }
 
     /// With those that clients cannot see yet.
     pub(super) fn all(&self) -> Vec<Arc<Session>> {
-        self.entries().clone()
+        self.entries().in_order.clone()
     }
 
     pub(super) fn visible(&self, caller: &Principal) -> Vec<Arc<Session>> {
@@ -140,11 +170,18 @@ impl Sessions {
     /// By id, name or id prefix, among the sessions that the caller can see. A task or a
     /// conversation stands for its agent's session.
     pub fn find(&self, caller: &Principal, query: &str) -> Result<Arc<Session>, Problem> {
+        if let Some(session) = self.get(query).filter(|_| caller.sees(query)) {
+            return Ok(session);
+        }
         let named = |session: Arc<Session>| Candidate {
             name: session.clone().record.borrow().name.clone(),
             session,
         };
-        let candidates: Vec<Candidate> = self.visible(caller).into_iter().map(named).collect();
+        let may_be_meant = |session: &Arc<Session>| {
+            session.id.as_str().starts_with(query) || session.record.borrow().name == query
+        };
+        let candidates: Vec<Candidate> =
+            self.visible(caller).into_iter().filter(may_be_meant).map(named).collect();
         let found = lookup::find(candidates.iter(), query).map(|found| found.session.clone());
         let is_exact =
             candidates.iter().any(|it| it.name == query || it.session.id.as_str() == query);
@@ -161,7 +198,16 @@ impl Sessions {
     }
 
     pub fn list(&self, caller: &Principal) -> Vec<v1::Session> {
-        self.visible(caller).iter().map(|session| session.describe()).collect()
+        let sessions = self.visible(caller);
+        let describe = || sessions.iter().map(|session| session.describe()).collect();
+        if sessions.len() <= INLINE_SESSIONS { describe() } else { block_in_place(describe) }
+    }
+
+    /// Those of one workspace. The system is asked about no other.
+    pub fn list_in(&self, workspace_id: &str) -> Vec<v1::Session> {
+        let mut sessions = self.visible(&Principal::OWNER);
+        sessions.retain(|session| session.record.borrow().launch.workspace_id == workspace_id);
+        sessions.iter().map(|session| session.describe()).collect()
     }
 
     /// The list that `Watch` calls follow, for other capabilities too.

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use lumbridge_core::access::Principal;
 use lumbridge_core::{Problem, environment};
 use lumbridge_git::worktrees;
 use lumbridge_workspace::activation::{Script, State};
@@ -47,6 +46,37 @@ impl Workspaces {
         .await?;
         self.advance(entry).await;
         allotted
+    }
+
+    /// Activates it if need be, and waits until `prepare` lets sessions start. Gives what `instead`
+    /// does, if that comes first.
+    pub async fn until_prepared<T>(
+        &self,
+        id: &str,
+        caller: &CallerEnv,
+        instead: impl Future<Output = T>,
+    ) -> Result<Option<T>, Problem> {
+        let entry = self.find(id)?;
+        if entry.read(|record| !record.activation.active || record.activation.closing) {
+            self.activate(&entry, "", caller).await?;
+        }
+        Ok(tokio::select! {
+            biased;
+            () = entry.until(|record| !record.activation.holds_sessions()) => None,
+            other = instead => Some(other),
+        })
+    }
+
+    /// As a user's `kill` would. Its session stays, with its output.
+    pub async fn end_script(&self, id: &str, script: Script) -> Result<(), Problem> {
+        let run = self.record_of(id).and_then(|mut record| record.activation.runs.remove(&script));
+        match run
+            .filter(|run| run.is_live())
+            .and_then(|run| self.sessions.get(run.session.as_str()))
+        {
+            Some(session) => self.sessions.end(&session).await,
+            None => Ok(()),
+        }
     }
 
     /// Gives a worktree that git has forgotten a git folder again.
@@ -182,12 +212,11 @@ impl Workspaces {
 
     /// Whether anything runs in it but its scripts and shells at their prompts.
     pub fn is_busy(&self, entry: &Entry) -> bool {
-        self.sessions.list(&Principal::OWNER).iter().any(|session| {
+        self.sessions.list_in(&entry.id).iter().any(|session| {
             let is_idle_shell = session.command.len() == 1
                 && session.program.ends_with("sh")
                 && session.command[0].ends_with(&session.program);
-            session.workspace_id == entry.id
-                && session.is_running()
+            session.is_running()
                 && !session.owner.starts_with(scripts::OWNER_PREFIX)
                 && !is_idle_shell
         })
@@ -199,8 +228,8 @@ impl Workspaces {
         entry: &Entry,
         spare: Option<&str>,
     ) -> Result<bool, Problem> {
-        let mut listed = self.sessions.list(&Principal::OWNER);
-        listed.retain(|session| session.workspace_id == entry.id && Some(&*session.id) != spare);
+        let mut listed = self.sessions.list_in(&entry.id);
+        listed.retain(|session| Some(&*session.id) != spare);
         let sessions: Vec<_> =
             listed.iter().filter_map(|session| self.sessions.get(&session.id)).collect();
         try_join_all(sessions.iter().map(|session| self.sessions.end(session))).await?;
