@@ -17,6 +17,7 @@ fn port() -> clap::builder::RangedI64ValueParser<u16> {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Forward {
     /// Listen on 127.0.0.1 for a port of a task's host, and print the forward's id
     Start {

@@ -62,6 +62,7 @@ pub struct Resolve {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Landing {
     /// List each project's queue in order, after the landings that have ended
     #[command(alias = "list")]

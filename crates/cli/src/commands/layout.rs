@@ -27,6 +27,7 @@ pub struct Layout {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 enum Verb {
     /// List the panels (the default)
     #[command(alias = "ls")]
@@ -40,8 +41,9 @@ enum Verb {
     },
 }
 
-/// One command, as flags or as an object in a plan.
+// One command, as flags or as an object in a plan.
 #[derive(clap::Subcommand, Deserialize)]
+#[command(defer = true)]
 #[serde(tag = "command", rename_all = "snake_case", deny_unknown_fields)]
 enum Step {
     /// Show a session or a Markdown file, right of the selected panel

@@ -16,6 +16,7 @@ use crate::output::{self, Tone};
 const MAX_INPUT_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Message {
     /// Leave a message for an agent to read, and print its id
     Send {

@@ -51,7 +51,10 @@ use crate::context::Context;
 use crate::failure::Outcome;
 use crate::{attach, output};
 
+// Only the chosen command's flags are built, which is much of a quick call's time. A doc comment on
+// a struct of flags would then replace its command's summary, so those have plain comments.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Start a session: a command, or your login shell
     Run(run::Run),

@@ -11,6 +11,7 @@ use crate::failure::Outcome;
 use crate::output::{self, present};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Note {
     /// Leave a note for a project's agents, and print its id
     Add {

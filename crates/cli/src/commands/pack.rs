@@ -11,6 +11,7 @@ use crate::failure::Outcome;
 use crate::output::{self, Tone, present};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Pack {
     /// List the packs, and mark those that a project uses
     #[command(alias = "list")]

@@ -13,6 +13,7 @@ use crate::failure::Outcome;
 use crate::output::{self, Tone, present};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Profile {
     /// Name another account or API key for a harness
     ///
@@ -54,7 +55,7 @@ pub struct Fields {
     prefer: bool,
 }
 
-/// For a command that starts an agent.
+// For a command that starts an agent.
 #[derive(clap::Args)]
 pub struct Choice {
     /// The account or key to run the agent under [default: the harness's preferred one]

@@ -15,6 +15,7 @@ use crate::failure::Outcome;
 use crate::output::{self, Tone};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Project {
     /// Add a repository as a project, and print its id
     Add {

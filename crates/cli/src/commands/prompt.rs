@@ -16,6 +16,7 @@ use crate::failure::{Failure, Outcome};
 use crate::output::{self, Tone, present};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Prompt {
     /// Queue a prompt, and print its attempt's id
     Send(Send),

@@ -23,6 +23,7 @@ use crate::output::{self, Tone, with_progress};
 const MAX_TEXT_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Review {
     /// Print a task's changes since it left its base, committed or not
     Diff(diff::Diff),

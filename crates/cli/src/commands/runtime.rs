@@ -15,6 +15,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 const PAUSE: Duration = Duration::from_millis(10);
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Runtime {
     /// Say whether the runtime is running, without starting it
     Status,

@@ -10,6 +10,7 @@ use crate::failure::Outcome;
 use crate::output::{self, Tone};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Token {
     /// Print a new token, for a client to use as LUMBRIDGE_TOKEN
     New {

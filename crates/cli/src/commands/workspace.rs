@@ -15,6 +15,7 @@ use crate::failure::Outcome;
 use crate::output::{self, Tone};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Workspace {
     /// Register a repository, a worktree or a plain folder, and print its id
     Add {

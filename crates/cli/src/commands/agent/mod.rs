@@ -20,6 +20,7 @@ use crate::failure::Outcome;
 use crate::output;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Agent {
     /// List the agent programs that Lumbridge knows, and which are installed
     Harnesses,

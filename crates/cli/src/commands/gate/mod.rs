@@ -13,6 +13,7 @@ use crate::failure::Outcome;
 use crate::output::{self, Tone};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Gate {
     /// List a project's gates, and when each runs
     #[command(alias = "list")]

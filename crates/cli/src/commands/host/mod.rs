@@ -14,6 +14,7 @@ use crate::context::Context;
 use crate::failure::Outcome;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Host {
     /// Add a machine, and connect to it
     Add(connect::Add),

@@ -37,7 +37,7 @@ pub struct Assign {
     any: bool,
 }
 
-/// Some jobs by name, or all of a project's that a command applies to.
+// Some jobs by name, or all of a project's that a command applies to.
 #[derive(clap::Args)]
 pub struct Several {
     #[arg(value_name = "J", required_unless_present = "all", conflicts_with = "all")]

@@ -17,6 +17,7 @@ pub struct Lanes {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 enum Change {
     /// Have the dispatcher give jobs to an agent that you started in a task, and print the lane's id
     Add {

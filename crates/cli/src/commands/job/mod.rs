@@ -16,6 +16,7 @@ use crate::context::Context;
 use crate::failure::Outcome;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Job {
     /// Add a job, and print its id
     Add(add::Add),

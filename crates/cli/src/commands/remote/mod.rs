@@ -14,6 +14,7 @@ use crate::failure::Outcome;
 use crate::output;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Remote {
     /// Start this machine's runtime if needed, and carry its API over standard input and output
     Connect {

@@ -17,6 +17,7 @@ use crate::failure::Outcome;
 use crate::output::{self, Tone};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Comment {
     /// Comment on a line
     Add {

@@ -18,6 +18,7 @@ use crate::output;
 const WAITING: &str = "Waiting for the secret store";
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Secret {
     /// Store a value, from standard input or a hidden prompt
     Set(value::Named),
@@ -42,7 +43,7 @@ pub enum Secret {
     },
 }
 
-/// The flag of the commands that start a session.
+// The flag of the commands that start a session.
 #[derive(clap::Args)]
 pub struct Wanted {
     /// Put the secret NAME in the variable VAR, and mask it in the output

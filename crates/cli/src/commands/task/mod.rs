@@ -14,6 +14,7 @@ use crate::failure::Outcome;
 use crate::output;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Task {
     /// Make a task in a worktree of its own, and print its id
     New(new::New),
