@@ -7,6 +7,7 @@ use hyper_util::rt::TokioIo;
 use lumbridge_api::{API_VERSION, HOST_HEADER, PATIENT_HEADER, VERSION_HEADER, status, v1};
 use lumbridge_core::{Problem, ProblemKind};
 use lumbridge_home::Home;
+use lumbridge_socket::Socket;
 use tonic::metadata::{AsciiMetadataValue, MetadataValue};
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
@@ -85,7 +86,8 @@ pub struct Connection {
 
 impl Connection {
     async fn open(options: &Options, start: Start) -> Result<Self, Problem> {
-        let mut stream = Some(launcher::reach(&options.home, start).await?);
+        let socket = Socket::new(launcher::reach(&options.home, start).await?);
+        let mut stream = Some(socket.map_err(|error| Problem::io("reach the runtime", &error))?);
         let connector = tower::service_fn(move |_| {
             let stream = stream.take().map(TokioIo::new);
             std::future::ready(stream.ok_or(std::io::Error::from(std::io::ErrorKind::NotConnected)))

@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use futures_util::{Stream, StreamExt};
 use http::{HeaderValue, Request};
+use lumbridge_socket::Socket;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader, ReadBuf};
-use tokio::net::UnixStream;
 use tonic::body::Body;
 use tonic::transport::Server;
 use tonic::transport::server::Connected;
@@ -51,9 +51,9 @@ pub fn identify(mut request: Request<Body>) -> Request<Body> {
 }
 
 pub fn arrivals(
-    connections: impl Stream<Item = io::Result<UnixStream>>,
+    connections: impl Stream<Item = io::Result<Socket>>,
 ) -> impl Stream<Item = io::Result<Arrival>> {
-    let arrive = async |stream: io::Result<UnixStream>| {
+    let arrive = async |stream: io::Result<Socket>| {
         let (mut stream, mut token) = (BufReader::new(stream.ok()?), String::new());
         let mut line = (&mut stream).take(MAX_TOKEN_BYTES);
         tokio::time::timeout(TOKEN_LIMIT, line.read_line(&mut token)).await.ok()?.ok()?;
@@ -67,7 +67,7 @@ pub fn arrivals(
 pub struct Bearer(HeaderValue);
 
 pub struct Arrival {
-    stream: BufReader<UnixStream>,
+    stream: BufReader<Socket>,
     bearer: Bearer,
 }
 

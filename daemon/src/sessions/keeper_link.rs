@@ -5,13 +5,16 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
+use std::pin::{Pin, pin};
 use std::process::Stdio;
+use std::task::{Context, Poll};
 
 use bytes::{Buf, Bytes, BytesMut};
 use lumbridge_core::{Problem, SessionId};
 use lumbridge_home::{Home, executables, private_file};
 use lumbridge_keeper::protocol::{self, FromKeeper, Revival, ToKeeper, from_keeper, to_keeper};
-use tokio::io::AsyncReadExt;
+use lumbridge_socket::Socket;
+use tokio::io::{AsyncReadExt, AsyncWrite};
 use tokio::net::UnixStream;
 
 /// Small, since every idle session holds one. A larger frame gets room once its length is known.
@@ -63,7 +66,7 @@ pub fn revival(home: &Home) -> Revival {
 }
 
 pub struct KeeperLink {
-    stream: UnixStream,
+    stream: Socket,
     incoming: BytesMut,
     /// Bounded by the keeper's input capacity. A frozen keeper never blocks the driver.
     outgoing: BytesMut,
@@ -71,7 +74,7 @@ pub struct KeeperLink {
 
 impl KeeperLink {
     pub async fn connect(home: &Home, id: &SessionId) -> io::Result<Self> {
-        let stream = UnixStream::connect(home.keeper_socket(id)?).await?;
+        let stream = Socket::new(UnixStream::connect(home.keeper_socket(id)?).await?)?;
         Ok(Self { stream, incoming: BytesMut::new(), outgoing: BytesMut::new() })
     }
 
@@ -104,7 +107,7 @@ impl KeeperLink {
     /// Writes now if the socket has room. `receive` writes the rest and reports any failure.
     pub fn send(&mut self, message: to_keeper::Message) {
         self.queue(message);
-        let _ = self.flush();
+        self.wrote(self.stream.try_write(&self.outgoing));
     }
 
     /// Leaves the message to go in one write with the next.
@@ -112,17 +115,13 @@ impl KeeperLink {
         protocol::encode(&ToKeeper { message: Some(message) }, &mut self.outgoing);
     }
 
-    fn flush(&mut self) -> io::Result<()> {
-        match self.stream.try_write(&self.outgoing) {
-            Ok(written) if written == self.outgoing.len() => self.outgoing = BytesMut::new(),
-            Ok(written) => self.outgoing.advance(written),
+    /// A keeper that has closed may have left last words, so only reading ends the link.
+    fn wrote(&mut self, written: io::Result<usize>) {
+        match written {
+            Ok(written) if written < self.outgoing.len() => self.outgoing.advance(written),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-            Err(error) => {
-                self.outgoing.clear();
-                return Err(error);
-            }
+            _ => self.outgoing = BytesMut::new(),
         }
-        Ok(())
     }
 
     /// A message that has already been read, if there is one.
@@ -137,8 +136,7 @@ impl KeeperLink {
 
     /// Whether any of a message has arrived.
     pub fn has_incoming(&self) -> bool {
-        !self.incoming.is_empty()
-            || rustix::io::ioctl_fionread(&self.stream).is_ok_and(|bytes| bytes > 0)
+        !self.incoming.is_empty() || self.stream.has_unread()
     }
 
     /// Safe to cancel.
@@ -148,15 +146,21 @@ impl KeeperLink {
                 return Ok(message);
             }
             self.incoming.reserve(READ_BYTES);
-            let (mut reader, writer) = self.stream.split();
-            tokio::select! {
-                read = reader.read_buf(&mut self.incoming) => if read? == 0 {
-                    return Err(io::ErrorKind::UnexpectedEof.into());
-                },
-                // A keeper that has closed may have left last words, so only reading ends the link.
-                _ = writer.writable(), if !self.outgoing.is_empty() => drop(self.flush()),
+            if std::future::poll_fn(|context| self.poll_exchange(context)).await? == 0 {
+                return Err(io::ErrorKind::UnexpectedEof.into());
             }
         }
+    }
+
+    /// Writes what it can, and is ready with the number of bytes read.
+    fn poll_exchange(&mut self, context: &mut Context<'_>) -> Poll<io::Result<usize>> {
+        while !self.outgoing.is_empty()
+            && let Poll::Ready(written) =
+                Pin::new(&mut self.stream).poll_write(context, &self.outgoing)
+        {
+            self.wrote(written);
+        }
+        pin!(self.stream.read_buf(&mut self.incoming)).poll(context)
     }
 
     /// Gives back the memory that a flood needed.
