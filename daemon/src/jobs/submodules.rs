@@ -42,7 +42,7 @@ pub fn follow(git: &Git, source: &Path) -> Result<(), Problem> {
                 fetch.arg(&twin).arg(&commit).slow().run()?;
             }
             let checkout = ["checkout", "--quiet", "--no-recurse-submodules", "--detach", &commit];
-            inner.quietly(checkout).slow().run()
+            inner.quietly(checkout).slow().output()?.checked_for_errors()
         };
         if inner.commit_of("HEAD")?.as_ref() != Some(&commit) {
             update().map_err(|problem: Problem| {

@@ -40,6 +40,27 @@ fn a_job_starts_from_the_work_that_it_follows_and_lands_when_asked() {
 }
 
 #[test]
+fn files_that_git_failed_to_write_are_not_taken_for_the_jobs_work() {
+    let home = shop();
+    // While `cramped` exists, a write past a few kilobytes fails as on a full disk.
+    let git = "#!/bin/sh\n[ -e \"$HOME/cramped\" ] && trap '' XFSZ && ulimit -f 16\nexec /usr/bin/git \"$@\"\n";
+    let folder = home.write_program("bin/git", git).with_file_name("");
+    let path = format!("{}:/usr/bin:/bin", folder.display());
+    home.add_job("first", COMPLETE, &[]);
+    let run = ["job", "run", "--agent", "chat", "--lanes", "1", "--wait", "--timeout", "55"];
+    home.ran_with(&[("PATH", &path)], &run).ok();
+    home.sh(&home.shop(), "seq 50000 > large; git add large; git commit -qm Large");
+
+    home.write("cramped", "");
+    home.add_job("second", &writing("own", "work"), &[]);
+    assert!(home.until_job("second", "blocked").reason.contains("unable to write file"));
+    std::fs::remove_file(home.user.join("cramped")).unwrap();
+    home.ok(&["job", "requeue", "second"]);
+    let commit = home.until_job("second", "done").commit;
+    assert_eq!(home.sh(&home.shop(), &format!("git diff --name-only main {commit}")), "own");
+}
+
+#[test]
 fn no_way_of_ending_strands_a_job_and_unfinished_work_is_kept() {
     let home = shop();
     home.add_harness("broken", "version = 1\ncommand = 'false'\n[chat]\n");
