@@ -158,10 +158,13 @@ impl Follower {
         let cwd = &self.link.agent.cwd;
         gathered.hooks.iter().for_each(|payload| self.tracker.on_hook(payload, cwd));
         gathered.log.iter().for_each(|line| self.tracker.on_log(line, cwd));
-        for sign in gathered.signs {
+        let mut signs: Vec<_> = gathered.signs.into_iter().map(Some).collect();
+        gathered.before_gap.into_iter().for_each(|index| signs.insert(index, None));
+        for sign in signs {
             match sign {
-                Sign::Status(body) => self.tracker.on_status(&body),
-                Sign::Title(title) => self.tracker.on_title(&title),
+                Some(Sign::Status(body)) => self.tracker.on_status(&body),
+                Some(Sign::Title(title)) => self.tracker.on_title(&title),
+                None => self.tracker.on_gap(),
             }
         }
         self.unsaved |= !gathered.hooks.is_empty() || end > self.committed_at + COMMIT_BYTES;

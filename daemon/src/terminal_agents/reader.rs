@@ -30,6 +30,8 @@ pub struct Gathered {
     pub hooks: Vec<Value>,
     pub log: Vec<Value>,
     pub signs: Vec<Sign>,
+    /// How many of those came before the last gap, if there was one.
+    pub before_gap: Option<usize>,
     /// There is more to read at once.
     pub behind: bool,
 }
@@ -49,19 +51,20 @@ impl Reader {
 
     /// Blocks. A report that was made before the output up to `end` is never given after it.
     pub fn gather(&mut self, end: u64) -> Gathered {
-        let mut gathered = Gathered {
-            hooks: inbox::read(&self.reports, &mut self.place.taken),
-            ..Gathered::default()
-        };
-        if gathered.hooks.len() == inbox::REPORTS_PER_ROUND {
-            return Gathered { behind: true, ..gathered };
+        let (hooks, behind) = inbox::read(&self.reports, &mut self.place.taken);
+        let mut gathered = Gathered { hooks, behind, ..Gathered::default() };
+        if behind {
+            return gathered;
         }
         let stop = end.min(self.output.position() + OUTPUT_PER_ROUND);
         gathered.behind = stop < end;
         while self.output.position() < stop {
-            match self.output.next(stop) {
+            match lumbridge_home::shortage::outlast(|| self.output.next(stop)) {
                 Ok(Some(Piece::Data(data))) => self.signs.push(&data, &mut gathered.signs),
-                Ok(Some(Piece::Gap(_))) => self.signs = Signs::default(),
+                Ok(Some(Piece::Gap(_))) => {
+                    (self.signs, gathered.before_gap) =
+                        (Signs::default(), Some(gathered.signs.len()));
+                }
                 Ok(None) => {}
                 Err(error) => {
                     tracing::warn!("cannot read an agent's output: {error}");
@@ -74,8 +77,8 @@ impl Reader {
         if !gathered.signs.is_empty() {
             self.place.log.find();
         }
-        gathered.log = self.place.log.read();
-        gathered
+        let (log, is_full) = self.place.log.read();
+        Gathered { log, behind: gathered.behind || is_full, ..gathered }
     }
 
     /// Blocks. For reports whose events are committed.

@@ -174,6 +174,14 @@ impl Tracker {
         self.memory.status = (status.state != StatusState::Clear).then_some(status);
     }
 
+    /// Output is missing, as after a full disk, and hooks' reports may be too. What they last said
+    /// may no longer hold, so the screen decides until they speak again.
+    pub fn on_gap(&mut self) {
+        let memory = &mut self.memory;
+        (memory.status, memory.blocked_part, memory.hook, memory.title) = (None, None, None, None);
+        memory.turn.iter_mut().for_each(|turn| turn.has_gap = true);
+    }
+
     pub fn on_title(&mut self, title: &str) {
         let rule = self.terminal.title.iter().find(|rule| rule.pattern.is_match(title));
         let activity = rule.map(|rule| match rule.state {

@@ -229,6 +229,23 @@ fn recorded_turns_end_as_they_did() {
 }
 
 #[test]
+fn a_turn_whose_end_was_in_a_gap_ends_as_unknown() {
+    let mut rig = Rig::new("claude");
+    rig.status("idle").show("ready").prompt("go", 2).status("working").hook("UserPromptSubmit");
+    rig.show("working").tracker.on_gap();
+    assert_eq!((rig.pass(60_000).outcomes(), rig.state()), (vec![], AgentState::Working));
+    rig.crash().show("done").pass(3000);
+    assert_eq!((rig.outcomes(), rig.tracker.obstacle()), (vec![(true, Outcome::Unknown)], None));
+}
+
+#[test]
+fn the_screen_that_a_lost_run_left_begins_no_turn_of_the_next() {
+    let mut rig = Rig::new("claude");
+    rig.show("working").status("idle").show("ready").pass(3000);
+    assert_eq!((rig.outcomes(), rig.tracker.obstacle()), (vec![], None));
+}
+
+#[test]
 fn a_prompt_waits_out_a_dialog_a_draft_and_the_users_typing() {
     let mut rig = Rig::new("claude");
     rig.status("idle").show("picker").prompt("go", 0).pass(60_000).show("draft").pass(60_000);

@@ -30,6 +30,8 @@ pub(super) struct Turn {
     pub verdict: Option<(Outcome, Evidence)>,
     /// It was interrupted from here.
     pub interrupted: bool,
+    /// Its end may have been in output that was never stored.
+    pub has_gap: bool,
     /// How its status ended it, with no hook to agree. The screen may say that it was refused.
     unexplained: Option<(Outcome, Evidence)>,
     #[serde(skip)]
@@ -135,6 +137,10 @@ impl Tracker {
                 let (outcome, evidence) = verdict.unwrap_or((Outcome::Cancelled, evidence));
                 self.end_by_status(outcome, evidence);
             }
+            // Only a screen spoke of that turn, such as the one that the last run left.
+            StatusState::Idle if self.memory.attempt.as_ref().is_none_or(|it| !it.submitted) => {
+                self.memory.turn.take_if(|turn| turn.display_busy && !turn.announced);
+            }
             StatusState::Idle | StatusState::Clear => {}
         }
     }
@@ -199,8 +205,9 @@ impl Tracker {
     /// Without a status, a display that has come to rest ends the turn. Silence never does.
     pub(super) fn end_turn_if_at_rest(&mut self) {
         let awaits_hook = self.memory.hooks_begin_turns;
-        let is_told =
-            self.memory.status.is_some() || (awaits_hook && self.terminal.hooks_end_every_turn);
+        let has_gap = self.memory.turn.as_ref().is_some_and(|turn| turn.has_gap);
+        let is_told = self.memory.status.is_some()
+            || (awaits_hook && self.terminal.hooks_end_every_turn && !has_gap);
         let (display, on_screen) = (self.display().filter(|_| !is_told), self.ending_on_screen());
         let Some(turn) = &mut self.memory.turn else { return };
         if let Some((outcome, _)) = turn.unexplained {
@@ -217,8 +224,9 @@ impl Tracker {
         let hidden = self.memory.title.is_none()
             && self.sight.shows == Some(Shows::Draft)
             && !turn.interrupted;
-        let was_under_way =
-            turn.display_busy || (!awaits_hook && (turn.replied || turn.verdict.is_some()));
+        let was_under_way = turn.display_busy
+            || has_gap
+            || (!awaits_hook && (turn.replied || turn.verdict.is_some()));
         let Some(rest) =
             display.filter(|word| word.activity == Activity::Resting && was_under_way && !hidden)
         else {
@@ -233,6 +241,9 @@ impl Tracker {
         let due = *turn.at_rest_since.get_or_insert(self.now) + patience;
         let (outcome, evidence) = match turn.verdict.clone().or(on_screen) {
             Some(ending) => ending,
+            None if has_gap => {
+                (Outcome::Unknown, Evidence::new(Source::None, "its end could not be stored"))
+            }
             // The hook for a finished turn has not come, and there is none for an interrupt.
             None if awaits_hook || turn.interrupted => (Outcome::Cancelled, rest.evidence),
             None => (Outcome::Completed, rest.evidence),
