@@ -129,7 +129,9 @@ fn parse_header(line: &[u8]) -> Option<Hunk<'_>> {
         let range = str::from_utf8(words.next()?).ok()?.get(1..)?;
         let (start, count) = range.split_once(',').unwrap_or((range, "1"));
         // A side with no lines names the line before it.
-        start.parse::<u32>().ok()?.checked_add(u32::from(count == "0"))
+        let start = start.parse::<u32>().ok()?.checked_add(u32::from(count == "0"))?;
+        // Git compares no file that long, and the hunk's own lines are counted on from here.
+        (start <= u32::MAX / 2).then_some(start)
     };
     let (old_start, new_start) = (start()?, start()?);
     Some(Hunk { old_start, new_start, heading: words.nth(1).unwrap_or_default(), body: &[] })
@@ -192,5 +194,12 @@ mod tests {
         use Sign::*;
         let expected = [(Some(0), Some(0)), (Some(1), Some(3)), (Some(2), None)];
         assert_eq!(pairs(&[Context, Removed, Removed, Added]), expected);
+    }
+
+    #[test]
+    fn a_hunk_whose_lines_could_not_be_numbered_is_left_out() {
+        let patches = parse_patches(b"diff --git a b\n@@ -4294967295 +1 @@\n-a\n@@ -1 +1 @@\n b\n");
+        let headers: Vec<_> = patches[0].hunks.iter().map(Hunk::header).collect();
+        assert_eq!(headers, ["@@ -1 +1 @@"]);
     }
 }
