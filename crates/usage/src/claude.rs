@@ -144,7 +144,14 @@ pub fn status_report(input: &Value) -> Value {
 pub fn status_event(report: &Value) -> Option<Event> {
     let told = Usage::deserialize(&report["usage"]).ok();
     let told = told.filter(|_| report["hook_event_name"] == STATUS_EVENT)?;
-    let Usage { context_used, context_size, cost, mut windows, .. } = told;
-    windows.iter_mut().for_each(|window| window.name = identifier(&window.name));
+    let Usage { context_used, context_size, cost, windows, .. } = told;
+    // The agent can write a report itself, so it is checked as the status line's input was.
+    let checked = |it: QuotaWindow| {
+        let reset = it.resets_at.map(|at| (at / 1000) as f64);
+        window(identifier(&it.name), it.minutes, it.used_percent, reset)
+    };
+    let windows = windows.into_iter().filter_map(checked).collect();
+    let cost = (cost.filter(|cost| cost.amount > 0.0))
+        .map(|cost| Cost { currency: identifier(&cost.currency), ..cost });
     Some(Event::Usage(Usage { context_used, context_size, cost, windows, ..Usage::default() }))
 }

@@ -172,7 +172,7 @@ pub(crate) fn window(
 }
 
 pub(crate) fn from_seconds(seconds: f64) -> Option<Millis> {
-    (1e9..1e10).contains(&seconds).then_some(seconds as Millis * 1000)
+    (1e9..1e10).contains(&seconds).then(|| seconds as Millis * 1000)
 }
 
 pub(crate) fn from_text(time: Option<&str>) -> Option<Millis> {

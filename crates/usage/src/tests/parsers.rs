@@ -234,3 +234,24 @@ fn the_probe_asks_its_one_question_and_answers_none() {
     };
     assert_eq!(windows.iter().map(|it| &*it.name).collect::<Vec<_>>(), ["7d", "7d spark"]);
 }
+
+#[test]
+fn a_report_is_trusted_no_more_than_the_status_line_that_it_claims_to_be() {
+    let told = |usage: Value| match claude::status_event(
+        &json!({ "hook_event_name": "StatusLine", "usage": usage }),
+    ) {
+        Some(Event::Usage(usage)) => usage,
+        other => panic!("{other:?}"),
+    };
+    let windows = json!([{ "used_percent": -1, "resets_at": i64::MAX }, { "used_percent": 1e300 }]);
+    assert_eq!(told(json!({ "windows": windows })).windows, []);
+    assert_eq!(told(json!({ "cost": { "amount": -1, "currency": "USD" } })).cost, None);
+    let cost = told(json!({ "cost": { "amount": 1, "currency": "US\x1bD" } })).cost;
+    assert_eq!(cost.unwrap().currency, "USD");
+}
+
+#[test]
+fn a_reset_too_far_off_to_count_in_milliseconds_is_unknown() {
+    let info = json!({ "status": "rejected", "rateLimitType": "five_hour", "resetsAt": 1e300 });
+    assert_eq!(claude::rate_limit_events(&info)[1], Event::Limit(Refusal { resets_at: None }));
+}
