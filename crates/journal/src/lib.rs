@@ -9,6 +9,7 @@ mod find;
 mod grams;
 mod history;
 mod output;
+mod packer;
 mod pattern;
 #[cfg(test)]
 mod power_loss_tests;
@@ -29,6 +30,7 @@ mod verify;
 pub use find::Target;
 pub use history::{History, HistoryCache};
 pub use output::{OutputReader, Piece};
+pub use packer::Packer;
 pub use pattern::Pattern;
 pub use recorder::{Recorder, Unsynced};
 pub use retention::{Limits, Retention};

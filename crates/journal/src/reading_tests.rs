@@ -74,11 +74,12 @@ fn record(folder: &Path, rng: &mut Rng) -> Terminal {
             recorder.resize(recorder.resizes() + 1, plain.size());
         }
     }
+    let mut packer = Packer::default();
     for segment in recorder.take_finished() {
         match rng.u8(0..6) {
             0 => {}
             1 => drop_summary(folder, segment.seal(folder).unwrap()),
-            _ => drop(segment.seal(folder).unwrap()),
+            _ => drop(segment.seal_with(folder, &mut packer).unwrap()),
         }
     }
     plain

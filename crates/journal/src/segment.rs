@@ -7,11 +7,8 @@ use std::path::{Path, PathBuf};
 
 use lumbridge_terminal::MAX_COUNT;
 
-use crate::record::Record;
+use crate::Packer;
 use crate::summary::Summary;
-
-/// Fast enough to keep up with a flood; higher levels save little on terminal output.
-const COMPRESSION_LEVEL: i32 = 1;
 
 /// Far above any segment that is written, so that a damaged file cannot exhaust memory.
 const MAX_SEGMENT_BYTES: u64 = 256 * 1024 * 1024;
@@ -86,27 +83,17 @@ impl Segment {
         Ok((records, None))
     }
 
-    fn compress(&self, folder: &Path) -> io::Result<Vec<u8>> {
-        let records = fs::read(self.path(folder))?;
-        // A full-screen program scrolls nothing off, and then there is nothing to summarise. The
-        // next segment's name shows it.
-        let mut rest = &records[..];
-        let lengths = std::iter::from_fn(|| Record::decode(&mut rest))
-            .map(|record| if let Record::Output(bytes) = record { bytes.len() as u64 } else { 0 });
-        let (ordinal, sequence) = (self.ordinal + 1, self.sequence + lengths.sum::<u64>());
-        let scrolls = !Self { ordinal, sequence, ..self.clone() }.path(folder).exists();
-        let mut chunk = scrolls.then(|| Summary::frame(&records)).flatten().unwrap_or_default();
-        chunk.extend(zstd::bulk::compress(&records, COMPRESSION_LEVEL)?);
-        Ok(chunk)
-    }
-
     /// Compresses a finished segment. At every step one whole copy is on disk.
     pub fn seal(&self, folder: &Path) -> io::Result<Self> {
-        let compressed = self.compress(folder)?;
-        let sealed = Self { hash: Some(sha256(&compressed)), ..self.clone() };
+        self.seal_with(folder, &mut Packer::default())
+    }
+
+    pub fn seal_with(&self, folder: &Path, packer: &mut Packer) -> io::Result<Self> {
+        let compressed = packer.pack(self, folder)?;
+        let sealed = Self { hash: Some(sha256(compressed)), ..self.clone() };
         let temporary = self.path(folder).with_extension("sealing");
         let written = File::create(&temporary).and_then(|mut file| {
-            file.write_all(&compressed)?;
+            file.write_all(compressed)?;
             file.sync_data()?;
             fs::rename(&temporary, sealed.path(folder))
         });

@@ -60,13 +60,13 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// The frame that goes before these records in their chunk.
-    pub fn frame(mut records: &[u8]) -> Option<Vec<u8>> {
+    /// The frame that goes before these records in their chunk. `spare` lends its memory.
+    pub fn frame(mut records: &[u8], spare: &mut String) -> Option<Vec<u8>> {
         let spent =
             || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
         let deadline = spent() + PATIENCE;
         let mut replayed = Replayed::from_checkpoint(&mut records)?;
-        replayed.terminal.capture_text_in(String::with_capacity(records.len()));
+        replayed.terminal.capture_text_in(std::mem::take(spare));
         let portion = |terminal: &Terminal, bytes: &[u8]| {
             (spent() < deadline).then(|| terminal.affordable(bytes, SLICE_CELLS))
         };
@@ -76,6 +76,7 @@ impl Summary {
         let (filter, has_prompts) =
             (grams::filter(&transcript.text), !transcript.prompts.is_empty());
         let outline = Outline::cut_from(&mut transcript);
+        *spare = transcript.text;
         let summary = Self { revision: REVISION, outline, has_prompts, filter };
         let body = [&serde_json::to_vec(&summary).ok()?, &b"\n"[..], &summary.filter].concat();
         let numbers = [body.len() as u32 + 4, crc32fast::hash(&body)].map(u32::to_le_bytes);

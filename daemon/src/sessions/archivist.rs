@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use lumbridge_journal::{Limits, Retention, Segment};
 use tokio::sync::{mpsc, oneshot};
 
+use super::history_memory::HistoryMemory;
 use crate::settings::Settings;
 
 /// With more waiting, a session that has filled a segment waits too, and so does its program.
@@ -20,11 +21,11 @@ pub struct Archivist(mpsc::Sender<Job>);
 
 impl Archivist {
     /// Begins by counting what is in `folders`, and finishing what a crash cut short.
-    pub fn start(settings: Settings, folders: Vec<PathBuf>) -> Self {
+    pub fn start(settings: Settings, memory: HistoryMemory, folders: Vec<PathBuf>) -> Self {
         let (jobs, mut waiting) = mpsc::channel(WAITING_JOBS);
         std::thread::spawn(move || {
             let mut archive =
-                Archive { settings, retention: Retention::default(), unsealed: Vec::new() };
+                Archive { settings, memory, retention: Retention::default(), unsealed: Vec::new() };
             folders.iter().for_each(|folder| archive.take_stock(folder));
             archive.work();
             while let Some(job) = waiting.blocking_recv() {
@@ -54,6 +55,7 @@ impl Archivist {
 
 struct Archive {
     settings: Settings,
+    memory: HistoryMemory,
     retention: Retention,
     /// Those that could not be sealed are tried again with the next job.
     unsealed: Vec<(PathBuf, Segment)>,
@@ -81,7 +83,7 @@ impl Archive {
 
     fn work(&mut self) {
         for (folder, segment) in std::mem::take(&mut self.unsealed) {
-            match segment.seal(&folder) {
+            match self.memory.seal(&segment, &folder) {
                 Ok(sealed) => self.count(&folder, sealed),
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(error) => {
