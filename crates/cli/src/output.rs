@@ -27,7 +27,12 @@ fn in_color(stream: impl IsTerminal) -> bool {
     stream.is_terminal() && !refused && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
 }
 
-fn tinted(text: &str, tone: Tone, color: bool) -> String {
+/// Whether standard output gets colours. Asking takes a system call.
+pub fn is_colored() -> bool {
+    in_color(io::stdout())
+}
+
+pub fn tinted(text: &str, tone: Tone, color: bool) -> String {
     let code = match tone {
         _ if !color => return text.to_owned(),
         Tone::Plain => return text.to_owned(),

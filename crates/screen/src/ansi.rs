@@ -29,28 +29,46 @@ pub fn change_style(out: &mut String, from: &Style, to: &Style) {
     if look(from) == look(to) {
         return;
     }
-    let mut parameters = Vec::new();
+    // A frame of dense colour comes here for every cell, so nothing is allocated or formatted.
+    out.push_str("\x1b[");
     if look(from) != look(&Style::default()) {
-        parameters.push("0".to_owned());
+        out.push_str("0;");
     }
-    let held = ATTRIBUTES.iter().filter(|(attribute, _)| to.attributes.contains(*attribute));
-    parameters.extend(held.map(|(_, code)| (*code).to_owned()));
+    for (_, code) in ATTRIBUTES.iter().filter(|(attribute, _)| to.attributes.contains(*attribute)) {
+        out.extend([*code, ";"]);
+    }
     for (color, base) in [(to.foreground, 30), (to.background, 40)] {
-        parameters.extend(match color {
-            Color::Default => None,
-            Color::Indexed(index @ 0..8) => Some(format!("{}", base + index)),
-            Color::Indexed(index @ 8..16) => Some(format!("{}", base + 52 + index)),
-            Color::Indexed(index) => Some(format!("{};5;{index}", base + 8)),
-            Color::Rgb(rgb) => Some(format!("{};2;{};{};{}", base + 8, rgb.0, rgb.1, rgb.2)),
-        });
+        match color {
+            Color::Default => {}
+            Color::Indexed(index @ 0..8) => push_numbers(out, &[base + index]),
+            Color::Indexed(index @ 8..16) => push_numbers(out, &[base + 52 + index]),
+            Color::Indexed(index) => push_numbers(out, &[base + 8, 5, index]),
+            Color::Rgb(rgb) => push_numbers(out, &[base + 8, 2, rgb.0, rgb.1, rgb.2]),
+        }
     }
     // With colons, a terminal that has no underline colour skips the whole parameter.
-    parameters.extend(match to.underline_color {
-        Color::Default => None,
-        Color::Indexed(index) => Some(format!("58:5:{index}")),
-        Color::Rgb(rgb) => Some(format!("58:2::{}:{}:{}", rgb.0, rgb.1, rgb.2)),
-    });
-    let _ = write!(out, "\x1b[{}m", parameters.join(";"));
+    let _ = match to.underline_color {
+        Color::Default => Ok(()),
+        Color::Indexed(index) => write!(out, "58:5:{index};"),
+        Color::Rgb(rgb) => write!(out, "58:2::{}:{}:{};", rgb.0, rgb.1, rgb.2),
+    };
+    // One of the two looks is not the default, so there is a parameter, with a `;` after it.
+    out.pop();
+    out.push('m');
+}
+
+/// Writes each number with a `;` after it.
+fn push_numbers(out: &mut String, numbers: &[u8]) {
+    for &number in numbers {
+        if number >= 100 {
+            out.push(char::from(b'0' + number / 100));
+        }
+        if number >= 10 {
+            out.push(char::from(b'0' + number / 10 % 10));
+        }
+        out.push(char::from(b'0' + number % 10));
+        out.push(';');
+    }
 }
 
 /// Writes a row with its styles, starting and ending with the default pen.

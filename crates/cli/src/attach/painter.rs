@@ -160,13 +160,14 @@ impl Painter {
             self.set_pen(cell.style);
             self.out.push_str(cell.text);
             // Terminals disagree on the width of emoji and marks, so the next cell is placed anew.
-            let certain = cell.width == 1
-                && cell
-                    .text
-                    .chars()
-                    .all(|c| c < '\u{300}' || ('\u{2500}'..'\u{25a0}').contains(&c));
-            self.position =
-                (certain && cell.column + 1 < columns).then_some((index, cell.column + 1));
+            let certain = cell.text.chars().all(|c| match c {
+                ..'\u{300}' | '\u{2500}'..'\u{25a0}' => cell.width == 1,
+                // Kana, ideographs and Hangul syllables are wide everywhere.
+                'ぁ'..='ん' | 'ァ'..='ン' | '一'..='龥' | '가'..='힣' => cell.width == 2,
+                _ => false,
+            });
+            let next = cell.column + cell.width;
+            self.position = (certain && next < columns).then_some((index, next));
         }
         self.set_pen(&Style::default());
         let end = |cells: &[Cell<'_>]| cells.last().map_or(0, |cell| cell.column + cell.width);

@@ -116,22 +116,20 @@ impl Search {
         }
         let request =
             &v1::SearchRequest { pattern: self.pattern, session: self.session.unwrap_or_default() };
-        let show = &|found: &v1::SearchMatch, first: bool| {
+        let color = output::is_colored();
+        let tint = |text: &str, tone| output::tinted(text, tone, color);
+        let show = &|found: &v1::SearchMatch, name: &str, first: bool, out: &mut String| {
             if context.json {
                 let value =
                     json!({ "session": found.session_id, "line": found.line, "text": found.text });
-                return format!("{}{value}", if first { "[" } else { "," });
+                return out.extend([if first { "[" } else { "," }, &value.to_string()]);
             }
-            let session = sessions.iter().find(|session| session.id == found.session_id);
-            let name = output::tint(
-                session.map_or(&found.session_id, |session| &session.name),
-                Tone::Good,
-            );
-            format!(
-                "{name}:{}: {}\n",
-                output::tint(&found.line.to_string(), Tone::Quiet),
-                found.text
-            )
+            let line = tint(&found.line.to_string(), Tone::Quiet);
+            out.extend([name, ":", &line, ": ", &found.text, "\n"]);
+        };
+        let name_of = &|id: &str| {
+            let session = sessions.iter().find(|session| session.id == id);
+            tint(session.map_or(id, |session| session.name.as_str()), Tone::Good)
         };
         // Matches are printed as they come, since there may be millions.
         let shown = &Cell::new(0);
@@ -139,9 +137,13 @@ impl Search {
             let mut stream = api.sessions().search(request.clone()).await?.into_inner();
             let mut skip = shown.get();
             while let Some(v1::SearchResponse { matches }) = stream.message().await? {
-                let new = matches.iter().skip(skip);
-                let text: String =
-                    new.map(|found| show(found, shown.replace(shown.get() + 1) == 0)).collect();
+                let (new, mut text) = (matches.get(skip..).unwrap_or_default(), String::new());
+                for run in new.chunk_by(|one, next| one.session_id == next.session_id) {
+                    let name = name_of(&run[0].session_id);
+                    for found in run {
+                        show(found, &name, shown.replace(shown.get() + 1) == 0, &mut text);
+                    }
+                }
                 skip = skip.saturating_sub(matches.len());
                 if let Err(failure) = output::bytes(text.as_bytes()) {
                     return Ok(Err(failure));
