@@ -157,7 +157,7 @@ impl<'world> Storm<'_, 'world> {
         self.mend(|_, _, _| true);
     }
 
-    /// Waits until there is one. A fault that strikes nothing is not counted.
+    /// Waits until there is one.
     fn victim(&mut self, target: Target, site: &Site, dice: &mut Rng) -> Going<Process> {
         let world = self.world;
         let site = if target == Target::Client { world.near() } else { site };

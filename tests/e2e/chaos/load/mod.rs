@@ -85,6 +85,11 @@ impl User<'_> {
         format!("{}-{:05}", self.name, self.count)
     }
 
+    /// How often to do something in one life of a thing. Planted bugs need no long ones.
+    fn times(&mut self, most: usize) -> usize {
+        if self.world.plants.is_empty() { self.rng.usize(2..most) } else { 1 }
+    }
+
     fn one_in(&mut self, count: u8) -> bool {
         self.rng.u8(..count) == 0
     }

@@ -29,7 +29,7 @@ fn converse(user: &mut User, harness: &[&str], flags: &[&str]) -> Going {
         sessions: Vec::new(),
         prompts: Vec::new(),
     };
-    for _ in 0..user.rng.usize(2..10) {
+    for _ in 0..user.times(10) {
         for _ in 0..user.rng.usize(1..4) {
             prompt(user, &mut agent)?;
         }

@@ -56,7 +56,7 @@ fn type_and_end(user: &mut User, key: &str, id: &str) -> Going {
         }
         Ok(())
     };
-    for _ in 0..user.rng.usize(2..20) {
+    for _ in 0..user.times(20) {
         let most = if user.one_in(16) { FLOOD_LINES } else { 100 };
         let padding = if user.one_in(8) { user.rng.usize(..20_000) } else { 0 };
         let line =
