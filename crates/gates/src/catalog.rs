@@ -8,7 +8,7 @@ use crate::gate::{DEFAULT_TIMEOUT_SECONDS, REVIEWER, SCREENSHOT, SECURITY_REVIEW
 use crate::pack::Entry;
 use crate::{Check, Gate, Pack, Rigour, Runs, is_sensitive, review, shorten};
 
-/// All that decides a project's gates. None of it comes from the repository's files but the last.
+/// All that decides a project's gates. No commit can make any of it select less.
 pub struct Project {
     pub testing: Rigour,
     pub security: Rigour,
@@ -18,6 +18,7 @@ pub struct Project {
     pub own: Vec<Gate>,
     pub test_command: Option<String>,
     pub test_timeout_seconds: u32,
+    /// It stays true when the repository's file loses its run script.
     pub has_dev_server: bool,
 }
 

@@ -68,8 +68,10 @@ const WORDS: &[&str] = &[
     "workflow",
 ];
 
-/// What brings in other people's code, or runs in CI.
+/// What brings in other people's code, runs in CI or as a script, or can hide a change from a diff.
 const FILES: &[&str] = &[
+    ".emdash.json",
+    ".gitattributes",
     ".gitlab-ci.yml",
     ".gitmodules",
     ".lumbridge.toml",

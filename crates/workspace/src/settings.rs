@@ -16,6 +16,7 @@ use crate::settings_file::SettingsFile;
 
 pub const DEFAULT_PRESERVE: [&str; 2] = [".env", ".env.*"];
 const MAX_VALUE_BYTES: usize = 64 << 10;
+const MAX_PACKS: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Key {
@@ -94,7 +95,13 @@ impl Key {
         } else if self == Self::Preserve {
             Patterns::new(values).1.into_iter().next().map_or(Ok(()), Err)
         } else if self == Self::Packs {
-            Ok(())
+            match values.iter().flat_map(|value| value.split(',')).nth(MAX_PACKS) {
+                Some(_) => {
+                    Err(Problem::invalid(format!("a project has at most {MAX_PACKS} packs"))
+                        .hint("disable one, or join two files"))
+                }
+                None => Ok(()),
+            }
         } else if values.len() != 1 {
             Err(Problem::invalid(format!("{name} takes one value")).hint("put a command in quotes"))
         } else if self == Self::GitCredentials && GitCredentials::parse(&values[0]).is_none() {
@@ -110,7 +117,7 @@ impl Key {
     }
 }
 
-/// What the user has said about one repository. It is never read from the repository.
+/// What the user has said about one repository, and what is remembered of it. Kept outside it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Choices {
@@ -118,6 +125,8 @@ pub struct Choices {
     pub values: BTreeMap<String, Vec<String>>,
     /// The digests of the shell text that may run.
     pub trusted: BTreeSet<String>,
+    /// The repository's file has had a run script. No commit takes that back.
+    pub had_run_script: bool,
 }
 
 impl Choices {
@@ -197,7 +206,7 @@ impl Settings {
         settings
     }
 
-    fn is_from_file(&self, key: Key) -> bool {
+    pub fn is_from_file(&self, key: Key) -> bool {
         matches!(self.values.get(&key), Some((_, Source::File(_))))
     }
 

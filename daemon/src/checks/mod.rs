@@ -26,9 +26,11 @@ const OUTPUT_BYTES: usize = 64 << 10;
 const UNATTENDED: [(&str, &str); 4] =
     [("CI", "true"), ("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0")];
 
-/// One shell, so that the command has the prelude's functions too.
-const WRAPPER: &str =
-    "exec </dev/null; prelude() { command eval \"$1\"; }; prelude \"$1\"; eval \"set --\n$2\"";
+/// One shell, so that the command has the prelude's functions too. The prelude may read a file of
+/// the commit, and an `exit 0` there must not pass for the command's.
+const WRAPPER: &str = "exec </dev/null; prelude() { command eval \"$1\"; }; lumbridge_began=; \
+    trap '[ \"$lumbridge_began\" ] || { echo shell_setup exited before the command; exit 1; }' EXIT; \
+    prelude \"$1\"; lumbridge_began=1; eval \"set --\n$2\"";
 
 pub struct Check {
     /// Stored by the caller first. However often a check is run, each id's command starts once.

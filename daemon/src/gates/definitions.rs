@@ -10,8 +10,7 @@ use lumbridge_core::access::Role;
 use lumbridge_core::text::{count, one_line};
 use lumbridge_gates::{Catalog, Check, Gate, Pack, Project, Runs, pack};
 use lumbridge_harness::manifest::McpServer;
-use lumbridge_workspace::activation::Script;
-use lumbridge_workspace::settings::{Choices, Key};
+use lumbridge_workspace::settings::Choices;
 
 use super::Gates;
 use crate::conversations::{McpServers, Outfitter};
@@ -24,7 +23,9 @@ const MAX_OWN_GATES: usize = 32;
 /// By name, with its file if it is not built in.
 fn pack_files(folder: &Path) -> BTreeMap<String, Option<PathBuf>> {
     let mut files: BTreeMap<_, _> = pack::BUILT_IN.map(|(name, _)| (name.to_owned(), None)).into();
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
+    for entry in
+        lumbridge_home::shortage::outlast(|| folder.read_dir()).into_iter().flatten().flatten()
+    {
         let name = one_line(&entry.file_name().to_string_lossy());
         if let Some(name) = name.strip_suffix(".toml").filter(|_| !name.starts_with('.')) {
             files.insert(name.to_owned(), Some(entry.path()));
@@ -148,7 +149,7 @@ impl Gates {
 
     async fn catalog_with(&self, project_id: &str, packs: Vec<Pack>) -> Result<Catalog, Problem> {
         let choices = self.choices(project_id)?;
-        let settings = self.workspaces.settings(&self.repository(project_id)?).await?;
+        let repository = self.repository(project_id)?;
         let project = Project {
             testing: choices.testing_rigour(),
             security: choices.security_rigour(),
@@ -156,7 +157,7 @@ impl Gates {
             own: self.own_gates(project_id).await?,
             test_command: choices.test_command(),
             test_timeout_seconds: choices.test_timeout().as_secs() as u32,
-            has_dev_server: settings.has(Key::Script(Script::Run)),
+            has_dev_server: self.workspaces.expects_dev_server(&repository).await?,
         };
         Ok(project.catalog())
     }

@@ -47,7 +47,9 @@ impl Gates {
 
     /// The scripts are the repository's trusted ones, and never the commit's.
     async fn order(&self, project: &str, paths: Vec<String>) -> Result<Order, Problem> {
-        let settings = self.workspaces.settings(&self.repository(project)?).await?;
+        let repository = self.repository(project)?;
+        let settings = self.workspaces.settings(&repository).await?;
+        let was_removed = self.workspaces.expects_dev_server(&repository).await?;
         let project = self.project_word(project);
         let script = |script: Script| match settings.get(Key::Script(script)) {
             None if settings.has(Key::Script(script)) => Err(Problem::refused(format!(
@@ -58,6 +60,12 @@ impl Gates {
             text => Ok(text),
         };
         let server = script(Script::Run)?.ok_or_else(|| {
+            if was_removed {
+                return Problem::refused("the run script has gone from the repository's settings")
+                    .hint(format!(
+                        "put it back, or turn it off with `lumbridge project set {project} run ''`"
+                    ));
+            }
             Problem::refused("the project has no run script to serve its pages")
                 .hint(format!("set one with `lumbridge project set {project} run CMD`"))
         })?;
@@ -153,7 +161,7 @@ fn judge(
             Err(_) if !errors.is_empty() => continue,
             Err(error) => return Err(Problem::io(format!("read the picture {name}"), &error)),
         };
-        if let Ok(baseline) = std::fs::read(baselines.join(&name)) {
+        if let Ok(baseline) = lumbridge_home::shortage::read(baselines.join(&name)) {
             compared += 1;
             let difference = compare(&baseline, &picture).map_err(|error| {
                 Problem::refused(format!("cannot compare {name} with its baseline: {error}"))

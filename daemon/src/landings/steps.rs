@@ -107,6 +107,8 @@ impl Landings {
             return Ok(Record { stage: Stage::Cancelled, ..record.clone() });
         }
         let (repository, git) = self.repository(record).await?;
+        // Before this work can take a run script away.
+        self.workspaces.expects_dev_server(&repository).await?;
         let command = repository.read(|root| root.choices.test_command());
         let (mut record, rewritten) = (record.clone(), self.rewritten(&record.project_id));
         let root = git.clone();

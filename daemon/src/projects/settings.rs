@@ -68,7 +68,9 @@ impl Projects {
             true => _ = choices.values.remove(&key.name()),
             false => _ = choices.values.insert(key.name(), request.values.clone()),
         };
-        self.workspaces.choose(&self.repository(&project)?, change).await?;
+        let repository = self.repository(&project)?;
+        self.workspaces.expects_dev_server(&repository).await?;
+        self.workspaces.choose(&repository, change).await?;
         // Its sandbox default is no part of its workspace's row.
         self.publish();
         self.settings(&project.id).await
@@ -93,6 +95,7 @@ impl Projects {
             true => choices.trusted.clear(),
             false => choices.trusted.extend(request.digests.iter().cloned()),
         };
+        self.workspaces.expects_dev_server(&repository).await?;
         self.workspaces.choose(&repository, change).await?;
         self.settings(&project.id).await
     }

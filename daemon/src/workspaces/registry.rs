@@ -9,7 +9,8 @@ use lumbridge_api::v1;
 use lumbridge_core::{Problem, WorkspaceId, environment, lookup};
 use lumbridge_git::Git;
 use lumbridge_home::Home;
-use lumbridge_workspace::settings::{Choices, Settings as WorkspaceSettings};
+use lumbridge_workspace::activation::Script;
+use lumbridge_workspace::settings::{Choices, Key, Settings as WorkspaceSettings};
 use tokio::sync::{OwnedMutexGuard, Semaphore};
 use tokio::task::block_in_place;
 
@@ -247,6 +248,17 @@ impl Workspaces {
             state.live.settings_faults.clone_from(&settings.faults);
         });
         Ok(settings)
+    }
+
+    /// Whether its project has a dev server, or had one that the user has not turned off. Reading
+    /// this remembers the file's run script, so that a commit that takes it away takes no gate away.
+    pub async fn expects_dev_server(&self, repository: &Arc<Entry>) -> Result<bool, Problem> {
+        let (settings, run) = (self.settings(repository).await?, Key::Script(Script::Run));
+        let had = repository.read(|record| record.choices.had_run_script);
+        if !had && settings.is_from_file(run) {
+            self.commit(repository, |record| record.choices.had_run_script = true).await?;
+        }
+        Ok(settings.has(run) || (had && !settings.values.contains_key(&run)))
     }
 
     /// Changes a repository's settings or trust, and starts the scripts that were waiting for that.

@@ -2,6 +2,7 @@
 
 mod commands;
 mod packs;
+mod removal;
 mod reviews;
 mod screenshots;
 
