@@ -8,7 +8,8 @@ use lumbridge_api::v1;
 use lumbridge_conversation::{Attempt, AttemptState};
 use lumbridge_core::access::Role;
 use lumbridge_core::{AttemptId, ConversationId, Problem, text};
-use lumbridge_jobs::{Cut, Graph, Job, Kind, Lane, Run, Stage, Used};
+use lumbridge_jobs::{Budget, Cut, Graph, Job, Kind, Lane, Run, Stage, Used};
+use lumbridge_workspace::activation::Script;
 use tokio::time::{sleep, timeout};
 
 use super::dispatcher::nap_until;
@@ -21,6 +22,8 @@ use crate::sessions::CallerEnv;
 const LAST_WORDS: Duration = Duration::from_secs(30);
 /// How long an agent has to stop its turn, or to exit once that is over.
 const STOP_PATIENCE: Duration = Duration::from_secs(3);
+/// How long a lane's `prepare` script may hold back a run that has no time budget.
+const PREPARE_SECONDS: u64 = 30 * 60;
 const TASK_GONE: &str = "its lane's task was deleted or archived";
 
 /// A run as it stood when its stage began.
@@ -117,10 +120,43 @@ impl Jobs {
         Ok(())
     }
 
-    async fn launch(
-        &self,
-        Underway { lane, run, variables, .. }: &Underway,
-    ) -> Result<(), Problem> {
+    /// No agent can start while its lane's `prepare` script runs. False if the run has moved on
+    /// meanwhile. A script that outlasts the run's time is ended, so that it costs no other job.
+    async fn await_prepare_script(&self, it: &Underway) -> Result<bool, Problem> {
+        let Underway { lane, run, variables, .. } = it;
+        let seconds = Some(run.budget.seconds).filter(|it| *it > 0).unwrap_or(PREPARE_SECONDS);
+        let deadline = Budget { seconds, ..run.budget }.deadline(run.since);
+        let is_late = async {
+            let has_moved_on = |graph: &Graph| {
+                graph.lane_of(&run.id).is_none_or(|(_, now)| now.stage != run.stage).then_some(())
+            };
+            while deadline.is_none_or(|deadline| clock::now_millis() < deadline) {
+                tokio::select! {
+                    () = self.until(&lane.project, has_moved_on) => return false,
+                    () = nap_until(deadline) => {}
+                }
+            }
+            true
+        };
+        let workspace = self.tasks.find(&lane.task)?.workspace_id;
+        match self.workspaces.until_prepared(&workspace, variables, is_late).await? {
+            None => Ok(true),
+            Some(false) => Ok(false),
+            Some(true) => {
+                self.workspaces.end_script(&workspace, Script::Prepare).await?;
+                let message = format!("its lane's prepare script did not end within {seconds} s");
+                Err(Problem::refused(message)
+                    .hint("`lumbridge ls` has its session, and `job run --max-time` allows more"))
+            }
+        }
+    }
+
+    async fn launch(&self, it: &Underway) -> Result<(), Problem> {
+        let Underway { lane, run, variables, .. } = it;
+        let has_agent = self.conversations.get(&lane.conversation).is_some_and(|it| it.is_live());
+        if lane.kind.is_own() && !has_agent && !self.await_prepare_script(it).await? {
+            return Ok(());
+        }
         if let Some(retired) = self.conversations.get(&lane.retired).filter(|it| it.is_live()) {
             self.conversations.end_agent(&retired).await?;
         }

@@ -78,3 +78,31 @@ fn time_runs_on_through_restarts_and_the_defaults_are_as_stated() {
     assert_eq!(home.settle_jobs(), "slow: failed (1) it went over its time budget of 8 s");
     assert!(!processes::is_alive(pid));
 }
+
+#[test]
+fn a_prepare_script_that_hangs_blocks_its_job_when_the_time_is_spent() {
+    let home = shop();
+    home.ok(&["project", "set", "shop", "prepare", "exec sleep 600"]);
+    let script = || {
+        let mut sessions = home.rows(&["ls"]).into_iter();
+        sessions.find(|it| it["name"] == "lane-1: prepare" && it["state"] == "running")
+    };
+    // Meanwhile the job can be taken away, and its lane is then free.
+    home.add_job("held", super::COMPLETE, &[]);
+    home.ok(&["job", "run", "--agent", "chat", "--lanes", "1", "--max-time", "0"]);
+    on_change(&home.data, "the script", script);
+    home.ok(&["job", "block", "held", "--reason", "not now"]);
+
+    home.ok(&["job", "run", "--project", "shop", "--max-time", "2s"]);
+    home.add_job("late", super::COMPLETE, &[]);
+    home.crash_runtime();
+    assert_snapshot!(home.settle_jobs(), @r"
+    held: blocked (0) not now
+    late: blocked (0) its lane's prepare script did not end within 2 s; `lumbridge ls` has its session, and `job run --max-time` allows more
+    ");
+    assert_eq!((script(), home.rows(&["agent", "ls"]).len()), (None, 0));
+
+    home.ok(&["job", "run", "--project", "shop", "--max-time", "30m"]);
+    home.ok(&["job", "requeue", "late"]);
+    home.until_job("late", "done");
+}
