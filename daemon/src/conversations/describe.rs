@@ -66,6 +66,7 @@ pub fn conversation(
         trouble: trouble.map(|problem| problem.message).unwrap_or_default(),
         unseen: !it.unseen.is_empty(),
         by_hand: record.run.by_hand,
+        unattended: record.agent.unattended,
         created_at: record.created_at,
         lost: record.run.lost,
         profile: record.agent.profile().to_owned(),

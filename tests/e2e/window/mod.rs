@@ -15,6 +15,7 @@ mod plan;
 mod prompt;
 mod reader;
 mod recovery;
+mod retries;
 mod review;
 mod sandbox;
 mod secrets;

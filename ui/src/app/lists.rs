@@ -1,5 +1,6 @@
 //! The runtime's lists of projects, tasks, agents and what waits, as signals.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -43,16 +44,29 @@ pub struct Lists {
     tick: RwSignal<()>,
 }
 
+/// The ids of the tasks that have an unattended agent, and no live one of the user's beside it.
+fn unattended_tasks(agents: &[v1::Conversation]) -> HashSet<String> {
+    let mut tasks: HashSet<String> =
+        agents.iter().filter(|it| it.unattended).map(|it| it.task_id.clone()).collect();
+    for own in agents.iter().filter(|it| !it.unattended && it.state() != v1::AgentState::Ended) {
+        tasks.remove(&own.task_id);
+    }
+    tasks
+}
+
 impl Lists {
     pub fn new() -> Self {
         let workspaces = RwSignal::new(Rc::<Vec<v1::Workspace>>::default());
         let tasks = RwSignal::new(Rc::<Vec<v1::Task>>::default());
         let hosts = Hosts::new();
+        let conversations = RwSignal::new(Rc::<Vec<v1::Conversation>>::default());
+        let unattended = create_memo(move |_| unattended_tasks(&conversations.get()));
         let work = create_memo(move |_| {
             let workspaces = workspaces.get();
             let whole = |task: &v1::Task| {
                 let away_since = hosts.away_since(&task.host_id);
-                Rc::new(Task { away_since, ..Task::new(task, &workspaces) })
+                let is_unattended = unattended.with(|all| all.contains(&task.id));
+                Rc::new(Task { away_since, is_unattended, ..Task::new(task, &workspaces) })
             };
             tasks.get().iter().map(whole).collect()
         });
@@ -62,7 +76,7 @@ impl Lists {
             work,
             hosts,
             projects: RwSignal::new(Rc::default()),
-            conversations: RwSignal::new(Rc::default()),
+            conversations,
             landings: RwSignal::new(Rc::default()),
             halts: RwSignal::new(Rc::default()),
             dispatchers: RwSignal::new(Rc::default()),

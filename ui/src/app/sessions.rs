@@ -11,6 +11,7 @@ use lumbridge_core::{Problem, SessionId};
 use super::{State, Status, Summary};
 use crate::bridge::call;
 use crate::dialog::{self, Confirmation, Preview, Question};
+use crate::retry::call_once;
 
 impl State {
     /// Reports a failure. Success shows through the watch.
@@ -46,11 +47,12 @@ impl State {
             return;
         }
         let request = v1::RenameSessionRequest {
-            request_id: request_id(),
+            request_id: String::new(),
             session: session.to_string(),
             name: name.clone(),
         };
-        self.bridge.run(self.scope, call!(self, sessions.rename, request), |renamed| {
+        let call = call_once!(self, sessions.rename, format!("{session} name"), request);
+        self.bridge.run(self.scope, call, |renamed| {
             if let Err(problem) = renamed {
                 self.ask_for_name(session, name, Some(problem));
             }

@@ -91,7 +91,7 @@ impl State {
             Content::new("Add host", fields, "Add", move |form| {
                 let request = match route() {
                     Ok(route) => v1::AddHostRequest {
-                        request_id: request_id(),
+                        request_id: form.request_id(),
                         name: Some(name.text())
                             .filter(|name| !name.is_empty())
                             .unwrap_or_else(usual_name),

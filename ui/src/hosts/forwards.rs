@@ -78,6 +78,7 @@ impl State {
             let content = Content::new(&title, fields, "Forward and open", move |form| {
                 let request = match (port(&there.text()), port(&here.text())) {
                     (Ok(port), Ok(local_port)) => v1::StartForwardRequest {
+                        request_id: form.request_id(),
                         local_port,
                         ..starting(host_id.clone(), task.clone(), port)
                     },

@@ -5,6 +5,7 @@ use lumbridge_api::v1;
 use lumbridge_core::text::count;
 
 use super::{Review, ReviewAction};
+use crate::tasks::TaskAction;
 use crate::widgets::{Icon, TextField, Tone, sentence};
 
 /// The next steps, in the order that they are taken.
@@ -42,7 +43,7 @@ impl Review {
     pub(super) fn step(&self, action: ReviewAction) -> Option<String> {
         let is_open = |seen: &v1::PullRequest| matches!(&seen.state[..], "open" | "draft");
         self.with(|review| match action {
-            ReviewAction::Resolve if self.conflicts().is_some() => Some("Ask to resolve".into()),
+            ReviewAction::Resolve if self.can_resolve() => Some("Ask to resolve".into()),
             ReviewAction::Land
                 if review.ahead > 0 && self.app.lists.landing_of(&self.task).is_none() =>
             {
@@ -73,6 +74,11 @@ impl Review {
             ReviewAction::Commit if review.uncommitted_files > 0 => Some("Commit all".into()),
             _ => None,
         })
+    }
+
+    /// Tracked.
+    fn can_resolve(&self) -> bool {
+        self.app.lists.task(&self.task).is_some_and(|task| TaskAction::Resolve.suits(&task))
     }
 
     /// Who it collides with, and where. Tracked.

@@ -141,6 +141,9 @@ impl Review {
                 self.refuse("landing needs a commit first")
             }
             Land => self.app.perform_on_task(TaskAction::Land, &self.task),
+            Resolve if self.app.lists.task(&self.task).is_some_and(|task| task.is_unattended) => {
+                self.refuse("its agent runs unattended, and takes only jobs")
+            }
             Resolve => self.app.perform_on_task(TaskAction::Resolve, &self.task),
         });
     }

@@ -18,11 +18,21 @@ pub struct Job {
     after: Box<dyn FnOnce(bool)>,
 }
 
-/// A call of the Reviews service for this panel's task, as a future of its own.
+/// What a method changes, as `Deed::subject` means it.
+pub(super) fn subject(method: &str) -> &str {
+    match method {
+        "stage" | "discard" | "undo_discard" | "commit" => "files",
+        "add_comment" | "change_comment" | "send_comments" => "comments",
+        other => other,
+    }
+}
+
+/// A call of the Reviews service for this panel's task, as a future of its own. See `call_once!`.
 macro_rules! call {
-    ($review:expr, $method:ident, $request:ident { $($field:tt)* }) => {{
-        let request = v1::$request { request_id: lumbridge_client::request_id(), task: $review.task.clone(), $($field)* };
-        $crate::bridge::call!($review.app, reviews.$method, request)
+    ($review:expr, $method:ident, $request:ident { $($field:tt)* } $(, $content:expr)?) => {{
+        let request = v1::$request { request_id: String::new(), task: $review.task.clone(), $($field)* };
+        let subject = format!("{} {}", $review.task, $crate::review::outbox::subject(stringify!($method)));
+        $crate::retry::call_once!($review.app, reviews.$method, subject, request $(, $content)?)
     }};
 }
 pub(super) use call;

@@ -1,11 +1,9 @@
 //! Writes comments and commit messages, and hands them over.
 
-use std::cell::Cell;
-
 use floem::reactive::SignalGet;
 use lumbridge_api::v1;
 use lumbridge_api::v1::change_review_comment_request::Change;
-use lumbridge_client::{git_env, request_id};
+use lumbridge_client::git_env;
 use lumbridge_core::text::count;
 
 use super::Review;
@@ -13,11 +11,6 @@ use super::composer::Subject;
 use super::outbox::call;
 use super::reader::Item;
 use crate::app::set_if_changed;
-
-thread_local! {
-    /// The last comment that failed, and its request id. It may have arrived all the same.
-    static UNSURE: Cell<Option<(String, v1::AddReviewCommentRequest)>> = const { Cell::new(None) };
-}
 
 impl Review {
     pub(super) fn begin_comment(&self) {
@@ -78,20 +71,12 @@ impl Review {
         };
         match subject {
             Some(Subject::Line(place)) => {
-                let (task, caller_env) = (self.task.clone(), git_env());
-                let comment = v1::AddReviewCommentRequest { task, text, caller_env, ..place };
-                let repeated = UNSURE.take().filter(|(_, unsure)| *unsure == comment);
-                let id = repeated.map_or_else(request_id, |(id, _)| id);
-                let request =
-                    v1::AddReviewCommentRequest { request_id: id.clone(), ..comment.clone() };
-                let call = crate::bridge::call!(self.app, reviews.add_comment, request);
-                let after = move |is_done: bool| {
-                    if !is_done {
-                        UNSURE.set(Some((id, comment)));
-                    }
-                    give_back(is_done);
-                };
-                self.ask("", call, |_| String::new(), after);
+                let call = call!(
+                    self,
+                    add_comment,
+                    AddReviewCommentRequest { text, caller_env: git_env(), ..place }
+                );
+                self.ask("", call, |_| String::new(), give_back);
             }
             Some(Subject::Comment(comment)) => {
                 let change = Some(Change::Text(text));
@@ -103,16 +88,18 @@ impl Review {
                 );
             }
             None => {
+                // A commit that did arrive has moved the head, so a retry is known by its message.
                 let expected_head = self.with(|review| review.head.clone());
                 let call = call!(
                     self,
                     commit,
                     CommitChangesRequest {
-                        message: text,
+                        message: text.clone(),
                         all: false,
                         expected_head,
                         caller_env: git_env()
-                    }
+                    },
+                    text
                 );
                 let words = |made: v1::CommitChangesResponse| {
                     format!("Committed {:.7}: {}", made.commit, made.subject)

@@ -2,7 +2,7 @@
 
 use floem::reactive::{RwSignal, SignalGet, SignalUpdate, SignalWith, untrack};
 use lumbridge_api::v1;
-use lumbridge_client::{caller_env, request_id};
+use lumbridge_client::caller_env;
 use lumbridge_core::Problem;
 use lumbridge_secrets::names::usual_variable;
 
@@ -31,9 +31,9 @@ const GIT_MODES: [(&str, &str, &str); 3] = [
     ("none", "None", "It uses no credential helper, and asks for no password."),
 ];
 
-fn git_mode(project: String, mode: &str) -> v1::SetProjectSettingRequest {
+fn git_mode(request_id: String, project: String, mode: &str) -> v1::SetProjectSettingRequest {
     let (key, values) = (GIT_KEY.into(), vec![mode.into()]);
-    v1::SetProjectSettingRequest { request_id: request_id(), project, key, values, unset: false }
+    v1::SetProjectSettingRequest { request_id, project, key, values, unset: false }
 }
 
 /// Something that can hold a grant.
@@ -129,8 +129,9 @@ impl State {
                     if holders.iter().any(|holder| is(holder)) { text } else { String::new() }
                 };
                 let address = Some(url.text()).filter(|url| !url.is_empty());
+                let id = form.request_id();
                 let request = v1::GrantSecretRequest {
-                    request_id: request_id(),
+                    request_id: id.clone(),
                     name: name.clone(),
                     session: only(&["session"], chosen.id.clone()),
                     profile: only(&["profile"], chosen.id.clone()),
@@ -143,8 +144,8 @@ impl State {
                     caller_env: caller_env(),
                 };
                 let grant = call!(self.on(&chosen.host_id), secrets.grant, request);
-                let manage =
-                    is("git").then(|| call!(self, projects.set, git_mode(chosen.id, "managed")));
+                let managed = git_mode(format!("{id}#manage"), chosen.id, "managed");
+                let manage = is("git").then(|| call!(self, projects.set, managed));
                 let work = async move {
                     let mut changed = grant.await?;
                     if let Some(manage) = manage {
@@ -176,7 +177,7 @@ impl State {
                 let fields = vec![Field::new("Use", Control::Options(mode)).noting(note)];
                 let title = format!("Git credentials in “{}”", project.name);
                 let content = Content::new(&title, fields, "Save", move |form| {
-                    let request = git_mode(project.id.clone(), &untrack(|| mode.value()));
+                    let request = git_mode(form.request_id(), project.id.clone(), &untrack(|| mode.value()));
                     self.submit(form, "Saving…", call!(self, projects.set, request), drop);
                 });
                 let body = "For sessions that start from now on. Lumbridge's own fetches and pushes \

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use floem::reactive::untrack;
 use lumbridge_api::v1;
-use lumbridge_client::{caller_env, request_id};
+use lumbridge_client::caller_env;
 use lumbridge_core::{MissingSecret, Problem};
 
 use crate::app::State;
@@ -17,9 +17,9 @@ fn value_field(value: Typing) -> Field {
     Field::new("Value", Control::Line(value)).noting(move || Text::new(note).muted())
 }
 
-fn setting(name: String, value: Typing) -> v1::SetSecretRequest {
+fn setting(request_id: String, name: String, value: Typing) -> v1::SetSecretRequest {
     v1::SetSecretRequest {
-        request_id: request_id(),
+        request_id,
         name,
         value: Some(v1::SecretValue { text: value.field.text().into() }),
         rotate: false,
@@ -54,7 +54,7 @@ impl State {
                 }
                 let name = rotated.clone().unwrap_or_else(|| name.text());
                 let message = format!("{} “{name}”", if is_new { "Stored" } else { "Rotated" });
-                let stored = call!(self, secrets.set, setting(name, value));
+                let stored = call!(self, secrets.set, setting(form.request_id(), name, value));
                 self.submit(form, "Storing…", stored, move |changed| {
                     self.tell_of_secret(message, &changed)
                 });
@@ -116,10 +116,11 @@ impl State {
                 if !is_kept && value.text().is_empty() {
                     return self.refuse(&form, no_value());
                 }
-                let set =
-                    (!is_kept).then(|| call!(self, secrets.set, setting(name.clone(), value)));
+                let id = form.request_id();
+                let set = (!is_kept)
+                    .then(|| call!(self, secrets.set, setting(id.clone(), name.clone(), value)));
                 let request = v1::GrantSecretRequest {
-                    request_id: request_id(),
+                    request_id: format!("{id}#lend"),
                     name: name.clone(),
                     borrower: borrower.clone(),
                     caller_env: caller_env(),

@@ -60,7 +60,11 @@ pub fn of_task(app: App, task: &Task) -> impl Iterator<Item = Line> {
         let names = joined([first.name.clone()].into_iter().chain(others), " ");
         let text = format!("{names}: {}", some_files(&first.files, first.file_count as usize));
         let mark = (Icon::Collision, Tone::Warning);
-        part("conflicts", mark, text, task.conflict_words(), (TaskAction::Resolve, "Resolve"))
+        let remedy = match task.is_unattended {
+            true => (TaskAction::Review, "Review"),
+            false => (TaskAction::Resolve, "Resolve"),
+        };
+        part("conflicts", mark, text, task.conflict_words(), remedy)
     });
     let landing = app.lists.landing_of(&task.record.id).map(|landing| {
         let (mark, words) = (landing_looks(&landing).0, sentence(&landing.summary));

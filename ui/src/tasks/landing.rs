@@ -12,6 +12,7 @@ use crate::app::{Lists, Notice, State};
 use crate::bridge::call;
 use crate::dialog::{self, Confirmation, Preview};
 use crate::form::{self, Content, Control, Field, Options};
+use crate::retry::call_once;
 use crate::widgets::{Text, Tone, sentence};
 
 const STRATEGIES: [(&str, &str, LandingStrategy); 3] = [
@@ -151,9 +152,9 @@ impl State {
         };
         let task = task.record.id.clone();
         dialog::confirm(confirmation, move || {
-            let (request_id, task) = (request_id(), task.clone());
-            let request = v1::ResolveConflictsRequest { request_id, task, ..Default::default() };
-            self.request(call!(self, landings.resolve, request), |asked| match &asked.held[..] {
+            let request = v1::ResolveConflictsRequest { task: task.clone(), ..Default::default() };
+            let call = call_once!(self, landings.resolve, format!("{task} conflicts"), request);
+            self.request(call, |asked| match &asked.held[..] {
                 "" => self.remark("The agent has been asked to resolve them"),
                 held => self.remark(&sentence(held)),
             });

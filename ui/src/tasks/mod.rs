@@ -116,7 +116,9 @@ impl TaskAction {
                 let seen = task.workspace.observation.as_ref();
                 task.is_usable() && seen.is_some_and(|seen| seen.ahead_of_base > 0)
             }
-            Self::Resolve => task.is_usable() && !task.record.conflicts.is_empty(),
+            Self::Resolve => {
+                task.is_usable() && !task.is_unattended && !task.record.conflicts.is_empty()
+            }
             Self::Queue => task.is_usable(),
             Self::RunAgain => has(Kind::ScriptFailed),
             Self::Trust => has(Kind::Untrusted),
@@ -187,8 +189,7 @@ impl State {
                 self.mutate(call!(self, workspaces.get, request));
             }
             TaskAction::Rename => {
-                self.ask_to_rename("Rename task", &task.record.name, move |name| {
-                    let request_id = lumbridge_client::request_id();
+                self.ask_to_rename("Rename task", &task.record.name, move |request_id, name| {
                     call!(
                         self,
                         tasks.rename,
@@ -320,11 +321,12 @@ impl State {
         }
     }
 
+    /// `rename` takes a request id and the name.
     fn ask_to_rename<T: Send + 'static, Renamed>(
         &'static self,
         title: &str,
         name: &str,
-        rename: impl Fn(String) -> Renamed + 'static,
+        rename: impl Fn(String, String) -> Renamed + 'static,
     ) where
         Renamed: Future<Output = Result<T, Problem>> + Send + 'static,
     {
@@ -334,7 +336,8 @@ impl State {
             typing.field.select_all();
             let fields = vec![Field::new("Name", Control::Line(typing))];
             form::Content::new(title, fields, "Rename", move |form| {
-                self.submit(form, "Renaming…", rename(typing.text()), drop);
+                let renamed = rename(form.request_id(), typing.text());
+                self.submit(form, "Renaming…", renamed, drop);
             })
         });
     }

@@ -60,8 +60,8 @@ impl State {
             ProjectAction::GitCredentials => self.ask_for_git_credentials(project),
             ProjectAction::Prune => self.ask_to_prune(id),
             ProjectAction::Rename => {
-                self.ask_to_rename("Rename project", &project.name, move |name| {
-                    let (request_id, project) = (request_id(), id.clone());
+                self.ask_to_rename("Rename project", &project.name, move |request_id, name| {
+                    let project = id.clone();
                     call!(
                         self,
                         projects.rename,

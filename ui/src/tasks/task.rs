@@ -16,6 +16,8 @@ pub struct Task {
     pub workspace: v1::Workspace,
     /// When its host last answered, while that is away.
     pub away_since: Option<i64>,
+    /// Its agent takes only jobs, so nothing can be asked of it.
+    pub is_unattended: bool,
 }
 
 /// Lines since the merge base, committed or not.
@@ -49,6 +51,7 @@ impl Task {
         Self {
             record: record.clone(),
             away_since: None,
+            is_unattended: false,
             workspace: v1::Workspace { scans: 0, observed_at, ..workspace },
         }
     }

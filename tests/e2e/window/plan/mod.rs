@@ -184,3 +184,21 @@ fn a_conflict_is_shown_and_a_task_lands_from_its_review() {
     window.wait_for_notice("has been asked");
     assert!(home.ok(&["agent", "transcript", "helper"]).contains("git merge main"));
 }
+
+#[test]
+fn an_unattended_lane_is_not_offered_to_resolve_its_conflicts() {
+    let (home, desktop) = (crate::jobs::shop(), Desktop::start());
+    home.task_with("one", "sed -i 1s/.*/one/ list.txt");
+    home.add_job("Edit", "run sed -i 1s/.*/lane/ list.txt\nwait go", &[]);
+    home.ok(&["job", "run", "--agent", "chat"]);
+    home.until_job("Edit", "running");
+    home.ok(&["layout", "open", "review:lane-1"]);
+    let window = desktop.open(&home);
+    window.wait_for_notice("Conflicts with one in list.txt");
+    window.wait_for_absence("push button", "Ask to resolve");
+    window.press("shift+m");
+    window.wait_for_notice("runs unattended");
+
+    home.ok(&["layout", "open", "review:one"]);
+    window.wait_for("the offer", |node| node.name == "Ask to resolve");
+}
