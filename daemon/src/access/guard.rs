@@ -92,7 +92,7 @@ where
                 }
             };
         request.extensions_mut().insert(principal);
-        let response = self.inner.call(request);
+        let response = self.inner.call(crate::messages::bounded(request));
         let Some(revoked) = revoked else { return Box::pin(response) };
         Box::pin(async move {
             let Some(response) = revoked.run_until_cancelled(response).await else {

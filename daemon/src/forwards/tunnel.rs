@@ -11,7 +11,6 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::oneshot;
-use tonic::transport::Channel;
 use tonic::{Request, Streaming};
 
 use crate::rpc::{Replies, Reply, replies};
@@ -50,7 +49,7 @@ async fn deliver(
 /// The near end. `opened` hears whether the far one reached its port.
 pub async fn carry<Noted: Future<Output = ()>>(
     socket: TcpStream,
-    channel: Channel,
+    channel: crate::messages::FarChannel,
     port: u16,
     opened: impl FnOnce(Option<Problem>) -> Noted,
 ) {

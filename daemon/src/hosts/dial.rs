@@ -25,6 +25,7 @@ use super::inbound::{CONNECTION_WINDOW_BYTES, STREAM_WINDOW_BYTES};
 use super::profile::Seen;
 use super::{Hosts, Link};
 use crate::clock;
+use crate::messages::FarChannel;
 
 const MAX_HELLO_BYTES: usize = 64 * 1024;
 const MAX_WARNINGS: usize = 4;
@@ -101,7 +102,7 @@ impl Hosts {
         let (at_end, dropped) = (CancellationToken::new(), CancellationToken::new());
         let output =
             Incoming { output, at_end: at_end.clone(), _dropped: dropped.clone().drop_guard() };
-        let channel = channel(tokio::io::join(output, input));
+        let channel = FarChannel(channel(tokio::io::join(output, input)));
         let runtime = v1::runtime_client::RuntimeClient::new(channel.clone());
         let hello = match runtime
             .max_decoding_message_size(MAX_HELLO_BYTES)

@@ -32,7 +32,7 @@ pub struct Link {
     pub name: String,
     pub generation: u64,
     /// It needs no token. The far side calls as its own owner.
-    pub channel: tonic::transport::Channel,
+    pub channel: crate::messages::FarChannel,
     pub ended: CancellationToken,
     pub hello: Arc<v1::HelloResponse>,
 }

@@ -2,17 +2,19 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use lumbridge_api::v1;
+use lumbridge_core::text::one_line;
 use tonic::{Code, Request, Status};
 
-use super::held::MAX_BYTES;
+use super::pace::Pace;
 use super::{AnyList, Mirror, RawChanges, Row};
 use crate::hosts::{Hosts, Link};
+use crate::messages::MAX_RESPONSE_BYTES;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(5);
 
@@ -39,14 +41,15 @@ impl Mirror {
         });
         let mirror = self.clone();
         self.shared.hosts.on_link(move |link| {
+            let pace = Pace::new();
             for list in mirror.lists() {
-                let following = mirror.clone().follow(link.clone(), list);
+                let following = mirror.clone().follow(link.clone(), list, pace.clone());
                 tokio::spawn(link.ended.clone().run_until_cancelled_owned(following));
             }
         });
     }
 
-    fn follow(self, link: Link, list: Arc<dyn AnyList>) -> impl Future<Output = ()> {
+    fn follow(self, link: Link, list: Arc<dyn AnyList>, pace: Pace) -> impl Future<Output = ()> {
         if list.expect(&link) {
             self.shared.awaited.send_modify(|count| *count += 1);
             let (mirror, link, list) = (self.clone(), link.clone(), list.clone());
@@ -59,9 +62,14 @@ impl Mirror {
         async move {
             loop {
                 let apply = |changes| {
+                    let began = Instant::now();
                     list.apply(&link, changes);
                     self.shared.awaited.send_modify(|_| {});
-                    std::future::ready(Ok(()))
+                    let (pace, work) = (pace.clone(), began.elapsed());
+                    async move {
+                        pace.pay(work).await;
+                        Ok(())
+                    }
                 };
                 let followed =
                     async { self.open(&link, list.service()).await?.try_for_each(apply).await };
@@ -70,6 +78,11 @@ impl Mirror {
                     Err(status) if status.code() == Code::Unimplemented => {
                         return list
                             .apply(&link, RawChanges { snapshot: true, ..Default::default() });
+                    }
+                    Err(status) if status.code() == Code::InvalidArgument => {
+                        let (host, list) = (&link.name, list.service());
+                        tracing::warn!(host, list, "not mirrored: {}", one_line(status.message()));
+                        tokio::time::sleep(RETRY_PAUSE).await;
                     }
                     // Usually the link is ending, and this with it.
                     _ => tokio::time::sleep(RETRY_PAUSE).await,
@@ -134,8 +147,8 @@ async fn watch<T>(link: &Link, service: &str) -> Result<Stream<T>, Status>
 where
     T: prost::Message + Default + 'static,
 {
-    let mut client =
-        tonic::client::Grpc::new(link.channel.clone()).max_decoding_message_size(MAX_BYTES);
+    let mut client = tonic::client::Grpc::new(link.channel.clone())
+        .max_decoding_message_size(MAX_RESPONSE_BYTES);
     client.ready().await.map_err(|error| Status::unavailable(error.to_string()))?;
     let path = format!("/lumbridge.v1.{service}/Watch").try_into();
     let path = path.map_err(|_| Status::unimplemented(service))?;

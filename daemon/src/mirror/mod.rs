@@ -4,6 +4,7 @@
 mod follow;
 mod held;
 mod list;
+mod pace;
 mod row;
 mod waiting;
 mod writer;

@@ -13,7 +13,7 @@ pub struct Marks {
     pub untracked: HashSet<String>,
 }
 
-pub trait Row: prost::Message + Default + Clone + PartialEq + 'static {
+pub trait Row: prost::Name + Default + Clone + PartialEq + 'static {
     /// The service whose List and Watch give these.
     const SERVICE: &'static str;
     /// What requests call a field that names one.

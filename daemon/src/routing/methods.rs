@@ -8,11 +8,11 @@ use lumbridge_core::Problem;
 use lumbridge_core::text::one_line;
 use prost::Message;
 use prost::encoding::{DecodeContext, decode_key, skip_field};
-use prost_reflect::{
-    DescriptorPool, DynamicMessage, MessageDescriptor, MethodDescriptor, ReflectMessage, Value,
-};
+use prost_reflect::{DynamicMessage, MessageDescriptor, MethodDescriptor};
 
+use super::naming::{MAX_DEPTH, named};
 use crate::hosts::Link;
+use crate::messages::API;
 
 /// These belong to the user's own machine, whatever host a call names.
 const ALWAYS_HERE: &[&str] = &[
@@ -57,13 +57,12 @@ pub struct Method {
 
 /// Read when there is first another host to consider.
 static METHODS: LazyLock<HashMap<String, Method>> = LazyLock::new(|| {
-    let pool = DescriptorPool::decode(lumbridge_api::DESCRIPTORS).unwrap_or_default();
     let method = |descriptor: MethodDescriptor| {
         let name = format!("{}/{}", descriptor.parent_service().name(), descriptor.name());
         let host_tags = host_tags(&descriptor.output(), 0);
         (name.clone(), Method { descriptor, name, host_tags })
     };
-    let methods = pool.services().flat_map(|service| service.methods().collect::<Vec<_>>());
+    let methods = API.services().flat_map(|service| service.methods().collect::<Vec<_>>());
     methods.map(method).collect()
 });
 
@@ -72,7 +71,6 @@ pub fn find(name: &str) -> Option<&'static Method> {
 }
 
 fn host_tags(message: &MessageDescriptor, depth: usize) -> Vec<u32> {
-    const MAX_DEPTH: usize = 4;
     let is_hosted = message.get_field_by_name("host_id").is_some();
     let leads_there = message.fields().filter(|field| match field.kind().as_message() {
         Some(inner) => depth < MAX_DEPTH && !host_tags(inner, depth + 1).is_empty(),
@@ -96,13 +94,7 @@ impl Method {
         if !self.names_a_host(&response) {
             return response;
         }
-        match DynamicMessage::decode(self.descriptor.output(), response.clone()) {
-            Ok(mut message) => {
-                name_host(&mut message, link);
-                message.encode_to_vec().into()
-            }
-            Err(_) => response,
-        }
+        named(&self.descriptor.output(), &response, link, 0).map_or(response, Bytes::from)
     }
 
     /// Skips through it, since most responses are screens or output.
@@ -129,23 +121,6 @@ impl Method {
         let subject = asked.text("name").or(subject.map(str::to_owned));
         let subject = subject.map(|name| format!(" \"{}\"", one_line(&name))).unwrap_or_default();
         format!("{words}{subject} ({})", self.descriptor.parent_service().name().to_lowercase())
-    }
-}
-
-fn name_host(message: &mut DynamicMessage, link: &Link) {
-    if message.has_field_by_name("host")
-        && message.descriptor().get_field_by_name("host_id").is_some()
-    {
-        for (field, text) in [("host", &link.name), ("host_id", &link.host_id)] {
-            let _ = message.try_set_field_by_name(field, Value::String(text.clone()));
-        }
-    }
-    for (_, value) in message.fields_mut() {
-        let values = match value {
-            Value::List(values) => values.as_mut_slice(),
-            value => std::slice::from_mut(value),
-        };
-        values.iter_mut().filter_map(Value::as_message_mut).for_each(|it| name_host(it, link));
     }
 }
 

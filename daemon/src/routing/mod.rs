@@ -9,6 +9,7 @@ mod lists;
 mod locate;
 mod looks;
 mod methods;
+mod naming;
 mod wire;
 
 use std::sync::{Arc, Mutex};

@@ -12,10 +12,7 @@ use lumbridge_core::{Problem, ProblemKind};
 use tonic::body::Body;
 use tonic::{Code, Status};
 
-/// As much as a client takes.
-const MAX_MESSAGE_BYTES: usize = 64 * 1024 * 1024;
-/// A flag for compression, which is never used, and a length.
-const PREFIX_BYTES: usize = 5;
+use crate::messages::{MAX_RESPONSE_BYTES, PREFIX_BYTES};
 
 pub const GRPC: HeaderValue = HeaderValue::from_static("application/grpc");
 
@@ -54,7 +51,7 @@ impl Messages {
         loop {
             if let Some(mut length) = self.buffer.get(1..PREFIX_BYTES) {
                 let length = length.get_u32() as usize;
-                if length > MAX_MESSAGE_BYTES {
+                if length > MAX_RESPONSE_BYTES {
                     return Err(Problem::invalid("a message is over 64 MiB").hint("send less"));
                 } else if self.buffer.len() >= PREFIX_BYTES + length {
                     self.buffer.advance(PREFIX_BYTES);
@@ -68,6 +65,10 @@ impl Messages {
                     self.lacks_status &= status.is_none();
                 }
                 None if self.buffer.is_empty() && !self.lacks_status => return Ok(None),
+                // A message was out of bounds.
+                Some(Err(status)) if status.code() == Code::InvalidArgument => {
+                    return Err(status::to_problem(status));
+                }
                 None | Some(Err(_)) => return Err(broken()),
             }
         }

@@ -5,6 +5,7 @@ use std::os::unix::net::UnixListener;
 use lumbridge_api::v1;
 use rustix::net::{AddressFamily, SocketType};
 use serde_json::json;
+use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
 use super::{add_via, assert_fails, into};
@@ -149,35 +150,41 @@ impl v1::runtime_server::Runtime for OtherRelease {
     }
 }
 
+/// Adds a host that says `hello` and serves `routes`, on the tokio runtime that has been entered.
+pub fn add_scripted_host(near: &TestHome, name: &str, hello: v1::HelloResponse, routes: Routes) {
+    let socket = near.user.join(name);
+    let listener = UnixListener::bind(&socket).unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let listener = tokio::net::UnixListener::from_std(listener).unwrap();
+    let incoming = futures_util::stream::poll_fn(move |context| {
+        listener.poll_accept(context).map(|accepted| Some(accepted.map(|(stream, _)| stream)))
+    });
+    let server = tonic::transport::Server::builder()
+        .add_routes(routes)
+        .add_service(tonic_health::server::health_reporter().1)
+        .add_service(v1::runtime_server::RuntimeServer::new(OtherRelease(hello)));
+    tokio::spawn(server.serve_with_incoming(incoming));
+    let skip_script = "while read -r line && [ \"$line\" != '}' ]; do :; done";
+    let script = format!(
+        "{skip_script}; echo LUMBRIDGE-LINK/1 ready; exec socat - UNIX:{}",
+        socket.display()
+    );
+    add_via(near, name, &script, &[]);
+}
+
 #[test]
 fn releases_negotiate_and_an_incompatible_pair_says_which_to_upgrade() {
     let (near, executor) = (TestHome::new(), tokio::runtime::Runtime::new().unwrap());
     let _entered = executor.enter();
     let add = |name: &str, version: &str, oldest_api_version, api_version| {
-        let (socket, host_id) = (near.user.join(name), name.into());
-        let listener = UnixListener::bind(&socket).unwrap();
-        listener.set_nonblocking(true).unwrap();
-        let listener = tokio::net::UnixListener::from_std(listener).unwrap();
-        let incoming = futures_util::stream::poll_fn(move |context| {
-            listener.poll_accept(context).map(|accepted| Some(accepted.map(|(stream, _)| stream)))
-        });
         let hello = v1::HelloResponse {
             version: version.into(),
             api_version,
             oldest_api_version,
-            host_id,
+            host_id: name.into(),
             ..Default::default()
         };
-        let server = tonic::transport::Server::builder()
-            .add_service(tonic_health::server::health_reporter().1)
-            .add_service(v1::runtime_server::RuntimeServer::new(OtherRelease(hello)));
-        tokio::spawn(server.serve_with_incoming(incoming));
-        let skip_script = "while read -r line && [ \"$line\" != '}' ]; do :; done";
-        let script = format!(
-            "{skip_script}; echo LUMBRIDGE-LINK/1 ready; exec socat - UNIX:{}",
-            socket.display()
-        );
-        add_via(&near, name, &script, &[]);
+        add_scripted_host(&near, name, hello, Routes::default());
     };
     let ours = lumbridge_api::API_VERSION;
     add("ancient", "0.0.1", 0, 0);

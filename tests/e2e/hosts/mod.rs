@@ -1,6 +1,6 @@
 //! The link to another host: making it, keeping it, and installing over it.
 
-mod bad_input;
+pub mod bad_input;
 mod install;
 mod link;
 mod questions;
