@@ -26,7 +26,7 @@ const FRAMING_BYTES: u64 = 64 * 1024;
 /// Where the files go. The folder exists and is empty, and is the caller's to remove after an error.
 pub struct Unpack<'a> {
     pub into: &'a Path,
-    /// The rest is only checked.
+    /// The rest is only checked, and nothing is synced.
     pub only_database: bool,
     /// A backup whose files are larger than this is refused.
     pub room: u64,
@@ -101,7 +101,9 @@ impl Reader<'_> {
         if !self.seen.contains_key(Path::new(DATABASE)) {
             return Err(self.damaged("it has no database"));
         }
-        self.sync_folders().map_err(|error| self.unwritable(&error))?;
+        if !self.unpack.only_database {
+            self.sync_folders().map_err(|error| self.unwritable(&error))?;
+        }
         Ok(Contents { header, files: self.listing.files, bytes: self.bytes })
     }
 
@@ -216,7 +218,7 @@ impl Reader<'_> {
             left -= count as u64;
         }
         self.listing.add(name, hash.finish());
-        let Some(file) = file else { return Ok(()) };
+        let Some(file) = file.filter(|_| !self.unpack.only_database) else { return Ok(()) };
         // Only the user's own files keep their modes. Retention goes by a chunk's time.
         let mode = entry.header().mode().ok().filter(|_| name.starts_with(RECOVERY));
         let time = Duration::from_secs(entry.header().mtime().unwrap_or_default());
@@ -237,7 +239,7 @@ impl Reader<'_> {
     }
 
     fn sync_folders(&self) -> io::Result<()> {
-        let made = self.seen.iter().filter(|(_, is_dir)| **is_dir && !self.unpack.only_database);
+        let made = self.seen.iter().filter(|(_, is_dir)| **is_dir);
         (made.map(|(name, _)| self.unpack.into.join(name)))
             .chain([self.unpack.into.to_owned()])
             .try_for_each(|folder| File::open(folder)?.sync_all())

@@ -70,12 +70,15 @@ fn jobs_landings_and_deletions_wait_for_the_user() {
 }
 
 #[test]
-fn a_tombstone_for_another_host_is_not_sent_again() {
-    let (near, far) = (TestHome::new(), Far::new());
+fn neither_a_tombstone_nor_a_secret_is_sent_to_another_host_again() {
+    let (near, far) = (TestHome::with_token(), Far::new());
     far.home.make_shop("SHOP");
     let folder = far.home.new_task(&["work"]);
     far.add_to(&near, "box");
     near.task_path("work");
+    near.ok(&["secret", "grant", "token", "--host", "box"]);
+    let is_lent = || near.ok(&["secret", "ls", "--json"]).contains("box");
+    assert!(is_lent());
     far.down();
     near.wait_for_host("box", "recovering");
     near.ok(&["task", "rm", "work"]);
@@ -83,6 +86,7 @@ fn a_tombstone_for_another_host_is_not_sent_again() {
     near.ok(&["task", "restore", "work"]);
 
     assert_eq!(near.go_back_to(&file)["held"]["deletions"], 1);
+    assert!(!is_lent());
     far.up();
     near.ok(&["host", "connect", "box"]);
     let item = near.waiting_for("deletion_failed");
