@@ -10,6 +10,8 @@ mod backup;
 mod bad_input;
 mod chaos;
 mod chat;
+#[cfg(target_os = "linux")]
+mod compatibility;
 mod conversations;
 mod crashes;
 mod descriptors;

@@ -2,13 +2,13 @@
 
 use agent_client_protocol_schema::v1::ErrorCode;
 use lumbridge_conversation::{AgentState, Event, Evidence, Source};
-use lumbridge_core::{AttemptId, Problem, text};
+use lumbridge_core::{AttemptId, Problem, json, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::attachments::Accepts;
 use crate::doubts::Doubt;
-use crate::lines::{Line, Lines, MAX_MESSAGE_BYTES};
+use crate::lines::{HEAD_BYTES, Line, Lines, MAX_MESSAGE_BYTES};
 use crate::rpc::{self, Call, Message};
 use crate::settings::Settings;
 use crate::tools::Recent;
@@ -252,6 +252,14 @@ impl Client {
                     "The agent sent a message over {limit} MiB, which was skipped."
                 ));
                 Message::parse_head(&head).filter(|it| !matches!(it, Message::Notification { .. }))
+            }
+            Line::Whole(line) if json::has_too_many_values(&line) => {
+                let limit = json::MAX_VALUES;
+                self.notice(format!(
+                    "The agent sent a message of over {limit} values, which was skipped."
+                ));
+                let head = Message::parse_head(&line[..HEAD_BYTES]);
+                head.filter(|it| !matches!(it, Message::Notification { .. }))
             }
             Line::Whole(line) => {
                 let message = Message::parse(&line);

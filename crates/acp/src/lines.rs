@@ -4,7 +4,7 @@
 pub const MAX_MESSAGE_BYTES: usize = 32 * 1024 * 1024;
 
 /// Enough of a skipped message to learn its id and method.
-const HEAD_BYTES: usize = 1024;
+pub const HEAD_BYTES: usize = 1024;
 
 pub enum Line {
     Whole(Vec<u8>),

@@ -3,6 +3,7 @@
 pub mod access;
 pub mod environment;
 mod id;
+pub mod json;
 pub mod lookup;
 pub mod path;
 mod problem;
@@ -15,6 +16,10 @@ pub use id::{
     ProjectId, RequestId, SessionId, TaskId, TokenId, WorkspaceId,
 };
 pub use problem::{MissingSecret, Problem, ProblemKind};
+
+/// The longest regular expression. The library limits what one compiles to, but not the memory that
+/// it takes on the way, which for each `\w` is kilobytes.
+pub const MAX_PATTERN_BYTES: usize = 8 << 10;
 
 /// The release of every Lumbridge executable.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -18,6 +18,7 @@ pub const BUILT_IN: [(&str, &str); 1] = [("coding", include_str!("../packs/codin
 const VERSION: i64 = 1;
 const MAX_PROMPT_BYTES: usize = 8 << 10;
 const MAX_GATES: usize = 32;
+const MAX_SERVERS: usize = 32;
 const MAX_PATHS: usize = 10;
 
 /// An unknown key is refused: a gate with a misspelt key would not be the gate that was meant.
@@ -107,6 +108,9 @@ pub fn parse(name: &str, file: &Path, text: &str) -> Result<Pack, Problem> {
     } else if pack.gates.len() > MAX_GATES {
         let problem = Problem::invalid(format!("a pack has at most {MAX_GATES} gates"));
         return Err(at("gates", problem.hint("join some commands with &&")));
+    } else if pack.mcp_servers.len() > MAX_SERVERS {
+        let problem = Problem::invalid(format!("a pack has at most {MAX_SERVERS} servers"));
+        return Err(at("mcp_servers", problem.hint("every agent starts each one, so give fewer")));
     }
     for role in [Role::Lane, Role::Planner, Role::Reviewer] {
         check_prompt(pack.roles.prompt(role)).map_err(|it| at(&format!("roles.{role}"), it))?;

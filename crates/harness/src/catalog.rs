@@ -22,6 +22,9 @@ pub fn built_in(name: &str) -> Option<Manifest> {
     parse(name, name, built_in_text(name)?).ok()
 }
 
+/// Each may be a regular expression, which is compiled as it is read.
+const MAX_VALUES: usize = 1000;
+
 /// `file` is for messages. A manifest that has a built-in's name, or `extends` one, changes only
 /// the keys that it gives.
 pub fn parse(name: &str, file: &str, text: &str) -> Result<Manifest, Problem> {
@@ -30,6 +33,10 @@ pub fn parse(name: &str, file: &str, text: &str) -> Result<Manifest, Problem> {
             .hint("correct or remove this key; docs/harnesses.md describes the format")
     };
     let mut own = table(file, text)?;
+    if own.values().map(count).sum::<usize>() > MAX_VALUES {
+        return Err(Problem::invalid(format!("{file} has over {MAX_VALUES} values"))
+            .hint("join some of its rules"));
+    }
     match own.remove("version") {
         Some(Value::Integer(VERSION)) => {}
         Some(Value::Integer(later)) if later > VERSION => {
@@ -67,6 +74,14 @@ pub fn parse(name: &str, file: &str, text: &str) -> Result<Manifest, Problem> {
     (manifest.name, manifest.resolved) = (name.to_owned(), resolved);
     manifest.label = one_line(if manifest.label.is_empty() { name } else { &manifest.label });
     Ok(manifest)
+}
+
+fn count(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(values) => values.iter().map(count).sum(),
+        Value::Table(values) => values.values().map(count).sum(),
+        _ => 0,
+    }
 }
 
 fn table(file: &str, text: &str) -> Result<Table, Problem> {

@@ -4,6 +4,7 @@ use lumbridge_conversation::{
     Cost, Event, Evidence, Outcome, Progress, Source, ToolUpdate, Usage, Voice,
 };
 use lumbridge_core::AttemptId;
+use lumbridge_core::json;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -50,10 +51,15 @@ impl Reader {
     /// Lines of kinds that it does not know are skipped. Returns what the line says of Claude's
     /// rate limits, if anything.
     pub fn line(&mut self, line: &[u8], events: &mut Vec<Event>) -> Option<Value> {
+        if matches!(self.output, Output::Text) {
+            events.push(Event::Chunk(Voice::Agent, String::from_utf8_lossy(line).into_owned()));
+            return None;
+        } else if json::has_too_many_values(line) {
+            let limit = json::MAX_VALUES;
+            events.push(Event::Notice(format!("a line of over {limit} values was skipped")));
+            return None;
+        }
         match (self.output, serde_json::from_slice::<Value>(line)) {
-            (Output::Text, _) => {
-                events.push(Event::Chunk(Voice::Agent, String::from_utf8_lossy(line).into_owned()));
-            }
             (Output::Claude, Ok(line)) if line["type"] == "rate_limit_event" => {
                 return line.get("rate_limit_info").cloned();
             }

@@ -18,6 +18,11 @@ const NAMED_EXPOSED: usize = 10;
 /// The digest that each file had when it was copied, by its path.
 pub type Copied = BTreeMap<String, String>;
 
+/// They are compiled whenever settings are read. The rest are left out.
+const MAX_PATTERNS: usize = 256;
+/// The library panics on braces that are nested deeper than this has room for.
+const MAX_PATTERN_BYTES: usize = 256;
+
 #[derive(Clone, Debug)]
 struct Pattern {
     /// Matches a path, if it had a slash, or else a name at any depth.
@@ -37,6 +42,10 @@ fn matcher(text: &str) -> Result<GlobMatcher, globset::Error> {
 
 impl Pattern {
     fn new(given: &str) -> Result<Self, Problem> {
+        if given.len() > MAX_PATTERN_BYTES {
+            let message = format!("a preserve pattern has at most {MAX_PATTERN_BYTES} bytes");
+            return Err(Problem::invalid(message).hint("give several shorter ones"));
+        }
         let bad = |reason: &dyn std::fmt::Display| {
             Problem::invalid(format!("the preserve pattern {given:?} {reason}"))
                 .hint("give a pattern for paths inside the repository, such as \"config/*.local\"")
@@ -70,7 +79,11 @@ impl Patterns {
     /// The good ones, and what is wrong with the rest.
     pub fn new(texts: &[String]) -> (Self, Vec<Problem>) {
         let (mut patterns, mut faults) = (Vec::new(), Vec::new());
-        for text in texts.iter().filter(|text| !text.trim().is_empty()) {
+        if texts.len() > MAX_PATTERNS {
+            let message = format!("preserve has at most {MAX_PATTERNS} patterns");
+            faults.push(Problem::invalid(message).hint("name folders, or use *"));
+        }
+        for text in texts.iter().take(MAX_PATTERNS).filter(|text| !text.trim().is_empty()) {
             Pattern::new(text)
                 .map_or_else(|fault| faults.push(fault), |pattern| patterns.push(pattern));
         }

@@ -10,6 +10,9 @@ use crate::rpc::{Reply, reply};
 use crate::sessions::Sessions;
 use crate::store::{Receipt, Store, problem};
 
+/// Those that the user has made. An agent's launch token ends with its session.
+const MAX_TOKENS: usize = 256;
+
 #[derive(Clone)]
 pub struct TokenService {
     pub tokens: Tokens,
@@ -38,6 +41,10 @@ impl TokenService {
             Problem::invalid("a token needs a capability")
                 .hint("choose observe, configure or execute")
         })?;
+        if self.tokens.list().iter().filter(|it| it.launch_run.is_none()).count() >= MAX_TOKENS {
+            return Err(Problem::refused(format!("there are already {MAX_TOKENS} tokens"))
+                .hint("revoke one; `lumbridge token ls` lists them"));
+        }
         let session = (!request.session.is_empty())
             .then(|| self.sessions.find(&Principal::OWNER, &request.session));
         let session_id = session.transpose()?.map(|session| session.id.to_string());

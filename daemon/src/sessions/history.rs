@@ -22,6 +22,11 @@ use crate::rpc::blocking;
 const MESSAGE_BYTES: usize = 1024 * 1024;
 
 pub fn pattern(text: &str) -> Result<Pattern, Problem> {
+    if text.len() > lumbridge_core::MAX_PATTERN_BYTES {
+        let limit = lumbridge_core::MAX_PATTERN_BYTES >> 10;
+        return Err(Problem::invalid(format!("a regular expression has at most {limit} KiB"))
+            .hint("look for a part of it"));
+    }
     Pattern::new(text).map_err(|error| {
         // The library draws the pattern with a caret under it, and gives the reason last.
         let report = error.to_string();

@@ -12,6 +12,9 @@ use lumbridge_keeper::protocol::{Launch, LaunchFailed, Variable};
 use super::login::{Variables, login_name};
 use super::record::LaunchSpec;
 
+/// They are stored with the session. Those of the caller's own environment are not counted.
+const MAX_VARIABLES: usize = 1000;
+
 /// The prelude has no say in the command's input, output or arguments, and a fault in it stops nothing.
 const AFTER_PRELUDE: &str =
     r#"prelude() { command eval "$1" </dev/null >&2; }; prelude "$1"; shift; exec "$@""#;
@@ -21,6 +24,10 @@ fn bytes(text: impl Into<OsString>) -> Bytes {
 }
 
 pub fn check(spec: &LaunchSpec) -> Result<(), Problem> {
+    if spec.env.len() > MAX_VARIABLES {
+        let message = format!("a session can be given at most {MAX_VARIABLES} variables");
+        return Err(Problem::invalid(message).hint("pass the rest in a file"));
+    }
     if let Some(name) = spec.env.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
         return Err(
             Problem::invalid(format!("{name:?} is not a variable's name")).hint("give NAME=VALUE")

@@ -4,37 +4,51 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use lumbridge_core::json;
+use lumbridge_home::shortage;
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use serde_json::Value;
 use tokio::sync::Notify;
 
 /// The rest wait for the next round.
-pub const REPORTS_PER_ROUND: usize = 64;
+const REPORTS_PER_ROUND: usize = 64;
 
-/// The reports that are not among `taken`, oldest first. One that cannot be read is null.
-pub fn read(folder: &Path, taken: &mut Vec<String>) -> Vec<Value> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+/// Of one report. A round also ends with the report that takes it past this.
+const MAX_BYTES: usize = 16 << 20;
+
+/// The reports that are not among `taken`, oldest first, and whether more are waiting. One that
+/// cannot be read is null.
+pub fn read(folder: &Path, taken: &mut Vec<String>) -> (Vec<Value>, bool) {
+    let entries = shortage::outlast(|| folder.read_dir()).into_iter().flatten().flatten();
     let mut names: Vec<String> =
         entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     taken.retain(|name| names.contains(name));
     names.retain(|name| name.ends_with(".json") && !taken.contains(name));
     names.sort();
-    names.truncate(REPORTS_PER_ROUND);
-    taken.extend_from_slice(&names);
-    let parse = |name| serde_json::from_slice(&read_plain(&folder.join(name))?).ok();
-    names.iter().map(|name| parse(name).unwrap_or_default()).collect()
+    let (mut reports, mut bytes, mut values) = (Vec::new(), 0, 0);
+    for name in names {
+        if reports.len() == REPORTS_PER_ROUND || bytes >= MAX_BYTES || values >= json::MAX_VALUES {
+            return (reports, true);
+        }
+        let text = read_plain(&folder.join(&name)).unwrap_or_default();
+        let own = json::count_values(&text);
+        let report = (own <= json::MAX_VALUES).then(|| serde_json::from_slice(&text).ok());
+        reports.push(report.flatten().unwrap_or_default());
+        (bytes, values) = (bytes + text.len(), values + own);
+        taken.push(name);
+    }
+    (reports, false)
 }
 
 /// A sandboxed agent writes the folder, and may leave a link or a pipe there.
 fn read_plain(path: &Path) -> Option<Vec<u8>> {
     use std::io::Read;
     use std::os::unix::fs::OpenOptionsExt;
-    const MAX_BYTES: u64 = 16 << 20;
     let mut options = std::fs::File::options();
-    let file =
-        options.read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path).ok()?;
+    options.read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    let file = shortage::outlast(|| options.open(path)).ok()?;
     let mut bytes = Vec::new();
-    file.take(MAX_BYTES).read_to_end(&mut bytes).ok().map(|_| bytes)
+    file.take(MAX_BYTES as u64).read_to_end(&mut bytes).ok().map(|_| bytes)
 }
 
 type Bells = Arc<Mutex<HashMap<PathBuf, Arc<Notify>>>>;

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use lumbridge_core::json;
 use lumbridge_harness::launch::fits;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -41,26 +42,33 @@ impl Log {
         }
     }
 
-    /// The whole lines that are new.
-    pub fn read(&mut self) -> Vec<Value> {
-        let Some(mut file) = self.file.as_ref().and_then(|file| File::open(file).ok()) else {
-            return Vec::new();
+    /// The whole lines that are new, and whether the round was full before their end.
+    pub fn read(&mut self) -> (Vec<Value>, bool) {
+        let open = |file| lumbridge_home::shortage::outlast(|| File::open(file)).ok();
+        let Some(mut file) = self.file.as_ref().and_then(open) else {
+            return (Vec::new(), false);
         };
         // A file that was written again, shorter, holds nothing that is known to be new.
         self.offset = self.offset.min(file.metadata().map_or(u64::MAX, |file| file.len()));
         if file.seek(SeekFrom::Start(self.offset)).is_err() {
-            return Vec::new();
+            return (Vec::new(), false);
         }
         let (mut reader, mut line, mut values) =
             (BufReader::new(file.take(MAX_BYTES)), Vec::new(), Vec::new());
-        while reader.read_until(b'\n', &mut line).is_ok()
+        let mut count = 0;
+        while count < json::MAX_VALUES
+            && reader.read_until(b'\n', &mut line).is_ok()
             && (line.ends_with(b"\n") || line.len() as u64 == MAX_BYTES)
         {
             self.offset += line.len() as u64;
-            values.extend(serde_json::from_slice(&line));
+            let own = json::count_values(&line);
+            count += own;
+            if own <= json::MAX_VALUES {
+                values.extend(serde_json::from_slice(&line));
+            }
             line.clear();
         }
-        values
+        (values, count >= json::MAX_VALUES)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use lumbridge_core::MAX_PATTERN_BYTES;
 use lumbridge_screen::keys::Chord;
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
@@ -23,6 +24,12 @@ impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
+        if source.len() > MAX_PATTERN_BYTES {
+            return Err(format!(
+                "a regular expression has at most {} KiB",
+                MAX_PATTERN_BYTES >> 10
+            ));
+        }
         match compile(&source) {
             Ok(_) => Ok(Self { source, regex: OnceLock::new() }),
             Err(error) => {

@@ -1,5 +1,6 @@
 //! Reads the configuration file as people and their editors save it.
 
+use std::io::Read;
 use std::path::Path;
 
 use lumbridge_core::Problem;
@@ -7,6 +8,11 @@ use lumbridge_core::text::one_line;
 
 use super::Config;
 use crate::Home;
+
+const MAX_BYTES: u64 = 1 << 20;
+
+/// Further unknown keys are passed over in silence.
+const MAX_WARNINGS: usize = 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct Loaded {
@@ -30,8 +36,15 @@ impl Config {
 }
 
 fn read(path: &Path) -> Result<Loaded, Problem> {
-    match std::fs::read(path) {
-        Ok(bytes) => parse(&bytes, path),
+    let mut bytes = Vec::new();
+    match std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+    {
+        Ok(length) if length as u64 > MAX_BYTES => {
+            Err(Problem::invalid(format!("{} is over {} MiB", path.display(), MAX_BYTES >> 20))
+                .hint("move it away, and keep only your settings there"))
+        }
+        Ok(_) => parse(&bytes, path),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Loaded::default()),
         Err(error) => Err(Problem::io(format!("read {}", path.display()), &error)),
     }
@@ -56,13 +69,17 @@ pub fn parse_toml<T: serde::de::DeserializeOwned>(
     path: &Path,
 ) -> Result<(T, Vec<String>), Problem> {
     let path = path.display();
+    super::check_tables(text).map_err(|(line, problem)| Problem {
+        message: format!("{path}:{line}: {problem}"),
+        ..problem
+    })?;
     let mut warnings = Vec::new();
     let parsed = toml::Deserializer::parse(text).and_then(|deserializer| {
         serde_ignored::deserialize(deserializer, |key| {
-            warnings.push(format!(
-                "{path}: unknown key `{}`",
-                one_line(&key.to_string().replace(".?", ""))
-            ));
+            if warnings.len() < MAX_WARNINGS {
+                let key = one_line(&key.to_string().replace(".?", ""));
+                warnings.push(format!("{path}: unknown key `{key}`"));
+            }
         })
     });
     let value = parsed.map_err(|error| {

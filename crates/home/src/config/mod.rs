@@ -7,6 +7,7 @@ mod load;
 mod sandbox;
 mod secrets;
 mod shortcuts;
+mod tables;
 mod tasks;
 mod terminal;
 
@@ -23,6 +24,7 @@ pub use sandbox::Sandbox;
 pub use secrets::{SecretBackend, Secrets};
 use serde::{Deserialize, Deserializer};
 pub use shortcuts::Shortcuts;
+pub use tables::check_tables;
 pub use tasks::{Git, Tasks};
 pub use terminal::Terminal;
 

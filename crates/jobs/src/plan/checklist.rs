@@ -68,6 +68,10 @@ pub(super) fn read(text: &str) -> Result<Vec<Item>, Fault> {
                 closer = Some((&content[..marks], line));
             }
             reader.take(content, indent, line).map_err(|problem| (line, problem))?;
+            // It will be refused, and the rest could be a million more.
+            if reader.items.len() > crate::MAX_JOBS {
+                return Ok(reader.items);
+            }
         }
     }
     match closer {

@@ -22,10 +22,18 @@ use rmcp::model::{
     IntoContents, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::sync::Semaphore;
 
 use crate::failure::Outcome;
 use crate::output;
+
+/// A longer message gets an error, and is not read. The longest prompt fits, with every byte escaped.
+const MAX_MESSAGE_BYTES: usize = 1 << 20;
+
+/// More are refused until one ends.
+const MAX_CALLS: usize = 64;
 
 const FOR_LANES: &str = "Lumbridge shares a project's jobs among several agents, and you are one of \
     them, a lane. Take a job with claim_job only when you are asked to. When a job is done, commit \
@@ -46,6 +54,7 @@ struct Server {
     runtime: Runtime,
     /// As of the start. Nothing if the runtime did not say.
     member: Option<v1::TeamMember>,
+    calls: Semaphore,
 }
 
 pub async fn run() -> Outcome {
@@ -57,7 +66,10 @@ pub async fn run() -> Outcome {
     // It serves even so, since each tool's refusal then tells the agent what is wrong.
     let member = runtime.identify_at_start().await;
     let member = member.inspect_err(|problem| output::remark("warning", &problem.message)).ok();
-    match (Server { runtime, member }).serve(rmcp::transport::stdio()).await {
+    let (input, output) = rmcp::transport::stdio();
+    let transport =
+        AsyncRwTransport::new_server(input, output).with_max_line_length(MAX_MESSAGE_BYTES);
+    match (Server { runtime, member, calls: Semaphore::new(MAX_CALLS) }).serve(transport).await {
         Ok(serving) => Ok(serving.waiting().await.map(drop).map_err(Problem::internal)?),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(Problem::invalid(format!("the client does not speak MCP: {error}"))
@@ -106,6 +118,11 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let Ok(_call) = self.calls.try_acquire() else {
+            let problem = Problem::refused(format!("{MAX_CALLS} calls are under way already"));
+            let refusal = Refusal(problem.hint("wait for their answers"));
+            return Ok(CallToolResult::error(refusal.into_contents()).into());
+        };
         // This also refuses a person's token, which the calls behind the tools would take.
         let unread = match self.runtime.identify().await {
             Ok(_) if request.name == "read_messages" => 0,

@@ -1,0 +1,163 @@
+//! One value that is too large, given to a command.
+
+use lumbridge_api::v1;
+
+use super::{Capped, limit};
+use crate::support::block_on;
+
+/// A command whose `X` is text one byte past the constant, and the words of its refusal.
+const TEXTS: &[(&str, &str, &str, &str)] = &[
+    ("run --name X -- true", "crates/core/src/text.rs", "MAX_NAME_CHARS", "256 characters"),
+    ("run --request-id X -- true", "crates/core/src/id.rs", "MAX_BYTES", "256 bytes"),
+    ("task new X", "crates/core/src/text.rs", "MAX_NAME_CHARS", "256 characters"),
+    ("search X", "crates/core/src/lib.rs", "MAX_PATTERN_BYTES", "8 KiB"),
+    ("wait idle --text X", "crates/core/src/lib.rs", "MAX_PATTERN_BYTES", "8 KiB"),
+    ("project set shop setup X", "crates/workspace/src/settings.rs", "MAX_VALUE_BYTES", "64 KiB"),
+    (
+        "project set shop preserve X",
+        "crates/workspace/src/preserve.rs",
+        "MAX_PATTERN_BYTES",
+        "256 bytes",
+    ),
+    ("task commit fix -a -m X", "daemon/src/review/commit.rs", "MAX_MESSAGE_BYTES", "64 KiB"),
+    ("task land fix -m X", "daemon/src/landings/requests.rs", "MAX_MESSAGE_BYTES", "64 KiB"),
+    (
+        "task comment add fix list.txt:61 X",
+        "daemon/src/review/comments.rs",
+        "MAX_TEXT_BYTES",
+        "16 KiB",
+    ),
+    ("job add X", "crates/core/src/text.rs", "MAX_NAME_CHARS", "256 characters"),
+    ("job add Other --prompt X", "crates/jobs/src/job.rs", "MAX_PROMPT_BYTES", "64 KiB"),
+    ("job block Cart --reason X", "crates/jobs/src/job.rs", "MAX_NOTE_BYTES", "8 KiB"),
+    ("gate add X true", "crates/gates/src/gate.rs", "MAX_NAME_BYTES", "up to 40"),
+    ("gate add lint X", "crates/gates/src/gate.rs", "MAX_COMMAND_BYTES", "64 KiB"),
+    ("note add X", "daemon/src/teams/mod.rs", "MAX_TEXT_BYTES", "16 KiB"),
+    ("message send fix X", "daemon/src/teams/mod.rs", "MAX_TEXT_BYTES", "16 KiB"),
+    (
+        "host add X --via false --no-connect",
+        "crates/remote/src/route.rs",
+        "MAX_NAME_BYTES",
+        "up to 64",
+    ),
+    (
+        "host add box --via X --no-connect",
+        "crates/remote/src/route.rs",
+        "MAX_TEXT_BYTES",
+        "4096 bytes",
+    ),
+    (
+        "profile add work --harness chat --env A=X",
+        "daemon/src/profiles/service.rs",
+        "MAX_VALUE_BYTES",
+        "4096 bytes",
+    ),
+    ("layout open /X.md", "daemon/src/layout/things.rs", "MAX_PATH_BYTES", "4096 bytes"),
+];
+
+/// A command, then an argument that is given once more than the constant allows, with `N` numbered.
+const LISTS: &[(&str, &str, &str, &str, &str)] = &[
+    ("run", "--env=VN=1", "daemon/src/sessions/launch.rs", "MAX_VARIABLES", "1000 variables"),
+    (
+        "project set shop preserve",
+        "pN",
+        "crates/workspace/src/preserve.rs",
+        "MAX_PATTERNS",
+        "256 patterns",
+    ),
+    ("project set shop packs", "pN", "crates/workspace/src/settings.rs", "MAX_PACKS", "32 packs"),
+    (
+        "prompt send fix Hello",
+        "--file=list.txt",
+        "crates/conversation/src/content.rs",
+        "MAX_ATTACHMENTS",
+        "16 files",
+    ),
+    (
+        "host add box --ssh box --no-connect",
+        "--ssh-arg=-v",
+        "crates/remote/src/route.rs",
+        "MAX_SSH_ARGS",
+        "at most 64",
+    ),
+    (
+        "profile add work --harness chat",
+        "--env=VN=1",
+        "daemon/src/profiles/service.rs",
+        "MAX_VARIABLES",
+        "32 variables",
+    ),
+];
+
+/// Commands that read standard input, which here never ends.
+const ENDLESS: &[(&str, &str)] = &[
+    ("prompt send fix", "128 KiB"),
+    ("job import -", "3 MiB"),
+    ("layout apply", "1 MiB"),
+    ("secret set token", "64 KiB"),
+    ("task commit fix -a -m -", "64 KiB"),
+    ("task comment add fix list.txt:61 -", "16 KiB"),
+    ("note add", "16 KiB"),
+];
+
+#[test]
+fn a_command_refuses_what_is_too_large_and_names_the_limit() {
+    let home = Capped::new();
+    let task = home.task_with("fix", "touch done");
+    home.sh(&task, "echo 61 >> list.txt");
+    home.start_member("helper", &["--task", "fix"]);
+    home.script("idle", "cat");
+    home.add_job("Cart", "", &[]);
+
+    for (command, path, name, words) in TEXTS {
+        let text = "x".repeat(limit(path, name) + 1);
+        let arguments: Vec<String> = command.split(' ').map(|it| it.replace('X', &text)).collect();
+        home.refuses(&arguments.iter().map(String::as_str).collect::<Vec<_>>(), words);
+    }
+    for (command, argument, path, name, words) in LISTS {
+        let many: Vec<String> =
+            (0..=limit(path, name)).map(|at| argument.replace('N', &at.to_string())).collect();
+        let arguments = command.split(' ').chain(many.iter().map(String::as_str));
+        home.refuses(&arguments.collect::<Vec<_>>(), words);
+    }
+    for (command, words) in [
+        ("run --size 1001x500 -- true", "1000 columns"),
+        (r"search (\w{500}){500}", "size limit"),
+        ("job run --lanes 65", "64 lanes"),
+        ("gate add lint true --timeout 86401", "86400 seconds"),
+    ] {
+        home.refuses(&command.split(' ').collect::<Vec<_>>(), words);
+    }
+    let lumbridge = format!("{} '{}/lumbridge'", home.wrapper.join(" "), home.bin.display());
+    for (command, words) in ENDLESS {
+        let said = home.sh(&home.shop(), &format!("yes | {lumbridge} {command} 2>&1 || echo $?"));
+        assert!(said.contains(words) && said.ends_with("\n1"), "{command}: {said}");
+    }
+    let lengths = [&["ls"][..], &["job", "ls"], &["host", "ls"], &["secret", "ls"]];
+    assert_eq!(lengths.map(|list| home.rows(list).len()), [2, 1, 0, 0]);
+
+    // The costliest that are allowed.
+    home.ran(&["search", &r"\w".repeat(4096)]).refused();
+    home.ok(&["project", "set", "shop", "preserve", &("{a".repeat(85) + &"}".repeat(85))]);
+}
+
+#[test]
+fn a_request_is_refused_by_its_size_and_by_what_it_would_decode_to() {
+    let home = Capped::new();
+    // With a host, each request is also read by the router.
+    for has_host in [false, true] {
+        if has_host {
+            home.ok(&["host", "add", "box", "--via", "false", "--no-connect"]);
+        }
+        for (command, words) in [
+            (vec!["x".repeat(5 << 20)], "the request is over 4 MiB"),
+            (vec![String::new(); 1_500_000], "the request would take over 32 MiB"),
+        ] {
+            let request = v1::CreateSessionRequest { command, ..Default::default() };
+            let create =
+                async |api: lumbridge_client::Connection, it| api.sessions().create(it).await;
+            let refusal = block_on(home.client().call(request, create)).unwrap_err();
+            assert!(refusal.message.contains(words) && refusal.hint.is_some(), "{refusal:?}");
+        }
+    }
+}
