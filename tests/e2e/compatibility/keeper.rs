@@ -170,8 +170,8 @@ fn a_released_keeper_is_adopted_resized_typed_to_and_released() {
 #[test]
 fn a_planted_change_of_protocol_is_seen() {
     /// `exited { code: 7 }`, and a `resize` to 100 by 30.
-    const EXITED: [u8; 8] = [0, 0, 0, 4, 6 << 3 | 2, 2, 1 << 3, 7];
-    const RESIZE: [u8; 10] = [0, 0, 0, 6, 4 << 3 | 2, 4, 1 << 3, 100, 2 << 3, 30];
+    const EXITED: [u8; 8] = [0, 0, 0, 4, (6 << 3) | 2, 2, 1 << 3, 7];
+    const RESIZE: [u8; 10] = [0, 0, 0, 6, (4 << 3) | 2, 4, 1 << 3, 100, 2 << 3, 30];
     let release = Release::any();
     let renumbered = |frame: &[u8], number: u8| {
         let mut changed = frame.to_vec();

@@ -269,6 +269,8 @@ impl Tour<'_> {
             note ls, secret ls, secret audit, profile ls, usage, usage --by task, usage --by day,
             usage --ledger 100, host ls, forward ls, runtime status";
         lists.split(',').for_each(|command| _ = self.run(command.trim(), &[]));
+        self.run("backup", &["../backup"]);
+        std::fs::remove_file(self.home.user.join("backup")).unwrap();
         // It fails for what the tour has left undone.
         self.shapes.add("doctor", &self.home.ran(&["--json", "doctor"]).text().parse().unwrap());
     }
