@@ -8,7 +8,7 @@ use crate::{Check, Graph, Job, MAX_JOBS, State, job};
 
 /// The most jobs that one can follow.
 pub(crate) const MAX_AFTER: usize = 1000;
-const MAX_GATES: usize = 32;
+pub(crate) const MAX_GATES: usize = 32;
 /// Of a longer cycle, the middle is left out.
 const SHOWN_IN_CYCLE: usize = 20;
 

@@ -201,5 +201,5 @@ fn lines(given: &str, what: &str, most: usize) -> Result<String, Problem> {
             .hint("put the details in a file in the repository, and name that"));
     }
     let is_kept = |character: &char| "\n\t".contains(*character) || !text::is_unsafe(*character);
-    Ok(given.trim().chars().filter(is_kept).collect())
+    Ok(given.chars().filter(is_kept).collect::<String>().trim().to_owned())
 }

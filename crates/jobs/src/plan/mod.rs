@@ -39,7 +39,8 @@ pub struct Plan {
 type Fault = (usize, Problem);
 
 pub fn at_line(file: &str, line: usize, problem: Problem) -> Problem {
-    let message = format!("{}, line {line}: {}", text::one_line(file), problem.message);
+    // The message may quote the plan.
+    let message = text::one_line(&format!("{file}, line {line}: {}", problem.message));
     Problem { message, ..problem }
 }
 

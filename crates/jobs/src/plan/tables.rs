@@ -5,7 +5,11 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Fault, Item};
-use crate::NewJob;
+use crate::edits::MAX_GATES;
+use crate::{MAX_JOBS, NewJob};
+
+/// Of the agent, and of the gates, that a plan gives to every job. Each job gets a copy.
+const MAX_SHARED_BYTES: usize = 1024;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -16,11 +20,10 @@ struct File {
     #[serde(default, rename = "description")]
     _description: String,
     /// For each job that names none.
-    #[serde(default)]
-    agent: String,
+    agent: Option<Spanned<String>>,
     /// For every job.
-    #[serde(default, alias = "gate")]
-    gates: Names,
+    #[serde(alias = "gate")]
+    gates: Option<Spanned<Names>>,
     #[serde(default, alias = "jobs")]
     job: Vec<Spanned<Table>>,
 }
@@ -81,6 +84,7 @@ impl Names {
 }
 
 pub(super) fn read(text: &str) -> Result<Vec<Item>, Fault> {
+    lumbridge_home::config::check_tables(text)?;
     let ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
     let line_of = |at: usize| ends.partition_point(|end| *end < at) + 1;
     let file: File = toml::from_str(text).map_err(|error: toml::de::Error| {
@@ -89,6 +93,18 @@ pub(super) fn read(text: &str) -> Result<Vec<Item>, Fault> {
         );
         (line_of(error.span().map_or(0, |span| span.start)), problem)
     })?;
+    let shared = |at: usize, names: Vec<String>| {
+        if names.len() > MAX_GATES || names.concat().len() > MAX_SHARED_BYTES {
+            let message = format!("every job can be given {MAX_GATES} names and 1 KiB at most");
+            let hint = "name one agent, and put many gates in a pack";
+            return Err((line_of(at), Problem::invalid(message).hint(hint)));
+        }
+        Ok(names)
+    };
+    let agent = file.agent.map(|it| shared(it.span().start, vec![it.into_inner()]));
+    let agent = agent.transpose()?.unwrap_or_default().concat();
+    let gates = file.gates.map(|it| shared(it.span().start, it.into_inner().list()));
+    let gates = gates.transpose()?.unwrap_or_default();
     let item = |table: Spanned<Table>| {
         let (line, table) = (line_of(table.span().start), table.into_inner());
         let after = table.after.into_iter().flat_map(|after| {
@@ -99,11 +115,12 @@ pub(super) fn read(text: &str) -> Result<Vec<Item>, Fault> {
             title: table.title,
             name: table.id.map(Name::text).unwrap_or_default(),
             prompt: table.prompt,
-            agent: table.agent.unwrap_or(file.agent.clone()).trim().to_owned(),
-            gates: [file.gates.clone().list(), table.gates.list()].concat(),
+            agent: table.agent.unwrap_or(agent.clone()).trim().to_owned(),
+            gates: [gates.clone(), table.gates.list()].concat(),
             ..NewJob::default()
         };
         Item { line, job, after: after.collect(), is_done: table.done, ..Item::default() }
     };
-    Ok(file.job.into_iter().map(item).collect())
+    // One more than fit is enough to refuse it.
+    Ok(file.job.into_iter().take(MAX_JOBS + 1).map(item).collect())
 }

@@ -93,3 +93,20 @@ fn a_malformed_plan_names_its_line() {
         assert!(said.contains(expected), "{text:?}: {said}");
     }
 }
+
+#[test]
+fn what_every_job_gets_a_copy_of_is_small() {
+    let many = format!("gates = [{}]", "'g',".repeat(33));
+    for shared in [many, format!("gate = '{:1025}g'", 'g'), format!("agent = '{:1025}'", 'a')] {
+        let said = read("p.toml", &format!("\n{shared}\n[[job]]\ntitle = 'A'\n"));
+        assert!(said.contains("line 2: every job can be given 32 names"), "{said}");
+    }
+    let small = "agent = 'a'\ngate = 'g'\n[[job]]\ntitle = 'A'\ngates = ['h']\n";
+    assert_eq!(read("p.toml", small), "A [] \"\" a[\"g\", \"h\"]\n");
+}
+
+#[test]
+fn controls_reach_neither_a_message_nor_a_prompt() {
+    assert!(read("p.md", "- [\x07] A\n").ends_with("[] is neither an empty box nor a ticked one"));
+    assert_eq!(read("p.md", "- [ ] A\n  Go. \x07\n"), "A [] \"Go.\" []\n");
+}
