@@ -4,13 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 use lumbridge_api::v1;
 use lumbridge_core::access::Principal;
 use lumbridge_core::{Problem, ProblemKind, environment, text};
 use lumbridge_home::private_folder;
 use lumbridge_keeper::ending::{self, Ending};
 use lumbridge_keeper::tree;
+use tokio::sync::Semaphore;
 use tokio::task::block_in_place;
 use tokio::time::timeout;
 
@@ -24,6 +25,9 @@ use crate::store::Receipt;
 
 /// Longer than a keeper spends on ending a tree.
 const KEEPER_PATIENCE: Duration = Duration::from_secs(10);
+
+/// The rest wait their turn. Hundreds at once starve each other, and run out of that patience.
+const ENDED_TOGETHER: usize = 32;
 
 impl Sessions {
     pub(super) async fn restart(
@@ -130,7 +134,9 @@ impl Sessions {
 
     pub async fn kill_all(&self) -> Result<(), Problem> {
         let sessions = self.all();
-        try_join_all(sessions.iter().map(|session| end_tree(session))).await?;
+        let turns = Semaphore::new(ENDED_TOGETHER);
+        let ends = sessions.iter().map(|session| end_in_turn(session, &turns));
+        join_all(ends).await.into_iter().collect::<Result<Vec<_>, _>>()?;
         end_survivors(sessions.iter().map(|session| marker(session)).collect()).await
     }
 
@@ -172,6 +178,11 @@ async fn require_ended(session: &Session) -> Result<(), Problem> {
         return Err(still_running(session));
     }
     timeout(KEEPER_PATIENCE, session.keeper_gone()).await.map_err(|_| session.keeper_silent())
+}
+
+async fn end_in_turn(session: &Session, turns: &Semaphore) -> Result<bool, Problem> {
+    let _turn = turns.acquire().await;
+    end_tree(session).await
 }
 
 /// Returns whether a keeper had the whole tree to end.

@@ -111,7 +111,7 @@ async fn status(context: &Context) -> Outcome {
 pub(super) async fn stop(context: &Context, kill_sessions: bool) -> Result<(), Problem> {
     let (home, request) =
         (context.home(), v1::StopRequest { request_id: context.request_id(), kill_sessions });
-    let (marker, deadline) = (home.stop_marker(), Instant::now() + PATIENCE);
+    let (marker, mut deadline) = (home.stop_marker(), Instant::now() + PATIENCE);
     let mut stopping = None;
     while Instant::now() < deadline {
         match running(context).await? {
@@ -121,7 +121,11 @@ pub(super) async fn stop(context: &Context, kill_sessions: bool) -> Result<(), P
             // Another command has started a new one since.
             Some(_) if stopping.is_some() => return Ok(()),
             Some(connection) => match connection.runtime().stop(request.clone()).await {
-                Ok(response) => stopping = Some(response.into_inner().pid),
+                Ok(response) => {
+                    stopping = Some(response.into_inner().pid);
+                    // Ending many sessions may have taken all of it.
+                    deadline = Instant::now() + PATIENCE;
+                }
                 Err(status) => {
                     let problem = context.client.failure(&connection, status).await;
                     if problem.kind != ProblemKind::Unreachable {
