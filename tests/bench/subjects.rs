@@ -188,15 +188,30 @@ impl Subject {
     /// Every process that serves the sessions, and none of their programs. The server comes first.
     pub fn pids(&self) -> Vec<u32> {
         match self.kind {
-            Kind::Tmux => {
-                vec![self.output(&["display-message", "-p", "#{pid}"]).trim().parse().unwrap()]
-            }
+            Kind::Tmux => vec![self.tmux_server().unwrap()],
             Kind::Zellij => measure::with_argument_below(&self.folder().join("sockets")),
             Kind::Lumbridge => {
                 let (status, sessions) = (self.json(&["runtime", "status"]), self.json(&["ls"]));
                 let keepers = sessions.as_array().unwrap().iter().map(|it| &it["keeper_pid"]);
                 let pids = [&status["pid"]].into_iter().chain(keepers).filter_map(Value::as_u64);
                 pids.map(|pid| pid as u32).collect()
+            }
+        }
+    }
+
+    fn tmux_server(&self) -> Option<u32> {
+        let output = self.command(&["display-message", "-p", "#{pid}"]).output().ok()?;
+        String::from_utf8_lossy(&output.stdout).trim().parse().ok()
+    }
+
+    /// It tries again, since the folder is about to go, and with it the way to whatever still runs.
+    fn stop_runtime(&self) {
+        for _ in 0..STOP_TRIES {
+            match self.command(&["runtime", "stop", "--kill-sessions"]).output() {
+                Ok(output) if !output.status.success() => {
+                    eprint!("{}", String::from_utf8_lossy(&output.stderr));
+                }
+                _ => return,
             }
         }
     }
@@ -214,20 +229,11 @@ pub const EMULATED: &str = "stty -echo; printf '\\e[6n'; read -rsdR";
 
 impl Drop for Subject {
     fn drop(&mut self) {
-        let stop: &[&str] = match self.kind {
-            Kind::Lumbridge => &["runtime", "stop", "--kill-sessions"],
-            Kind::Tmux => &["kill-server"],
-            // Asked to stop, it would first take in all that a flood has queued.
-            Kind::Zellij => return self.pids().into_iter().for_each(kill),
-        };
-        // Its folder is about to go, and with it the way to whatever is still running.
-        for _ in 0..STOP_TRIES {
-            match self.command(stop).output() {
-                Ok(output) if self.kind == Kind::Lumbridge && !output.status.success() => {
-                    eprint!("{}", String::from_utf8_lossy(&output.stderr));
-                }
-                _ => return,
-            }
+        // Asked to stop, the peers would go on working into the next run.
+        match self.kind {
+            Kind::Lumbridge => self.stop_runtime(),
+            Kind::Tmux => self.tmux_server().into_iter().for_each(kill),
+            Kind::Zellij => self.pids().into_iter().for_each(kill),
         }
     }
 }
