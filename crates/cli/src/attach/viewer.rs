@@ -65,6 +65,8 @@ pub struct Viewer<'a> {
     views: watch::Receiver<View>,
     notice: Option<(String, Instant)>,
     resized: bool,
+    /// Nothing but keys has come since the last paint.
+    only_typed: bool,
 }
 
 impl<'a> Viewer<'a> {
@@ -95,6 +97,7 @@ impl<'a> Viewer<'a> {
             presence,
             notice: None,
             resized: false,
+            only_typed: false,
         })
     }
 
@@ -109,7 +112,13 @@ impl<'a> Viewer<'a> {
         }
     }
 
+    /// Whether the session's screen is all that there is to show.
+    fn is_plain(&self) -> bool {
+        matches!(self.mode, Mode::Live) && self.notice.is_none() && !self.resized
+    }
+
     async fn step(&mut self) -> Result<(), Leave> {
+        let was_plain = std::mem::take(&mut self.only_typed) && self.is_plain();
         // Keys typed ahead of the first frame wait for it.
         while self.view.link != Link::Connecting
             && let Some(input) = self.events.keyboard.inputs.pop_front()
@@ -117,6 +126,7 @@ impl<'a> Viewer<'a> {
             self.handle(input).await?;
         }
         self.send_typed();
+        let is_unchanged = was_plain && self.is_plain();
         if std::mem::take(&mut self.resized) {
             self.tty.resized();
             self.attachment.resize(self.tty.size());
@@ -128,10 +138,16 @@ impl<'a> Viewer<'a> {
         {
             return self.fall_back(&ended).await;
         }
-        self.paint()?;
+        // A key leaves once this waits, so it is not held up by painting the same picture.
+        if !is_unchanged {
+            self.paint()?;
+        }
         let expiry = self.notice.as_ref().map(|(_, until)| *until);
         tokio::select! {
-            event = self.events.next(&self.tty) => self.on_event(event)?,
+            event = self.events.next(&self.tty) => {
+                self.only_typed = matches!(event, Event::Typed);
+                self.on_event(event)?;
+            }
             _ = self.views.changed() => self.on_view()?,
             () = tokio::time::sleep_until(expiry.unwrap_or_else(Instant::now)), if expiry.is_some() => self.notice = None,
         }
