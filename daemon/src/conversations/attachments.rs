@@ -131,8 +131,8 @@ pub async fn verify(prompt: Prompt) -> Result<Result<Prompt, String>, Problem> {
     }
     blocking(move || {
         for Attachment { name, path, .. } in &prompt.attachments {
-            let data =
-                std::fs::read(path).map_err(|error| format!("cannot read {name}: {error}"))?;
+            let data = lumbridge_home::shortage::read(path)
+                .map_err(|error| format!("cannot read {name}: {error}"))?;
             if !Path::new(path).parent().is_some_and(|folder| folder.ends_with(hash(&data))) {
                 return Err(format!("the copy of {name} has changed"));
             }
