@@ -7,7 +7,7 @@ mod read;
 mod tests;
 mod write;
 
-pub use read::{Contents, Unpack, read};
+pub use read::{Contents, Unpack, begins_like_one, read};
 use serde::{Deserialize, Serialize};
 pub use write::Writer;
 

@@ -245,3 +245,10 @@ impl Reader<'_> {
             .try_for_each(|folder| File::open(folder)?.sync_all())
     }
 }
+
+/// Whether its first entry is a backup's. The rest may be damaged.
+pub fn begins_like_one(file: File) -> bool {
+    let mut name = [0; HEADER.len()];
+    let read = zstd::Decoder::new(file).and_then(|mut archive| archive.read_exact(&mut name));
+    read.is_ok() && name == HEADER.as_bytes()
+}

@@ -1,7 +1,7 @@
 //! Fetches a backup from a runtime, and puts it in a file that is whole or not there.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use lumbridge_api::{status, v1};
@@ -9,9 +9,6 @@ use lumbridge_core::Problem;
 use lumbridge_home::durable;
 
 use crate::{Client, Connection};
-
-/// How every zstd frame starts.
-const MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 /// One try. `each` is given every piece, and its error ends the backup.
 pub async fn fetch<E>(
@@ -74,9 +71,8 @@ fn replaceable(path: &Path) -> Result<PathBuf, Problem> {
         return Err(Problem::invalid(format!("{} is not a file", path.display()))
             .hint("name a file, such as lumbridge.tar.zst"));
     }
-    let mut start = Vec::new();
-    File::open(&target).and_then(|file| file.take(4).read_to_end(&mut start)).map_err(failed)?;
-    if !start.is_empty() && start != MAGIC {
+    let file = File::open(&target).map_err(failed)?;
+    if file.metadata().map_err(failed)?.len() > 0 && !lumbridge_backup::begins_like_one(file) {
         return Err(Problem::refused(format!("{} exists, and is not a backup", path.display()))
             .hint("name another file, or remove that one"));
     }

@@ -21,9 +21,13 @@ pub fn suspect(home: &Home) {
     let _ = lumbridge_home::private_file(&home.suspect_marker());
 }
 
+fn is_missing(path: &Path) -> bool {
+    path.symlink_metadata().is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound)
+}
+
 /// SQLite must not open such a file, since it would delete its log.
 fn has_no_length(path: &Path) -> bool {
-    path.metadata().is_ok_and(|it| it.len() == 0)
+    is_missing(path) || path.metadata().is_ok_and(|it| it.len() == 0)
 }
 
 async fn is_blank(path: &Path) -> bool {
@@ -39,6 +43,9 @@ async fn is_blank(path: &Path) -> bool {
 
 async fn fault(home: &Home) -> Option<String> {
     let (path, is_suspected) = (home.database(), home.suspect_marker().exists());
+    if is_missing(&path) {
+        return home.host_id_file().exists().then(|| "it is missing".into());
+    }
     let bytes = path.metadata().ok()?.len();
     if bytes > ALWAYS_CHECKED_BYTES && !is_suspected {
         return None;
@@ -72,7 +79,13 @@ async fn rescue(home: &Home, fault: &str) -> Result<(), Problem> {
     let salvaged = salvage(&mut connection, &home.database()).await;
     drop(connection);
     store.close().await;
-    let (read, lost) = salvaged?;
+    let (read, mut lost) = salvaged?;
+    if lost.iter().any(|table| table == "workspaces") {
+        // They are nothing without their workspaces, and the runtime drops them.
+        lost.extend(["projects", "tasks"].map(String::from));
+        lost.sort();
+        lost.dedup();
+    }
 
     // The runtime deletes evidence and baselines whose records are gone.
     if lost.iter().any(|table| table == "projects" || table == "verifications") {

@@ -55,6 +55,8 @@ struct Report {
     held: Held,
     set_aside: Option<String>,
     kept_config: Vec<String>,
+    /// The original's data folder, if that is still on this machine.
+    shares_worktrees_with: Option<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -186,7 +188,12 @@ async fn prepare(
     let worked = work.await;
     store.close().await;
     let (held, (sessions, secrets)) = worked?;
+    let original = Home::at(header.folder.clone().into());
+    let is_beside = store::remembered_host_id(&original)
+        .is_some_and(|it| it.as_str() == header.host_id)
+        && original.data().canonicalize().ok() != home.data().canonicalize().ok();
     Ok(Report {
+        shares_worktrees_with: is_beside.then_some(header.folder),
         format: header.format,
         version: header.version,
         created_at: header.created_at,

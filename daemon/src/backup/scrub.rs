@@ -28,12 +28,21 @@ const STATEMENTS: [&str; 5] = [
 /// A profile's other variables choose its provider, and without them it would quietly use another.
 const CREDENTIAL_WORDS: [&str; 8] =
     ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH", "COOKIE", "HEADER"];
+/// These count only as a whole word of a name.
+const CREDENTIAL_INITIALS: [&str; 3] = ["PAT", "PW", "PWD"];
+
+fn is_credential_word(word: &str) -> bool {
+    CREDENTIAL_INITIALS.contains(&word)
+        || (word != "AUTHOR" && CREDENTIAL_WORDS.iter().any(|part| word.contains(part)))
+}
 
 fn looks_like_credential(name: &str, value: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    let address = value.split_once("://").map(|(_, rest)| rest);
+    let authority = address.and_then(|address| address.split('/').next());
     let is_number = !value.is_empty() && value.len() < 8 && value.parse::<u32>().is_ok();
-    (CREDENTIAL_WORDS.iter().any(|word| name.contains(word)) && !is_number)
+    (name.split('_').any(is_credential_word) && !is_number)
+        || address.is_some_and(|address| address.contains('?'))
         || authority.is_some_and(|authority| authority.contains('@'))
 }
 

@@ -11,6 +11,9 @@ use super::Sessions;
 use super::login::Variables;
 use super::record::LaunchSpec;
 
+/// Marks a session's processes. It names the host, since a restored copy has the same sessions' ids.
+pub const ORIGIN: &str = "LUMBRIDGE_ORIGIN";
+
 pub type CallerEnv = BTreeMap<String, String>;
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
@@ -82,6 +85,10 @@ impl Sessions {
         variables
     }
 
+    pub(super) fn origin(&self, id: &SessionId) -> String {
+        format!("{}/{id}", self.store.host_id())
+    }
+
     pub(super) async fn environment(
         &self,
         id: &SessionId,
@@ -89,13 +96,14 @@ impl Sessions {
         caller: &CallerEnv,
     ) -> Variables {
         let mut variables = self.user_environment(caller, |_| false).await;
-        let own: [(&str, OsString); 6] = [
+        let own: [(&str, OsString); 7] = [
             ("PWD", (&spec.cwd).into()),
             ("TERM", "xterm-256color".into()),
             ("COLORTERM", "truecolor".into()),
             ("TERM_PROGRAM", "lumbridge".into()),
             ("TERM_PROGRAM_VERSION", VERSION.into()),
             (environment::SESSION, id.as_str().into()),
+            (ORIGIN, self.origin(id).into()),
         ];
         variables.extend(own.map(|(name, value)| (name.into(), value)));
         variables.extend(spec.env.iter().map(|(name, value)| (name.into(), value.into())));

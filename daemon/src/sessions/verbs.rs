@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use lumbridge_api::v1;
 use lumbridge_core::access::Principal;
-use lumbridge_core::{Problem, ProblemKind, environment, text};
+use lumbridge_core::{Problem, ProblemKind, text};
 use lumbridge_home::private_folder;
 use lumbridge_keeper::ending::{self, Ending};
 use lumbridge_keeper::tree;
@@ -16,7 +16,7 @@ use tokio::task::block_in_place;
 use tokio::time::timeout;
 
 use super::driver::Command;
-use super::environment::CallerEnv;
+use super::environment::{CallerEnv, ORIGIN};
 use super::record::{self, LaunchSpec, Record};
 use super::session::Session;
 use super::{OWNED_BY_AGENT, Sessions, Variables, keeper_link};
@@ -74,7 +74,7 @@ impl Sessions {
         let launch = self.confine(&session.id, &mut spec, caller_env, launch).await?;
         if state == record::State::Lost {
             // The program may have outlived its keeper, and must not run twice.
-            end_survivors(vec![marker(session)]).await?;
+            end_survivors(vec![self.marker(session)]).await?;
         }
         private_folder(&session.folder).map_err(|error| session.unreadable(&error))?;
         let mut recorder = session.recover().await?;
@@ -127,9 +127,14 @@ impl Sessions {
     pub async fn end(&self, session: &Session) -> Result<(), Problem> {
         let _verb = session.verb.lock().await;
         if !end_tree(session).await? {
-            end_survivors(vec![marker(session)]).await?;
+            end_survivors(vec![self.marker(session)]).await?;
         }
         Ok(())
+    }
+
+    /// The variable that a session's processes inherit.
+    fn marker(&self, session: &Session) -> String {
+        format!("{ORIGIN}={}", self.origin(&session.id))
     }
 
     pub async fn kill_all(&self) -> Result<(), Problem> {
@@ -137,7 +142,7 @@ impl Sessions {
         let turns = Semaphore::new(ENDED_TOGETHER);
         let ends = sessions.iter().map(|session| end_in_turn(session, &turns));
         join_all(ends).await.into_iter().collect::<Result<Vec<_>, _>>()?;
-        end_survivors(sessions.iter().map(|session| marker(session)).collect()).await
+        end_survivors(sessions.iter().map(|session| self.marker(session)).collect()).await
     }
 
     pub(super) async fn remove(
@@ -149,7 +154,7 @@ impl Sessions {
         if session.record.borrow().is_running() {
             return Err(still_running(&session));
         }
-        let survivors = block_in_place(|| tree::marked(&[marker(&session)]));
+        let survivors = block_in_place(|| tree::marked(&[self.marker(&session)]));
         let response = v1::RemoveSessionResponse {
             survivors: survivors.iter().map(|process| process.pid as u32).collect(),
         };
@@ -201,11 +206,6 @@ async fn end_tree(session: &Session) -> Result<bool, Problem> {
     let _ = timeout(tree::GRACE, session.keeper_gone()).await;
     let exited = session.record.borrow().state == record::State::Exited;
     Ok(cfg!(target_os = "linux") && was_running && exited)
-}
-
-/// The variable that a session's processes inherit.
-fn marker(session: &Session) -> String {
-    format!("{}={}", environment::SESSION, session.id)
 }
 
 /// Ends the processes whose environment has one of these `NAME=value`: what has outlived its keeper.

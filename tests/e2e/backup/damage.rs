@@ -117,3 +117,13 @@ fn a_young_database_that_has_lost_its_log_is_not_taken_for_a_new_one() {
     });
     assert!(home.ran(&["ls"]).stderr.contains("the database was damaged"));
 }
+
+#[test]
+fn a_missing_database_is_told_and_its_baselines_are_kept() {
+    let home = TestHome::new();
+    home.ok(&["runtime", "start"]);
+    home.ok(&["runtime", "stop"]);
+    home.sh(&home.data, "rm state.db*; mkdir -p baselines/shop; touch baselines/shop/390.png");
+    assert!(home.ran(&["ls"]).stderr.contains("the database was damaged"));
+    assert!(entries(&home.data.join("set-aside"))[0].join("baselines/shop/390.png").exists());
+}

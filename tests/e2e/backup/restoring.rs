@@ -53,12 +53,26 @@ fn a_backup_taken_in_a_flood_restores_a_prefix_of_it_as_another_host() {
 }
 
 #[test]
+fn a_copy_beside_its_original_says_so_and_ends_none_of_its_sessions() {
+    let (home, copy) = (TestHome::new(), TestHome::new());
+    home.shell("live");
+    let said = copy.ok(&["restore", &home.back_up()]);
+    assert!(said.contains(&format!("still in {}", home.data.display())), "{said}");
+    copy.ok(&["restart", "live"]);
+    copy.ok(&["runtime", "stop", "--kill-sessions"]);
+    home.enter("live", "echo $((6 * 7))");
+    home.wait_for_text("live", "^42$");
+}
+
+#[test]
 fn a_backup_has_no_value_or_token_and_ordinary_tools_can_check_it() {
     let home = TestHome::with_token();
     let run = ["run", "--name", "s", "--secret", "TOKEN=token", "--env", "URL=typed-in-a-variable"];
     home.ok(&[&run[..], &["--", "bash", "-c", "echo $TOKEN shown; exec cat"]].concat());
     home.wait_for_text("s", "shown");
     let variables = ["--env", "MY_API_KEY=typed-in-a-profile", "--env", "BASE=https://example.org"];
+    let more = ["GH_PAT=typed-in-a-word", "AT=https://h/?k=typed-in-a-url", "GIT_AUTHOR_NAME=Kept"];
+    let variables = [&variables[..], &more.map(|it| ["--env", it]).concat()].concat();
     home.ok(&[&["profile", "add", "work", "--harness", "claude"][..], &variables].concat());
     let lesser = home.ok(&["token", "new", "reader", "--capability", "execute"]);
     let owner = std::fs::read_to_string(home.data.join("run/token")).unwrap();
@@ -74,6 +88,7 @@ fn a_backup_has_no_value_or_token_and_ordinary_tools_can_check_it() {
         assert!(!text.contains(hidden), "{hidden}");
     }
     assert!(text.contains("* shown") && text.contains("https://example.org"));
+    assert!(text.contains("GIT_AUTHOR_NAME"));
     home.write("unpacked/plain.tar", &archive);
     let checked = home.sh(&home.user.join("unpacked"), "tar xf *.tar; sha256sum -c SHA256SUMS");
     assert!(checked.contains("state.db: OK"), "{checked}");
@@ -113,9 +128,13 @@ fn a_restore_replaces_nothing_unasked_and_deletes_nothing() {
         let refusal = home.refused(&["restore", "bad", "--replace"]);
         assert!(refusal.contains(said), "{refusal}");
     }
-    for (target, said) in
-        [("bad", "is not a backup"), (".", "is not a file"), ("no/such", "no/such")]
-    {
+    home.write("mine.zst", zstd::encode_all(&[b'x'; 2000][..], 1).unwrap());
+    for (target, said) in [
+        ("bad", "is not a backup"),
+        ("mine.zst", "is not a backup"),
+        (".", "is not a file"),
+        ("no/such", "no/such"),
+    ] {
         assert!(home.refused(&["backup", target]).contains(said), "{target}");
     }
     assert_eq!(std::fs::read(home.user.join("bad")).unwrap(), b"hello");

@@ -162,6 +162,13 @@ fn describe(file: &Path, report: &Value) -> Outcome {
     if report["host_id"] != report["backup_host_id"] {
         lines.push(format!("This is host {}, not the one that was backed up.", text("host_id")));
     }
+    if report["shares_worktrees_with"].is_string() {
+        lines.push(format!(
+            "The original is still in {}, with the same worktrees. Use only one of the two: \
+             `task rm` here deletes the folder that it works in.",
+            text("shares_worktrees_with")
+        ));
+    }
     if number(&report["secrets"]) > 0 {
         lines.push("It has no secret's value: `lumbridge doctor` says if one is missing.".into());
     }
