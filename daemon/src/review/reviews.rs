@@ -41,9 +41,23 @@ pub struct Checkout {
     pub task: v1::Task,
     pub git: Git,
     first_branch: String,
+    /// If a sandbox has written it, the branches that the sandbox may not move.
+    protected: Vec<String>,
 }
 
 impl Checkout {
+    /// A sandbox can put HEAD on the base, for a commit made outside to move it.
+    pub fn require_own_branch(&self) -> Result<(), Problem> {
+        let head = if self.protected.is_empty() { None } else { self.git.head_ref()? };
+        let head = head.filter(|head| self.protected.contains(head));
+        let branch = head.as_deref().and_then(|head| head.strip_prefix(HEADS));
+        let Some(branch) = branch.filter(|&branch| branch != self.first_branch) else {
+            return Ok(());
+        };
+        Err(Problem::refused(format!("this sandboxed task is on {branch}, which is protected"))
+            .hint("switch it to a branch of its own; `lumbridge workspace trust` lifts the guard"))
+    }
+
     /// The pull request that the task started from, while it is on the branch that was made for that.
     pub fn pull_request(&self) -> Result<Option<u32>, Problem> {
         let is_on_it = self.git.head_ref()? == Some(format!("{HEADS}{}", self.first_branch));
@@ -142,9 +156,14 @@ impl Reviews {
             return Err(Problem::not_found(message)
                 .hint("put it back, or remove the task with `lumbridge task rm`"));
         }
-        let origin = self.workspaces.record_of(&task.workspace_id).and_then(|record| record.origin);
+        let record = self.workspaces.record_of(&task.workspace_id);
+        let guarded = record.as_ref().filter(|record| record.sandbox.guarded);
+        let protected =
+            guarded.map(|it| self.workspaces.protected_branches(it)).unwrap_or_default();
+        let origin = record.and_then(|record| record.origin);
         let first_branch = origin.map(|origin| origin.start.branch).unwrap_or_default();
-        Ok(Checkout { git: self.workspaces.git(caller_env).await?.at(folder), task, first_branch })
+        let git = self.workspaces.git(caller_env).await?.at(folder);
+        Ok(Checkout { git, task, first_branch, protected })
     }
 
     /// Runs work that changes the worktree, one at a time, and then has it looked at again.

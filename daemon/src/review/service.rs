@@ -99,7 +99,10 @@ impl v1::reviews_server::Reviews for Reviews {
     ) -> Reply<v1::CommitChangesResponse> {
         once!(self, request, |reviews, checkout, receipt| {
             let token = hex::encode(&receipt.fingerprint()[..8]);
-            let work = move |checkout: &Checkout| commit::commit(&checkout.git, &request, &token);
+            let work = move |checkout: &Checkout| {
+                checkout.require_own_branch()?;
+                commit::commit(&checkout.git, &request, &token)
+            };
             reviews.in_git(checkout, receipt, work).await
         })
     }
@@ -109,7 +112,10 @@ impl v1::reviews_server::Reviews for Reviews {
         request: Request<v1::UpdateFromBaseRequest>,
     ) -> Reply<v1::UpdateFromBaseResponse> {
         once!(self, request, |reviews, checkout, receipt| {
-            let work = |Checkout { git, task, .. }: &Checkout| remote::update(git, &task.base_ref);
+            let work = |checkout: &Checkout| {
+                checkout.require_own_branch()?;
+                remote::update(&checkout.git, &checkout.task.base_ref)
+            };
             reviews.in_git(checkout, receipt, work).await
         })
     }

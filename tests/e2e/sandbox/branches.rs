@@ -122,3 +122,25 @@ fn what_a_job_leaves_is_not_committed_to_a_base_that_it_put_head_on() {
     assert_eq!(home.sh(&home.shop(), "git rev-parse main"), before);
     assert_eq!(home.sh(&home.task_path("lane-1"), "git ls-tree --name-only HEAD left"), "left");
 }
+
+#[test]
+fn task_commit_refuses_a_base_that_a_sandbox_put_head_on() {
+    let home = TestHome::with_shop("SHOP");
+    let before = home.sh(&home.shop(), "git rev-parse main");
+    home.new_task(&["own"]);
+    let script = "can 'git symbolic-ref HEAD refs/heads/main'; touch left";
+    assert_eq!(home.inside("own", &[], script), "");
+    assert!(home.refused(&["task", "commit", "own", "-m", "Left"]).contains("is on main"));
+    assert_eq!(home.sh(&home.shop(), "git rev-parse main"), before);
+    home.sh(&home.task_path("own"), "git switch -q -c mine");
+    home.ok(&["task", "commit", "own", "-m", "Left"]);
+}
+
+#[test]
+fn a_sandbox_writes_nothing_in_a_lock_that_git_outside_could_take_for_its_own() {
+    let home = TestHome::with_shop("SHOP");
+    home.new_task(&["own"]);
+    let script = "can 'set -C; echo ref: refs/heads/main > ~/shop/.git/refs/heads/other.lock'";
+    assert_eq!(home.inside("own", &[], script), "");
+    assert_eq!(std::fs::read(home.shop().join(".git/refs/heads/other.lock")).unwrap(), b"");
+}

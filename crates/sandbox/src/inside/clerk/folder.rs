@@ -1,11 +1,13 @@
 //! What a sandbox may do in `refs/heads`: what git does to move a branch, and to no protected one.
 //!
-//! No file that exists is opened for writing, no link is made or followed, and a branch only ever
+//! No file there is ever open in the sandbox, no link is made or followed, and a branch only ever
 //! gets an object's id. Each method gives nothing for what is not allowed.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::os::fd::OwnedFd;
 
-use rustix::fs::{self, AtFlags, Mode, OFlags};
+use rustix::fs::{self, AtFlags, MemfdFlags, Mode, OFlags};
 use rustix::io::Errno;
 
 const LOCK: &[u8] = b".lock";
@@ -19,6 +21,9 @@ pub struct Folder {
     top: OwnedFd,
     /// As `comparable` gives them.
     protected: Vec<String>,
+    /// What is written to each lock that was taken here. The real one stays empty, since git outside
+    /// may take it for its own. Past the limit on descriptors, taking a lock fails.
+    drafts: RefCell<HashMap<Vec<u8>, OwnedFd>>,
 }
 
 /// Some file systems ignore case. The last slash makes a prefix a whole name or a folder.
@@ -30,13 +35,13 @@ fn parts(name: &[u8]) -> impl Iterator<Item = &[u8]> {
     name.split(|&byte| byte == b'/')
 }
 
-/// Gives a branch a copy of its lock, which the caller may still have open. It could make that name
+/// Gives a branch a copy of the draft, which the caller may still have open. It could make that name
 /// a protected branch, for git outside to move in this one's stead.
-fn publish(folder: &OwnedFd, branch: &[u8]) -> Result<(), Errno> {
+fn publish(folder: &OwnedFd, branch: &[u8], draft: &OwnedFd) -> Result<(), Errno> {
     let (lock, copy) = ([branch, LOCK].concat(), [branch, LOCK, LOCK].concat());
     let locked = fs::openat(folder, &lock, TO_READ, Mode::empty())?;
     let mut text = [0; 66];
-    let length = rustix::io::read(&locked, &mut text)?;
+    let length = rustix::io::pread(draft, &mut text, 0)?;
     let id = text[..length].strip_suffix(b"\n").unwrap_or_default();
     if !matches!(id.len(), 40 | 64) || !id.iter().all(u8::is_ascii_hexdigit) {
         return Err(Errno::PERM);
@@ -55,20 +60,30 @@ fn publish(folder: &OwnedFd, branch: &[u8]) -> Result<(), Errno> {
 
 impl Folder {
     pub fn new<'a>(top: OwnedFd, protected: impl Iterator<Item = &'a str>) -> Self {
-        Self { top, protected: protected.map(|name| comparable(name.as_bytes())).collect() }
+        let protected = protected.map(|name| comparable(name.as_bytes())).collect();
+        Self { top, protected, drafts: RefCell::default() }
     }
 
     pub fn lock(&self, name: &[u8], mode: u32) -> Outcome<OwnedFd> {
         let mode = Mode::from_raw_mode(mode & 0o666);
-        self.is_branch(name.strip_suffix(LOCK)?)
-            .then(|| self.at(name, |folder, last| fs::openat(folder, last, TO_MAKE, mode)))
+        self.is_branch(name.strip_suffix(LOCK)?).then(|| {
+            let draft = fs::memfd_create("lock", MemfdFlags::CLOEXEC)?;
+            let given = rustix::io::fcntl_dupfd_cloexec(&draft, 0)?;
+            self.at(name, |folder, last| fs::openat(folder, last, TO_MAKE, mode))?;
+            self.drafts.borrow_mut().insert(name.to_owned(), draft);
+            Ok(given)
+        })
     }
 
     pub fn commit(&self, lock: &[u8], name: &[u8]) -> Outcome {
-        (lock.strip_suffix(LOCK)? == name && self.is_branch(name)).then(|| self.at(name, publish))
+        (lock.strip_suffix(LOCK)? == name && self.is_branch(name)).then(|| {
+            let draft = self.drafts.borrow_mut().remove(lock).ok_or(Errno::PERM)?;
+            self.at(name, |folder, last| publish(folder, last, &draft))
+        })
     }
 
     pub fn remove(&self, name: &[u8]) -> Outcome {
+        self.drafts.borrow_mut().remove(name);
         self.is_branch(name.strip_suffix(LOCK).unwrap_or(name))
             .then(|| self.at(name, |folder, last| fs::unlinkat(folder, last, AtFlags::empty())))
     }
