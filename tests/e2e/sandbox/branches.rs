@@ -130,7 +130,8 @@ fn task_commit_refuses_a_base_that_a_sandbox_put_head_on() {
     home.new_task(&["own"]);
     let script = "can 'git symbolic-ref HEAD refs/heads/main'; touch left";
     assert_eq!(home.inside("own", &[], script), "");
-    assert!(home.refused(&["task", "commit", "own", "-m", "Left"]).contains("is on main"));
+    let refused = home.ran(&["task", "commit", "own", "-m", "Left"]);
+    assert!(refused.status == 1 && refused.stderr.contains("is on main"), "{refused:?}");
     assert_eq!(home.sh(&home.shop(), "git rev-parse main"), before);
     home.sh(&home.task_path("own"), "git switch -q -c mine");
     home.ok(&["task", "commit", "own", "-m", "Left"]);
