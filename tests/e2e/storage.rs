@@ -1,13 +1,13 @@
 //! History on disks that fill up, tear writes and flip bits.
 
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use futures_util::StreamExt;
 use sqlx::{ConnectOptions, Connection};
 
-use crate::support::{TestHome, block_on, on_change, skip_loudly};
+use crate::support::{TestHome, block_on, on_change, processes, skip_loudly};
 
 /// About a megabyte of lines that hardly compress.
 const MEGABYTE: &str = "head -c 750000 /dev/urandom | base64";
@@ -115,6 +115,16 @@ fn small_disk(home: &mut TestHome) -> Option<Child> {
     Some(holder)
 }
 
+/// Waits until `wanted` accepts some session's storage error.
+fn wait_for_storage(data: &Path, wanted: fn(&str) -> bool) {
+    block_on(async {
+        let options = lumbridge_client::Options::new(lumbridge_home::Home::at(data.to_owned()));
+        let client = lumbridge_client::Client::new(options);
+        let mut lists = std::pin::pin!(lumbridge_client::watch::sessions(client));
+        while !lists.next().await.unwrap().unwrap().iter().any(|it| wanted(&it.storage_error)) {}
+    });
+}
+
 #[test]
 fn a_chat_agent_can_be_stopped_on_a_full_disk() {
     let mut home = TestHome::new();
@@ -139,15 +149,8 @@ fn what_a_chat_agent_asks_on_a_full_disk_waits_for_room() {
     let filler = format!("{}/filler", home.data.display());
     let steps = format!("run cat /dev/zero >{filler}\nmessages 200\nwrite note.txt kept");
     let attempt = home.send_prompt("it", &steps);
-    let is_failing = |it: &lumbridge_api::v1::Session| !it.storage_error.is_empty();
     let inside = PathBuf::from(format!("/proc/{}/root{}", holder.id(), home.data.display()));
-    block_on(async {
-        let options = lumbridge_client::Options::new(lumbridge_home::Home::at(inside.clone()));
-        let mut lists = std::pin::pin!(lumbridge_client::watch::sessions(
-            lumbridge_client::Client::new(options)
-        ));
-        while !lists.next().await.unwrap().unwrap().iter().any(is_failing) {}
-    });
+    wait_for_storage(&inside, |error| !error.is_empty());
     std::fs::remove_file(inside.join("filler")).unwrap();
     home.wait_for_state("it", "blocked");
     home.answer_waiting("approval", &["--allow"]);
@@ -178,6 +181,32 @@ fn a_full_disk_leaves_a_gap_and_a_way_out() {
     let ran = home.ran(&["output", "s"]);
     assert!(ran.stderr.contains("a gap of") && ran.text().contains("4 stored"), "{ran:?}");
     home.shell("new");
+    drop(holder.stdin.take());
+    holder.wait().unwrap();
+}
+
+#[test]
+fn the_screen_of_a_gap_is_stored_once_there_is_room_and_else_asked_for_again() {
+    let mut home = TestHome::new();
+    let Some(mut holder) = small_disk(&mut home) else { return };
+    let inside = PathBuf::from(format!("/proc/{}/root{}", holder.id(), home.data.display()));
+    let script = "fill() { read; cat /dev/zero >$LUMBRIDGE_HOME/filler; seq 60000; echo $1; }
+        trap 'echo redrawn' WINCH; fill first; fill second; while :; do sleep 1000 & wait; done";
+    home.script("s", script);
+
+    home.enter("s", "go");
+    home.wait_for_text("s", "^first$");
+    wait_for_storage(&inside, |error| !error.is_empty());
+    std::fs::remove_file(inside.join("filler")).unwrap();
+    wait_for_storage(&inside, str::is_empty);
+    processes::kill_9(home.runtime_pid().unwrap());
+    let screen = home.ok(&["screen", "s"]);
+    assert!(screen.contains("60000\nfirst") && !screen.contains("redrawn"), "{screen}");
+
+    home.enter("s", "go");
+    home.wait_for_text("s", "^second$");
+    processes::kill_9(home.runtime_pid().unwrap());
+    home.wait_for_text("s", "^redrawn$");
     drop(holder.stdin.take());
     holder.wait().unwrap();
 }

@@ -1,8 +1,10 @@
 //! The scripted agent's screen and keyboard.
 
+use std::cell::RefCell;
 use std::io::Write;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
 use rustix::stdio::stdin;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
 
@@ -21,6 +23,7 @@ pub struct Interface {
     settings: Termios,
     lines: Vec<String>,
     unread: Vec<u8>,
+    drawn: RefCell<String>,
 }
 
 impl Interface {
@@ -30,7 +33,10 @@ impl Interface {
         raw.make_raw();
         tcsetattr(stdin(), OptionalActions::Now, &raw).expect("a terminal");
         print!("\x1b[?2004h");
-        Self { settings, lines: Vec::new(), unread: Vec::new() }
+        extern "C" fn interrupt(_: libc::c_int) {}
+        // SAFETY: the handler does nothing.
+        unsafe { libc::signal(libc::SIGWINCH, interrupt as *const () as libc::sighandler_t) };
+        Self { settings, lines: Vec::new(), unread: Vec::new(), drawn: RefCell::default() }
     }
 
     pub fn print(&mut self, text: &str) {
@@ -47,11 +53,20 @@ impl Interface {
     /// The transcript, and this below it.
     pub fn draw(&self, below: &str) {
         let text = format!("{}\n{below}", self.lines.join("\n")).replace('\n', "\r\n");
-        print!("\x1b[?2026h\x1b[H\x1b[J{text}\x1b[?2026l");
+        self.drawn.replace(text);
+        self.draw_again();
+    }
+
+    fn draw_again(&self) {
+        print!("\x1b[?2026h\x1b[H\x1b[J{}\x1b[?2026l", self.drawn.borrow());
         let _ = std::io::stdout().flush();
     }
 
     fn fill(&mut self) {
+        // As real agents do after a resize.
+        while poll(&mut [PollFd::new(&stdin(), PollFlags::IN)], None) == Err(Errno::INTR) {
+            self.draw_again();
+        }
         let mut buffer = [0; 4096];
         match rustix::io::read(stdin(), &mut buffer) {
             Ok(length @ 1..) => self.unread.extend(&buffer[..length]),

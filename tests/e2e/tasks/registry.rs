@@ -114,11 +114,14 @@ fn an_upstream_is_local_or_remote_and_resolved_or_not() {
 fn a_failed_scan_keeps_the_last_observation() {
     let home = TestHome::with_shop("SHOP; echo 1 > new");
     home.ok(&["workspace", "add", "shop"]);
-    home.sh(&home.shop(), "mv .git/index index; echo garbage > .git/index; seq 9 > new");
+    home.sh(&home.shop(), "cd .git; cp index kept; echo garbage > bad; mv bad index");
+    // A scan that is under way has a copy of the good index.
+    home.ok(&["workspace", "ls", "--refresh"]);
+    home.sh(&home.shop(), "seq 9 > new");
     let row = &home.rows(&["workspace", "ls", "--refresh"])[0];
     assert!(row["stale"].as_str().unwrap().contains("index"), "{row}");
     assert_eq!(row["changes"]["added"], 1);
-    home.sh(&home.shop(), "mv index .git/index");
+    home.sh(&home.shop(), "mv .git/kept .git/index");
     home.until_workspace("shop", |workspace| {
         workspace.stale.is_empty() && seen(|seen| seen.added_lines == 9)(workspace)
     });

@@ -104,6 +104,8 @@ pub struct Driver {
     /// Where the keeper's output ended when it was adopted, and the size that it had then.
     catch_up_to: Option<(Position, Option<protocol::Size>)>,
     settle_at: Option<Instant>,
+    /// The screen is from before output that is gone, and its program has yet to be asked for another.
+    is_behind_gap: bool,
     last_redraw: Option<Instant>,
     /// Set while the latest output was part of a flood.
     stint: Option<Stint>,
@@ -134,6 +136,7 @@ impl Driver {
             acknowledged: 0,
             catch_up_to: None,
             settle_at: None,
+            is_behind_gap: false,
             last_redraw: None,
             stint: None,
         }
@@ -222,7 +225,7 @@ impl Driver {
                         self.stop_holding().await;
                     }
                     if self.settle_at.is_some_and(|at| now >= at) {
-                        drop(self.settle());
+                        self.settle_and_close_gap(now).await;
                     }
                 }
                 () = &mut stopping => return Milestone::Stopping,
@@ -240,6 +243,9 @@ impl Driver {
         if let Some(size) = size.filter(|&size| self.resizing.is_empty() && size != self.size()) {
             self.resize(size, None);
         }
+        if std::mem::take(&mut self.is_behind_gap) {
+            self.ask_for_redraw();
+        }
         true
     }
 
@@ -252,6 +258,7 @@ impl Driver {
                     tracing::warn!(session = %self.session.id, "output resumes at {start:?}, not {stored:?}");
                     self.recorder.skip_to(start.sequence, start.resizes);
                 }
+                self.is_behind_gap |= start.sequence > stored.sequence && !status.pipes;
                 self.input.connected(&status, &mut self.recorder);
                 self.catch_up_to =
                     status.end.filter(|_| !status.finished).map(|end| (end, status.size));
@@ -313,6 +320,7 @@ impl Driver {
         self.unrecorded.advance(length);
         self.stint = (length > INLINE_BYTES).then(|| Stint { began, ended: Instant::now() });
         if events.contains(&Event::Panicked) {
+            tracing::error!(session = %self.session.id, "the emulator panicked, and the screen was cleared");
             self.ask_for_redraw();
         }
         if let Some(Event::Clipboard(text)) =
@@ -330,7 +338,6 @@ impl Driver {
 
     /// Programs draw everything again when their terminal changes size.
     fn ask_for_redraw(&mut self) {
-        tracing::error!(session = %self.session.id, "the emulator panicked, and the screen was cleared");
         if self.last_redraw.is_none_or(|last| last.elapsed() > REDRAW_PAUSE) {
             self.last_redraw = Some(Instant::now());
             let size = self.wanted_size();
@@ -391,24 +398,35 @@ impl Driver {
         let terminal = self.recorder.terminal();
         self.session.update_quietly(|record| observe(record, &self.recorder));
         self.session.sequence.send_replace(terminal.sequence());
-        self.pacer.stale = true;
-        self.settle_at.get_or_insert_with(|| Instant::now() + SETTLE_DELAY);
+        let now = Instant::now();
+        self.pacer.changed_at = Some(now);
+        self.settle_at.get_or_insert(now + SETTLE_DELAY);
         self.sessions.archivist.seal(&self.session.folder, self.recorder.take_finished()).await;
     }
 
     /// Returns when to come back, if a frame is waiting.
     fn publish_when_due(&mut self) -> Option<Instant> {
-        if !self.pacer.stale || self.session.screens.receiver_count() == 0 {
+        if self.pacer.changed_at.is_none() || self.session.screens.receiver_count() == 0 {
             return None;
         }
         let (now, update) = (Instant::now(), self.recorder.terminal().synchronized_since());
         let due = self.pacer.due(update, now);
         if due > now {
-            return Some(due);
+            return Some(self.pacer.alarm(due));
         }
         self.pacer.sent(update, now);
         self.session.screens.send_replace(Some(Arc::new(self.recorder.screen())));
         None
+    }
+
+    /// After a gap only memory has the screen, so the disk is tried until it has room.
+    async fn settle_and_close_gap(&mut self, now: Instant) {
+        if self.recorder.failure().is_some() && self.store_at.is_none() {
+            self.recorder.catch_up();
+            self.recorded().await;
+        }
+        drop(self.settle());
+        self.settle_at = self.recorder.failure().map(|_| now + SETTLE_DELAY);
     }
 
     /// Starts a sync of the journal, and tells watchers what the output changed.

@@ -19,13 +19,13 @@ pub struct Pacer {
     held_since: Option<Instant>,
     /// The update that was shown unfinished, and is not waited for again.
     abandoned_update: Option<u64>,
-    /// The viewers' screen is out of date.
-    pub stale: bool,
+    /// When the screen last changed, if the viewers have yet to get that.
+    pub changed_at: Option<Instant>,
 }
 
 impl Pacer {
     pub fn new(now: Instant) -> Self {
-        Self { paid_until: now, held_since: None, abandoned_update: None, stale: true }
+        Self { paid_until: now, held_since: None, abandoned_update: None, changed_at: Some(now) }
     }
 
     /// Someone has typed, and is waiting to see it.
@@ -42,9 +42,14 @@ impl Pacer {
         paced.max(*self.held_since.get_or_insert(now) + SYNCHRONIZED_PATIENCE)
     }
 
+    /// When to wake for a frame that is `due`. While output keeps coming, it carries the frame instead.
+    pub fn alarm(&self, due: Instant) -> Instant {
+        self.changed_at.map_or(due, |at| due.max(at + FRAME_INTERVAL))
+    }
+
     pub fn sent(&mut self, update: Option<u64>, now: Instant) {
         self.paid_until = self.paid_until.max(now) + FRAME_INTERVAL;
-        (self.held_since, self.abandoned_update, self.stale) = (None, update, false);
+        (self.held_since, self.abandoned_update, self.changed_at) = (None, update, None);
     }
 }
 
@@ -63,6 +68,14 @@ mod tests {
         assert_eq!(pacer.due(None, now), now + FRAME_INTERVAL);
         pacer.expect_echo(now);
         assert!(pacer.due(None, now) <= now);
+    }
+
+    #[test]
+    fn a_frame_that_waits_goes_once_output_pauses() {
+        let now = Instant::now();
+        let pacer = Pacer::new(now);
+        assert_eq!(pacer.alarm(now + FRAME_INTERVAL / 3), now + FRAME_INTERVAL);
+        assert_eq!(pacer.alarm(now + SYNCHRONIZED_PATIENCE), now + SYNCHRONIZED_PATIENCE);
     }
 
     #[test]
