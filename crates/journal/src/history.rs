@@ -83,7 +83,7 @@ impl History {
         oldest..self.screen().top_row + self.screen().rows.len() as u64
     }
 
-    /// Row numbers start again if a runtime could not read the folder. What came before is only text.
+    /// Row numbers fall only where a file's name is damaged. What came before is only text.
     fn first_numbered(&self) -> usize {
         self.segments.windows(2).rposition(|pair| pair[0].row > pair[1].row).map_or(0, |at| at + 1)
     }

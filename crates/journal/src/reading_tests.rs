@@ -210,6 +210,17 @@ fn a_chunk_is_passed_by_on_its_summary_and_played_if_that_is_damaged() {
 }
 
 #[test]
+fn a_flipped_bit_in_a_summary_costs_no_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = chunks(folder.path())[2].path(folder.path());
+    let history = History::open(folder.path().into(), None).unwrap();
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[20] ^= 1;
+    fs::write(&path, bytes).unwrap();
+    assert_eq!(search(&history, "second").len(), 100);
+}
+
+#[test]
 fn a_search_stops_when_it_is_told_to() {
     let folder = tempfile::tempdir().unwrap();
     chunks(folder.path());

@@ -215,7 +215,7 @@ impl Recorder {
     fn roll(&mut self) -> io::Result<()> {
         let last = match &self.tail {
             Some(tail) => Some(tail.segment.ordinal),
-            None => segments(&self.folder)?.last().map(|segment| segment.ordinal),
+            None => self.follow_what_is_there()?,
         };
         let segment = Segment {
             ordinal: last.map_or(0, |last| last + 1),
@@ -246,6 +246,16 @@ impl Recorder {
         self.finished
             .extend(previous.map(|tail| tail.segment).filter(|segment| !segment.is_sealed()));
         Ok(())
+    }
+
+    /// Numbers rows on from a folder that could not be read before. Returns its last ordinal.
+    fn follow_what_is_there(&mut self) -> io::Result<Option<u64>> {
+        let segments = segments(&self.folder)?;
+        let Some(last) = segments.last() else { return Ok(None) };
+        let before = replay(&self.folder, &segments)?.terminal;
+        // With one more row, for the note that something is missing.
+        self.terminal.skip_to_row(before.top_row() + before.overflow_rows().len() as u64 + 1);
+        Ok(Some(last.ordinal))
     }
 
     /// The replies to queries that ended after `sequence`, in order.

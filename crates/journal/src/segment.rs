@@ -79,8 +79,9 @@ impl Segment {
         let mut bytes = Vec::with_capacity(file.metadata()?.len().min(MAX_SEGMENT_BYTES) as usize);
         (&mut file).take(MAX_SEGMENT_BYTES).read_to_end(&mut bytes)?;
         let Some(hash) = &self.hash else { return Ok((bytes, Some(file))) };
-        let records = if *hash == sha256(&bytes) { decompress(&bytes, spare)? } else { Vec::new() };
-        Ok((records, None))
+        // The hash covers the summary too. Where that is at fault, the records' own checksums decide.
+        let is_usable = *hash == sha256(&bytes) || Summary::is_damaged(&bytes);
+        Ok((if is_usable { decompress(&bytes, spare)? } else { Vec::new() }, None))
     }
 
     /// Compresses a finished segment. At every step one whole copy is on disk.

@@ -89,17 +89,27 @@ impl Summary {
         file.read_exact(&mut header).ok()?;
         let mut payload = vec![0; payload_length(&header).filter(|&length| length <= MAX_BYTES)?];
         file.read_exact(&mut payload).ok()?;
-        let (checksum, body) = payload.split_first_chunk()?;
-        (crc32fast::hash(body) == u32::from_le_bytes(*checksum)).then_some(())?;
+        let body = checked_body(&payload)?;
         let (json, filter) = body.split_at(memchr::memchr(b'\n', body)? + 1);
         let summary = Self { filter: filter.to_vec(), ..serde_json::from_slice(json).ok()? };
         (summary.revision == REVISION).then_some(summary)
+    }
+
+    /// Whether the chunk has one that fails its checksum.
+    pub fn is_damaged(chunk: &[u8]) -> bool {
+        let payload = payload_length(chunk).and_then(|length| chunk[8..].get(..length));
+        payload.is_some_and(|payload| checked_body(payload).is_none())
     }
 
     /// What comes after the summary, if the chunk has one.
     pub fn skip(chunk: &[u8]) -> &[u8] {
         payload_length(chunk).and_then(|length| chunk[8..].get(length..)).unwrap_or(chunk)
     }
+}
+
+fn checked_body(payload: &[u8]) -> Option<&[u8]> {
+    let (checksum, body) = payload.split_first_chunk()?;
+    (crc32fast::hash(body) == u32::from_le_bytes(*checksum)).then_some(body)
 }
 
 fn payload_length(chunk: &[u8]) -> Option<usize> {

@@ -115,7 +115,7 @@ fn a_corrupt_chunk_costs_only_its_own_part() {
     let (_guard, folder, _, output) = recorded();
     let all = segments(&folder).unwrap();
     let mut bytes = fs::read(all[1].path(&folder)).unwrap();
-    bytes[1000] ^= 1;
+    *bytes.iter_mut().nth_back(1000).unwrap() ^= 1;
     fs::write(all[1].path(&folder), bytes).unwrap();
 
     let mut expected = output.into_bytes();
@@ -210,11 +210,26 @@ fn a_segments_name_outranks_its_checkpoint() {
 }
 
 #[test]
+fn history_from_before_an_unreadable_folder_is_still_read() {
+    let guard = tempfile::tempdir().unwrap();
+    let (folder, size) = (guard.path(), SIZE.parse().unwrap());
+    Recorder::create(folder.into(), size).unwrap().output(b"first\r\n\n\n\n\n");
+    let mut recorder = Recorder::blank(folder.into(), size);
+    recorder.skip_to(11, 0);
+    recorder.output(b"again");
+    let history = History::open(folder.into(), None).unwrap();
+    let text: String = history.text().map(Result::unwrap).collect();
+    assert_eq!(text, "first\n[history is missing here]\nagain\n");
+    assert_eq!(history.bounds(), 0..7);
+}
+
+#[test]
 fn the_screen_is_within_bounds_when_row_numbers_start_again() {
     let guard = tempfile::tempdir().unwrap();
     let folder = guard.path();
-    fs::write(folder.join("00000009-500-100.journal"), "").unwrap();
     Recorder::blank(folder.into(), SIZE.parse().unwrap()).output(b"again");
+    fs::rename(folder.join("00000000-0-0.journal"), folder.join("00000010-0-0.journal")).unwrap();
+    fs::write(folder.join("00000009-500-100.journal"), "").unwrap();
     let history = History::open(folder.into(), None).unwrap();
     assert_eq!(history.bounds(), 0..5);
     assert_eq!(history.rows(0..1).unwrap()[0].text(), "again");

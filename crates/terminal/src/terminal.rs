@@ -155,6 +155,11 @@ impl Terminal {
         self.emulator.sequence = sequence;
     }
 
+    /// Steps over the numbers of rows that another terminal scrolled off.
+    pub fn skip_to_row(&mut self, row: u64) {
+        self.emulator.state.top_row = self.top_row().max(row);
+    }
+
     /// What has happened since the last call, in order.
     pub fn take_events(&mut self) -> Vec<Event> {
         std::mem::take(&mut self.emulator.events)

@@ -189,3 +189,11 @@ fn a_panic_costs_the_cells_and_nothing_else() {
     assert_eq!((terminal.title(), terminal.sequence()), ("kept", output.len() as u64));
     assert!(terminal.modes().flags.contains(ModeFlags::BRACKETED_PASTE));
 }
+
+#[test]
+fn a_long_target_makes_no_link() {
+    for (length, is_link) in [(2048, true), (2049, false)] {
+        let screen = played("10x2", &format!("\x1b]8;;{}\x07a", "x".repeat(length))).screen();
+        assert_eq!(screen.rows[0].spans[0].style.link.is_some(), is_link);
+    }
+}
