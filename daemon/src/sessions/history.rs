@@ -21,13 +21,15 @@ use crate::rpc::blocking;
 /// Keeps each message well under the limit that gRPC clients have by default.
 const MESSAGE_BYTES: usize = 1024 * 1024;
 
-pub fn pattern(text: &str) -> Result<Pattern, Problem> {
+pub async fn pattern(text: &str) -> Result<Pattern, Problem> {
     if text.len() > lumbridge_core::MAX_PATTERN_BYTES {
         let limit = lumbridge_core::MAX_PATTERN_BYTES >> 10;
         return Err(Problem::invalid(format!("a regular expression has at most {limit} KiB"))
             .hint("look for a part of it"));
     }
-    Pattern::new(text).map_err(|error| {
+    // A large one takes long enough to hold up an echo.
+    let owned = text.to_owned();
+    crate::rpc::blocking(move || Pattern::new(&owned)).await?.map_err(|error| {
         // The library draws the pattern with a caret under it, and gives the reason last.
         let report = error.to_string();
         let reason = report.lines().last().unwrap_or_default().trim_start_matches("error: ");
@@ -86,7 +88,7 @@ impl Sessions {
         request: v1::FindRequest,
     ) -> Result<v1::FindResponse, Problem> {
         let target = match &request.target {
-            Some(v1::find_request::Target::Pattern(text)) => Target::Text(pattern(text)?),
+            Some(v1::find_request::Target::Pattern(text)) => Target::Text(pattern(text).await?),
             Some(v1::find_request::Target::Prompt(_)) => Target::Prompt,
             None => {
                 return Err(Problem::invalid("there is nothing to find")

@@ -23,7 +23,7 @@ pub async fn wait(
         session.ended().await;
         String::new()
     } else {
-        for_text(&session, &history::pattern(&request.pattern)?, &request).await?
+        for_text(&session, &history::pattern(&request.pattern).await?, &request).await?
     };
     Ok(v1::WaitResponse { session: Some(session.describe()), text })
 }
