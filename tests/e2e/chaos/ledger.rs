@@ -108,6 +108,8 @@ pub struct Job {
     pub id: String,
     pub life: Range<Instant>,
     pub requeues: usize,
+    /// The failed gates and landings that it has owned up to.
+    pub failures: usize,
 }
 
 /// A fault that may cost something, within the limits that the manual states.

@@ -35,9 +35,12 @@ fn round(world: &World, meanwhile: impl FnOnce()) -> Vec<Finding> {
     world.ledger.book().findings.clone()
 }
 
-fn storm(seed: u64, count: usize) {
+/// A short round says that it has no disks to fill, and goes on without them.
+fn storm(seed: u64, count: usize, needs_disks: bool) {
     println!("chaos: seed {seed}, {count} faults");
     let (began, world) = (Instant::now(), World::new(seed, Plants::default()));
+    let has_disks = world.sites.iter().all(site::Site::has_own_disk);
+    assert!(has_disks || !needs_disks, "the round needs user namespaces for its full disks");
     let findings = round(&world, || faults::inject(&world, count));
     println!("{}", world.ledger.totals());
     if !findings.is_empty() {
@@ -58,14 +61,14 @@ fn setting(name: &str) -> Option<u64> {
 
 #[test]
 fn a_short_round_keeps_the_promise() {
-    storm(1, 60);
+    storm(1, 60, false);
 }
 
 #[test]
 #[ignore = "takes about ten minutes; `make chaos` runs it"]
 fn a_long_round_keeps_the_promise() {
     let seed = setting("SEED").unwrap_or_else(|| fastrand::u64(..1_000_000));
-    storm(seed, setting("FAULTS").unwrap_or(1000) as usize);
+    storm(seed, setting("FAULTS").unwrap_or(1000) as usize, true);
 }
 
 #[test]

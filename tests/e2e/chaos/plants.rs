@@ -27,6 +27,8 @@ enum Bug {
     KillBystander,
     /// Kills the session's keeper, and says that the program exited.
     HideLoss,
+    /// Has a second program take the job's first step.
+    RunAgain,
     LeaveProcess,
     LeaveConnection,
     /// Forgets the task, and leaves its files.
@@ -34,7 +36,7 @@ enum Bug {
 }
 
 /// Each with the command that sets it off, and what the checker must call it.
-const PLANTS: [(&str, Bug, Breach); 13] = [
+const PLANTS: [(&str, Bug, Breach); 14] = [
     ("rename", Bug::DamageJournal, Breach::LostOutput),
     ("rename", Bug::Forget, Breach::LostMutation),
     ("send", Bug::KillBystander, Breach::Bystander),
@@ -46,6 +48,7 @@ const PLANTS: [(&str, Bug, Breach); 13] = [
     ("task rename", Bug::Forget, Breach::LostMutation),
     ("task new", Bug::Repeat, Breach::DoneTwice),
     ("task rm", Bug::LeaveWorktree, Breach::LeakedWorktree),
+    ("job add", Bug::RunAgain, Breach::DoneTwice),
     ("job add", Bug::LeaveProcess, Breach::LeakedProcess),
     ("job add", Bug::LeaveConnection, Breach::LeakedDescriptor),
 ];
@@ -142,6 +145,10 @@ impl Plants {
             Bug::DamageJournal => damage(site, &subject),
             Bug::KillBystander => _ = keeper().signal(Signal::KILL),
             Bug::HideLoss => faults::kill(world, site, &keeper()),
+            Bug::RunAgain => {
+                let step = arguments.iter().find_map(|it| it.strip_prefix("run ")?.lines().next());
+                site.program("sh").args(["-c", step.unwrap()]).output().unwrap();
+            }
             Bug::LeaveProcess => {
                 let process = site.program("cat").stdin(Stdio::piped()).spawn();
                 self.state(|it| it.processes.extend(process));

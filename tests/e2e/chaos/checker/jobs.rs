@@ -23,8 +23,9 @@ pub fn check(world: &World, site: &Site, job: &Job) {
     let mut agents: Vec<&str> = notes.lines().collect();
     let runs = agents.len();
     agents.dedup();
-    // A gate that a fault makes fail sends the job back to a fresh agent.
-    let allowed = 1 + job.requeues + ledger.harms(job.site, &job.life).len();
+    // A gate that a fault makes fail sends the job back to a fresh agent, and is on its record.
+    let was_harmed = !ledger.harms(job.site, &job.life).is_empty();
+    let allowed = 1 + job.requeues + if was_harmed { job.failures } else { 0 };
     if runs > allowed || agents.len() < runs {
         ledger.find(Breach::DoneTwice, format!("{label} ran in {notes:?}, with {allowed} allowed"));
     }

@@ -12,7 +12,8 @@ pub fn check(world: &World, site: &Site, agent: &Agent) -> Going {
     let sent: Vec<&str> = agent.prompts.iter().map(|it| it.token.as_str()).collect();
     let missing = super::missing(world, &label, &sent, &arrived);
 
-    // A killed keeper may cost the prompt that was under way. A full disk may cost the proof of its end.
+    // A killed keeper may cost the prompt that was under way. A full disk may cost a terminal
+    // agent's proof of its end.
     let kills: usize = agent.sessions.iter().map(|session| ledger.kills(session)).sum();
     let was_full = ledger.harms(site.name, &agent.life).contains(&Harm::DiskFull);
     if missing.len() > kills {
@@ -42,14 +43,14 @@ pub fn check(world: &World, site: &Site, agent: &Agent) -> Going {
             unproven.push(attempt.to_string());
         } else if missing.contains(&prompt.token.as_str()) {
             find(Breach::LostPrompt, "is said to have completed, and never arrived");
-        } else if agent.is_chat && !was_full && answered != [prompt.answer.as_str()] {
+        } else if agent.is_chat && answered != [prompt.answer.as_str()] {
             find(Breach::LostOutput, &format!("was answered with {answered:?}"));
         }
     }
     if attempts.len() > agent.prompts.len() {
         ledger.find(Breach::DoneTwice, format!("{label} has more attempts than prompts"));
     }
-    if unproven.len() > kills && !was_full {
+    if unproven.len() > kills && (agent.is_chat || !was_full) {
         ledger.find(Breach::LostPrompt, format!("{label}, in {kills} kills: {unproven:?}"));
     }
     Ok(())

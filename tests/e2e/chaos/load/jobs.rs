@@ -28,7 +28,7 @@ fn add(user: &mut User, flags: &[&str]) -> Going<Job> {
     );
     let add = ["job", "add", &title, "--project", "shop", "--prompt", &prompt];
     let id = user.change(&[&add, flags].concat())?;
-    Ok(Job { site: user.site.name, title, id, life: began..began, requeues: 0 })
+    Ok(Job { site: user.site.name, title, id, life: began..began, requeues: 0, failures: 0 })
 }
 
 fn see_through(user: &mut User, mut job: Job) -> Going {
@@ -38,11 +38,13 @@ fn see_through(user: &mut User, mut job: Job) -> Going {
     while let Some(reason) = world.until(&format!("job {title} ({id}) to end"), || {
         std::thread::sleep(LOOK_PAUSE);
         let row = world.look(site, &["job", "show", &id])?;
-        Ok(match text(&row, "state") {
-            "done" => Some(None),
-            "blocked" | "failed" => Some(Some(text(&row, "reason").to_owned())),
-            _ => None,
-        })
+        let end = match text(&row, "state") {
+            "done" => None,
+            "blocked" | "failed" => Some(text(&row, "reason").to_owned()),
+            _ => return Ok(None),
+        };
+        job.failures += row["failures"].as_u64().unwrap() as usize;
+        Ok(Some(end))
     })? {
         (job.life.end, job.requeues) = (Instant::now(), job.requeues + 1);
         checker::jobs::stopped(world, &job, &reason);
