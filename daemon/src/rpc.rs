@@ -8,6 +8,9 @@ use lumbridge_core::Problem;
 use lumbridge_core::access::Principal;
 use tonic::{Request, Response, Status};
 
+/// On every call that came over another machine's link.
+pub const LINK_HEADER: &str = "lumbridge-link";
+
 pub type Reply<T> = Result<Response<T>, Status>;
 pub type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 

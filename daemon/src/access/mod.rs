@@ -1,4 +1,5 @@
-//! Who is calling and what they may do, checked in one place and by default denied.
+//! Who is calling and what they may do, checked in one place and by default denied. Knows nothing of
+//! what a call does.
 
 mod guard;
 mod launch_tokens;

@@ -1,4 +1,4 @@
-//! Chat agents: programs on pipes that speak the Agent Client Protocol.
+//! Chat agents: programs on pipes that speak the Agent Client Protocol. Knows nothing of tasks.
 
 mod ending;
 mod follower;

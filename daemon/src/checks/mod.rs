@@ -1,5 +1,5 @@
 //! Checks: a command that runs, sandboxed and with a time limit, on one commit in a throw-away
-//! checkout. Landings and gates decide what to run and store what came of it.
+//! checkout. Landings and gates decide what to run and store what came of it. Knows nothing of jobs.
 
 mod checkouts;
 

@@ -1,7 +1,5 @@
 //! Conflict warnings: after each scan of a task's workspace, trial merges say what it collides with.
-//! The result is shown on the task, and never stored.
-
-mod request;
+//! The result is shown on the task, and never stored. Knows nothing of jobs.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -12,7 +10,6 @@ use lumbridge_api::v1;
 use lumbridge_core::Problem;
 use lumbridge_home::private_folder;
 use lumbridge_landing::{Collision, Subject, Trials};
-pub use request::request_to_resolve;
 use tokio::sync::watch;
 
 use crate::checks::Checks;

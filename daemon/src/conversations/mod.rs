@@ -1,4 +1,5 @@
-//! Conversations: starting and resuming agents, their prompts, and their transcripts.
+//! Conversations: starting and resuming agents, their prompts, and their transcripts. Knows no
+//! agent's protocol, and nothing of jobs.
 
 mod agent;
 mod attachments;
@@ -27,7 +28,7 @@ pub use drafts::{MAX_DRAFT_BYTES, draft_is_too_long};
 pub use driver::{AgentDriver, AgentDrivers, AgentSpec, LaunchPlan, Launching, Link, Reporter};
 pub use limits::describe_limit;
 pub use members::{McpServers, Member, Outfitter};
-pub use prompt_service::{MAX_REQUEST_BYTES, PromptService};
+pub use prompt_service::PromptService;
 pub use prompts::PromptChange;
 pub use record::{Record, close_item};
 pub use registry::Conversations;

@@ -1,7 +1,7 @@
 //! The Prompts service.
 
 use lumbridge_api::v1;
-use lumbridge_conversation::{AttemptState, MAX_ATTACHMENT_BYTES};
+use lumbridge_conversation::AttemptState;
 use lumbridge_core::Problem;
 use lumbridge_core::access::Principal;
 use tonic::Request;
@@ -9,9 +9,6 @@ use tonic::Request;
 use super::prompts::describe_attempts;
 use super::{Conversations, describe, drafts, record};
 use crate::rpc::{self, Reply, reply};
-
-/// With room for a file that is too large to be refused in words.
-pub const MAX_REQUEST_BYTES: usize = 2 * MAX_ATTACHMENT_BYTES;
 
 pub struct PromptService(pub Conversations);
 

@@ -1,4 +1,5 @@
 //! Ports of other hosts, listened for on this machine's loopback address and carried over the link.
+//! Knows nothing of conversations.
 
 mod listener;
 mod service;

@@ -1,4 +1,5 @@
-//! Harnesses: the manifests of agent programs, and finding and preparing those programs.
+//! Harnesses: the manifests of agent programs, and finding and preparing those programs. Knows
+//! nothing of conversations.
 
 mod files;
 mod programs;

@@ -1,4 +1,5 @@
 //! Headless agents: programs such as `claude -p` that read one prompt, print what they do, and exit.
+//! Knows nothing of jobs.
 //!
 //! A shell holds the program back until its prompt is dispatched. The prompt goes to a file, which
 //! becomes the program's input, and one line through the keeper lets it go. So it runs at most once,

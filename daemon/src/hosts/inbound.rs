@@ -16,7 +16,7 @@ use tonic::body::Body;
 use tonic::transport::Server;
 use tonic::transport::server::Connected;
 
-use super::LINK_HEADER;
+use crate::rpc::LINK_HEADER;
 
 /// ssh and the network buffer megabytes, in order. This is all that one stream can put into them
 /// ahead of a keystroke or its echo.

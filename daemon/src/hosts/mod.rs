@@ -22,9 +22,6 @@ use lumbridge_core::{Problem, ProblemKind};
 pub use registry::Hosts;
 use tokio_util::sync::CancellationToken;
 
-/// On every call that came over another machine's link.
-pub const LINK_HEADER: &str = "lumbridge-link";
-
 /// One connection to a host's runtime. It is never opened again: a new link takes its place.
 #[derive(Clone)]
 pub struct Link {

@@ -1,4 +1,5 @@
-//! Jobs: each project's graph, the lanes that work through it, and the halt.
+//! Jobs: each project's graph, the lanes that work through it, and the halt. Knows nothing of other
+//! hosts.
 //!
 //! `crates/jobs` decides. Here its changes are committed, and a task for each run and each check
 //! does what the stored state says is next. So starting after a crash is no different from going on.

@@ -58,7 +58,7 @@ impl Landings {
         receipt: Receipt,
     ) -> Result<v1::PromptAccepted, Problem> {
         let task = self.tasks.find(&request.task)?;
-        let text = crate::conflicts::request_to_resolve(&task, &self.tasks.list())?;
+        let text = super::resolving::request_to_resolve(&task, &self.tasks.list())?;
         let named = Some(&request.conversation).filter(|it| !it.is_empty()).unwrap_or(&task.id);
         self.prompt(self.conversations.find(&Principal::OWNER, named)?, text, receipt).await
     }

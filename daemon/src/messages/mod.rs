@@ -1,4 +1,5 @@
-//! Bounds each gRPC message from a client or another host, before anything decodes it.
+//! Bounds each gRPC message from a client or another host, before anything decodes it. Knows no
+//! capability.
 
 mod weight;
 
@@ -15,10 +16,10 @@ use tonic::body::Body;
 use tonic::transport::Channel;
 pub use weight::{API, weight_of};
 
-use crate::conversations::MAX_REQUEST_BYTES as MAX_PROMPT_REQUEST_BYTES;
-
 /// gRPC's usual limit.
 const MAX_REQUEST_BYTES: usize = 4 << 20;
+/// With room for a file that is too large to be refused in words.
+pub const PROMPT_REQUEST_BYTES: usize = 2 * lumbridge_conversation::MAX_ATTACHMENT_BYTES;
 const MAX_REQUEST_WEIGHT: usize = 32 << 20;
 
 /// As much as a client takes.
@@ -104,7 +105,7 @@ impl Bounds {
 pub fn bounded(request: Request<Body>) -> Request<Body> {
     let call = request.uri().clone();
     let is_prompt = call.path().starts_with("/lumbridge.v1.Prompts/");
-    let bytes = if is_prompt { MAX_PROMPT_REQUEST_BYTES } else { MAX_REQUEST_BYTES };
+    let bytes = if is_prompt { PROMPT_REQUEST_BYTES } else { MAX_REQUEST_BYTES };
     request.map(|body| {
         Bounds { call, is_request: true, bytes, weight: MAX_REQUEST_WEIGHT }.apply(body)
     })

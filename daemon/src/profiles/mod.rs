@@ -1,5 +1,5 @@
 //! Profiles: the accounts and API keys that agents run under. Each harness has its own, with its
-//! name, which is the agent as it runs without Lumbridge.
+//! name, which is the agent as it runs without Lumbridge. Knows nothing of conversations.
 
 mod service;
 

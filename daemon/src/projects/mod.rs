@@ -1,4 +1,4 @@
-//! Projects: the user's names for repositories, and their settings and trust.
+//! Projects: the user's names for repositories, and their settings and trust. Knows nothing of tasks.
 
 mod branches;
 mod service;

@@ -1,4 +1,4 @@
-//! Review: a task's changes, and their way to a commit and a pull request.
+//! Review: a task's changes, and their way to a commit and a pull request. Knows nothing of landings.
 
 mod changes;
 mod comments;

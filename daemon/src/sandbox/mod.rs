@@ -1,4 +1,5 @@
-//! The sandbox: wraps a launch, and watches what its rules cannot prevent.
+//! The sandbox: wraps a launch, and watches what its rules cannot prevent. Knows nothing of
+//! conversations.
 
 mod branches;
 mod launch;

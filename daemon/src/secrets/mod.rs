@@ -1,4 +1,5 @@
 //! Secrets: their names and grants, and the roads by which a value reaches a session, git or a host.
+//! Knows nothing of conversations.
 
 mod audit;
 mod borrowing;

@@ -8,9 +8,7 @@ use tonic::service::Routes;
 
 use super::basics::Basics;
 use crate::chat_agents::ChatAgents;
-use crate::conversations::{
-    AgentDrivers, ConversationService, Conversations, MAX_REQUEST_BYTES, PromptService,
-};
+use crate::conversations::{AgentDrivers, ConversationService, Conversations, PromptService};
 use crate::headless_agents::HeadlessAgents;
 use crate::profiles::Profiles;
 use crate::review::Reviews;
@@ -75,7 +73,7 @@ impl Agents {
                 conversations,
             )))
             .add_service(v1::profiles_server::ProfilesServer::new(profiles))
-            .add_service(prompts.max_decoding_message_size(MAX_REQUEST_BYTES))
+            .add_service(prompts.max_decoding_message_size(crate::messages::PROMPT_REQUEST_BYTES))
             .add_service(v1::reviews_server::ReviewsServer::new(reviews))
             .add_service(v1::usage_server::UsageServer::new(usage))
             .add_service(v1::waiting_server::WaitingServer::new(waiting))

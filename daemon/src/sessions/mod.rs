@@ -1,4 +1,5 @@
-//! Sessions: launching keepers, recording what they send, and showing it to clients.
+//! Sessions: launching keepers, recording what they send, and showing it to clients. Knows nothing of
+//! conversations, tasks or other hosts.
 
 mod agents;
 mod archivist;

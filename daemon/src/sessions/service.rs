@@ -152,7 +152,7 @@ impl v1::sessions_server::Sessions for SessionService {
         &self,
         request: Request<Streaming<v1::AttachRequest>>,
     ) -> Reply<Self::AttachStream> {
-        let is_far = request.metadata().contains_key(crate::hosts::LINK_HEADER);
+        let is_far = request.metadata().contains_key(rpc::LINK_HEADER);
         let (caller, requests) = rpc::open(request)?;
         replies(self.0.attach(caller, is_far, requests).await)
     }
@@ -200,7 +200,7 @@ impl v1::sessions_server::Sessions for SessionService {
 
     async fn search(&self, request: Request<v1::SearchRequest>) -> Reply<Self::SearchStream> {
         let (caller, request) = rpc::open(request)?;
-        replies(history::pattern(&request.pattern).and_then(|pattern| {
+        replies(history::pattern(&request.pattern).await.and_then(|pattern| {
             let named =
                 (!request.session.is_empty()).then(|| self.0.find(&caller, &request.session));
             let sessions =

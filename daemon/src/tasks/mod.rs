@@ -1,4 +1,4 @@
-//! Tasks: named pieces of work, each with its workspace.
+//! Tasks: named pieces of work, each with its workspace. Knows nothing of conversations.
 //!
 //! A task's record is written before its workspace is made, and says little: whether the task is
 //! there, being deleted or deleted is read from the workspace. So no crash can set the two at odds.

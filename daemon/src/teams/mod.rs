@@ -1,4 +1,5 @@
 //! A project's team: what its agents and their user tell each other, and what the agents may see.
+//! Knows nothing of other hosts.
 
 mod messages;
 mod notes;

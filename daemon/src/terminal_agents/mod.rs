@@ -1,4 +1,5 @@
-//! Terminal agents: an agent's own interface in a session, followed through what it shows and reports.
+//! Terminal agents: an agent's own interface in a session, followed through what it shows and
+//! reports. Knows nothing of jobs.
 
 mod by_hand;
 mod follower;

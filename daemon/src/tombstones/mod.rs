@@ -1,5 +1,5 @@
 //! Deletions that wait for another host, and rows that the user untracked. A deletion on this host
-//! has its tombstone in its workspace's record.
+//! has its tombstone in its workspace's record. Knows nothing of conversations.
 
 mod record;
 mod restored;

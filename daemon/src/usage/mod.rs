@@ -1,4 +1,4 @@
-//! Usage: the ledger of what agents spend and what is left of their quotas.
+//! Usage: the ledger of what agents spend and what is left of their quotas. Knows nothing of jobs.
 //!
 //! One task, the collector, reads every source and writes the ledger. It does nothing until there
 //! is a conversation or someone asks, and after that only when a file or a conversation changes.
