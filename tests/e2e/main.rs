@@ -21,11 +21,13 @@ mod forwards;
 mod gates;
 mod harnesses;
 mod hosts;
+mod installation;
 mod jobs;
 mod landing;
 mod layout;
 #[cfg(target_os = "linux")]
 mod limits;
+mod manual;
 mod mcp;
 #[cfg(target_os = "linux")]
 mod power_loss;

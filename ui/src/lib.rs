@@ -4,6 +4,7 @@
 mod accessibility;
 mod actions;
 mod app;
+mod autostart;
 mod backup;
 mod bridge;
 mod chat;
@@ -57,11 +58,14 @@ const FIRST_SIZE: Size = Size::new(1440.0, 900.0);
 /// Lumbridge's window. `lumbridge` opens it.
 #[derive(Parser)]
 #[command(name = "lumbridge-ui", version)]
-struct Arguments {}
+struct Arguments {
+    /// Only look for a display and the libraries that it needs.
+    #[arg(long)]
+    check: bool,
+}
 
 pub fn main() -> ExitCode {
-    Arguments::parse();
-    match run() {
+    match if Arguments::parse().check { startup::check() } else { run() } {
         Ok(()) => ExitCode::SUCCESS,
         Err(problem) => {
             eprint!("{}", problem.report());

@@ -93,12 +93,18 @@ async fn spawn(home: &Home, start: Start) -> Result<(), Problem> {
     };
     let output = output.map_err(|error| Problem::io("start the runtime", &error))?;
     let report = String::from_utf8_lossy(&output.stderr);
-    let field = |label| report.lines().find_map(|line| line.strip_prefix(label));
-    match field("error: ") {
-        Some(message) => {
-            Err(Problem { hint: field("hint: ").map(str::to_owned), ..Problem::refused(message) })
-        }
+    match reported(&report) {
+        Some(problem) => Err(problem),
         None if output.status.success() => Ok(()),
         None => Err(Problem::internal(format!("the runtime did not start: {}", report.trim()))),
     }
+}
+
+/// The problem that another of our executables has printed.
+pub fn reported(report: &str) -> Option<Problem> {
+    let field = |label| report.lines().find_map(|line| line.strip_prefix(label));
+    Some(Problem {
+        hint: field("hint: ").map(str::to_owned),
+        ..Problem::refused(field("error: ")?)
+    })
 }

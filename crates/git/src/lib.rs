@@ -13,6 +13,7 @@ mod run;
 mod snapshot;
 pub mod status;
 mod sync;
+mod version;
 pub mod worktrees;
 
 pub use base::Base;

@@ -59,7 +59,7 @@ impl Git {
     /// `variables` is the whole environment. `patience` is how long a call may stay silent.
     pub fn new(mut variables: Variables, patience: Duration, umask: u32) -> Result<Self, Problem> {
         let program = which::which_in("git", variables.get(OsStr::new("PATH")), "/")
-            .map_err(|_| Problem::refused("git was not found").hint("install git 2.39 or later"))?;
+            .map_err(|_| Problem::refused("git was not found").hint(crate::version::remedy()))?;
         variables.extend(FIXED_VARIABLES.map(|(name, value)| (name.into(), value.into())));
         let (program, variables) = (program.into(), Arc::new(variables));
         Ok(Self { program, variables, folder: "/".into(), patience, umask, guard: None })
@@ -352,6 +352,11 @@ impl Call {
                 }
                 input.take_if(|_| unsent.is_empty());
             }
+            // Left to double, it would ask for twice the limit just before the refusal.
+            if stdout.len() > MAX_OUTPUT_BYTES / 4 {
+                let room = (MAX_OUTPUT_BYTES + 2 * AT_ONCE as usize).saturating_sub(stdout.len());
+                stdout.try_reserve_exact(room)?;
+            }
             if drain(&mut output, stdout)? + drain(&mut errors, stderr)? > 0 {
                 heard = Instant::now();
             }
@@ -391,10 +396,11 @@ enum End {
     TimedOut(Duration),
 }
 
+/// No pipe holds more, so a program that has ended is read whole.
+const AT_ONCE: u64 = 1 << 20;
+
 /// Reads what the pipe holds, and closes it at its end.
 fn drain(pipe: &mut Option<std::fs::File>, into: &mut Vec<u8>) -> io::Result<usize> {
-    /// No pipe holds more, so a program that has ended is read whole.
-    const AT_ONCE: u64 = 1 << 20;
     let (Some(file), before) = (pipe.as_mut(), into.len()) else { return Ok(0) };
     match file.take(AT_ONCE).read_to_end(into) {
         Ok(count) if (count as u64) < AT_ONCE => *pipe = None,

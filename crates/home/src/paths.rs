@@ -58,7 +58,15 @@ impl Home {
     /// Makes the folders, and checks that nobody else can enter those with sockets and history.
     pub fn prepare(&self) -> Result<(), Problem> {
         for folder in [self.run(), self.sessions(), self.logs()] {
-            let failed = |error| Problem::io(format!("use {}", folder.display()), &error);
+            let failed = |error: io::Error| {
+                let problem = Problem::io(format!("use {}", folder.display()), &error);
+                match error.kind() {
+                    io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                        problem.hint("set LUMBRIDGE_HOME to a folder that you can write")
+                    }
+                    _ => problem,
+                }
+            };
             crate::durable::folder(&folder).map_err(failed)?;
             let metadata = folder.metadata().map_err(failed)?;
             if metadata.uid() != user::uid() {

@@ -11,6 +11,8 @@ const METHODS: &[(&str, Capability, Reach)] = &[
     ("/lumbridge.v1.Runtime/Hello", Observe, Sessions),
     ("/lumbridge.v1.Runtime/Diagnose", Observe, Host),
     ("/lumbridge.v1.Runtime/Stop", Execute, Host),
+    ("/lumbridge.v1.Runtime/GetAutostart", Observe, Host),
+    ("/lumbridge.v1.Runtime/SetAutostart", Execute, Host),
     // It has every session, transcript and host.
     ("/lumbridge.v1.Backups/Take", Execute, Owner),
     ("/lumbridge.v1.Deliveries/Settle", Execute, Owner),

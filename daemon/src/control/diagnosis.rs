@@ -6,9 +6,17 @@ use lumbridge_core::Problem;
 use lumbridge_core::access::Principal;
 use lumbridge_home::executables;
 
-use super::ControlService;
+use super::{Autostart, ControlService};
+use crate::sessions::CallerEnv;
 
 const LOW_SPACE: ByteSize = ByteSize::mib(256);
+
+/// Programs that only some work needs, so their absence is no fault. Each has its remedy.
+const HELPERS: [(&str, &str); 3] = [
+    ("ssh", "other hosts need it: install OpenSSH's client"),
+    ("gh", "pull requests need it: install the GitHub CLI"),
+    ("git-lfs", "repositories that use LFS need it: install Git LFS"),
+];
 
 pub async fn findings(service: &ControlService) -> Vec<Finding> {
     let keeper = executables::find(executables::KEEPER).map(|path| path.display().to_string());
@@ -17,11 +25,13 @@ pub async fn findings(service: &ControlService) -> Vec<Finding> {
         Finding::new("disk", disk(service)),
         Finding::new("login shell", service.sessions.check_login_shell().await),
         Finding::new("sessions", sessions(service)),
+        Finding::new("autostart", autostart(service)),
         Finding::new("secrets", service.secrets.check().await),
     ];
     findings.extend(crate::backup::verify::findings(&service.home, &service.notices).await);
     findings.push(service.sandboxes.finding().await);
     findings.extend(service.workspaces.findings().await);
+    findings.extend(helpers(service).await);
     findings.extend(service.forwards.findings());
     findings.extend(service.harnesses.findings().await);
     findings.push(service.usage.finding());
@@ -32,6 +42,23 @@ pub async fn findings(service: &ControlService) -> Vec<Finding> {
     }
     findings.extend(service.hosts.findings());
     findings
+}
+
+async fn helpers(service: &ControlService) -> [Finding; 3] {
+    let variables = service.sessions.user_environment(&CallerEnv::new(), |_| false).await;
+    HELPERS.map(|(name, remedy)| {
+        let found = which::which_in(name, variables.get(std::ffi::OsStr::new("PATH")), "/");
+        let detail = found.map_or(format!("not found; {remedy}"), |it| it.display().to_string());
+        Finding::new(name, Ok(detail))
+    })
+}
+
+fn autostart(service: &ControlService) -> Result<String, Problem> {
+    let autostart = Autostart::of(&service.home)?.describe();
+    Ok(match autostart.enabled {
+        true => format!("on, by {}", autostart.path),
+        false => "off; `lumbridge runtime autostart on` starts the runtime at login".to_owned(),
+    })
 }
 
 fn disk(service: &ControlService) -> Result<String, Problem> {

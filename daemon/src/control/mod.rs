@@ -1,7 +1,10 @@
-//! The Runtime service: greeting, checking and stopping the runtime itself.
+//! The Runtime service: greeting, checking and stopping the runtime itself, and starting it at login.
+//! Owns no state of any capability.
 
+mod autostart;
 mod diagnosis;
 
+use autostart::Autostart;
 use lumbridge_api::{API_VERSION, OLDEST_API_VERSION, v1};
 use lumbridge_core::access::Scope;
 use lumbridge_core::{Problem, VERSION};
@@ -90,5 +93,22 @@ impl v1::runtime_server::Runtime for ControlService {
                 })
                 .await,
         )
+    }
+
+    async fn get_autostart(&self, _: Request<v1::GetAutostartRequest>) -> Reply<v1::Autostart> {
+        reply(Autostart::of(&self.home).map(|autostart| autostart.describe()))
+    }
+
+    async fn set_autostart(
+        &self,
+        request: Request<v1::SetAutostartRequest>,
+    ) -> Reply<v1::Autostart> {
+        let (request, home, store) = (request.into_inner(), self.home.clone(), self.store.clone());
+        let enabled = request.enabled;
+        let set = move |receipt: Receipt| async move {
+            let response = rpc::blocking(move || Autostart::of(&home)?.set(enabled)).await??;
+            Ok(store.record_after(&receipt, response).await)
+        };
+        reply(self.store.once(&request.request_id, &request, set).await)
     }
 }

@@ -8,8 +8,6 @@ use tokio::task::block_in_place;
 use super::Workspaces;
 use crate::sessions::CallerEnv;
 
-const OLDEST_GIT: (u32, u32) = (2, 39);
-
 impl Workspaces {
     pub async fn findings(&self) -> [Finding; 2] {
         [
@@ -20,14 +18,7 @@ impl Workspaces {
 
     async fn check_git(&self) -> Result<String, Problem> {
         let git = self.git(&CallerEnv::new()).await?;
-        let said = block_in_place(|| git.call(["--version"]).text())?;
-        let mut numbers = said.split([' ', '.']).filter_map(|word| word.parse().ok());
-        if numbers.next().zip(numbers.next()).is_none_or(|version| version < OLDEST_GIT) {
-            let (major, minor) = OLDEST_GIT;
-            return Err(Problem::refused(format!("{said} is too old"))
-                .hint(format!("install git {major}.{minor} or later")));
-        }
-        Ok(said)
+        block_in_place(|| git.version())
     }
 
     fn check_watches(&self) -> Result<String, Problem> {

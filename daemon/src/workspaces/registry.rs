@@ -197,7 +197,11 @@ impl Workspaces {
             }
         };
         let patience = Duration::from_secs(self.config.load().config.git.timeout.get().into());
-        Git::new(variables, patience, environment::umask(caller)).map(|git| self.guarded(git))
+        let git = Git::new(variables, patience, environment::umask(caller))?;
+        if !caller.is_empty() {
+            tokio::task::block_in_place(|| git.require_recent())?;
+        }
+        Ok(self.guarded(git))
     }
 
     /// Waits for the workspace's other verbs, and keeps them waiting.

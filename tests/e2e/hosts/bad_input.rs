@@ -148,6 +148,20 @@ impl v1::runtime_server::Runtime for OtherRelease {
     ) -> Result<Response<v1::StopResponse>, Status> {
         Err(Status::unimplemented(""))
     }
+
+    async fn get_autostart(
+        &self,
+        _: Request<v1::GetAutostartRequest>,
+    ) -> Result<Response<v1::Autostart>, Status> {
+        Err(Status::unimplemented(""))
+    }
+
+    async fn set_autostart(
+        &self,
+        _: Request<v1::SetAutostartRequest>,
+    ) -> Result<Response<v1::Autostart>, Status> {
+        Err(Status::unimplemented(""))
+    }
 }
 
 /// Adds a host that says `hello` and serves `routes`, on the tokio runtime that has been entered.

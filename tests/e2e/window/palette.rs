@@ -71,3 +71,19 @@ fn the_palette_takes_a_backup() {
     let file = home.sh(&home.user, "ls lumbridge-*.tar.zst");
     assert!(home.ok(&["restore", "--check", &file]).contains("is whole: 1 session"));
 }
+
+#[test]
+fn the_palette_turns_starting_at_login_on_and_off() {
+    let (home, desktop) = (home_with(&["work"]), Desktop::start());
+    let window = desktop.open(&home);
+    for (question, remark, enabled) in [
+        ("Start the runtime at login?", "The runtime starts at login", true),
+        ("Stop starting the runtime at login?", "The runtime no longer starts", false),
+    ] {
+        window.pick("autostart", "Turn starting at login on or off");
+        window.wait_for("the question", |node| node.name.starts_with(question));
+        window.press("Return");
+        window.wait_for("the remark", |node| node.name.contains(remark));
+        assert_eq!(home.json(&["runtime", "autostart"])["enabled"], enabled);
+    }
+}

@@ -32,12 +32,20 @@ fn a_missing_library_or_driver_is_named_with_its_package() {
     let (home, desktop) = (TestHome::new(), Desktop::start());
     home.write("broken/libXcursor.so.1", "not a library");
     let libraries = home.user.join("broken");
-    assert_explains(&home, desktop.command(&home).env("LD_LIBRARY_PATH", libraries), "libxcursor1");
+    assert_explains(
+        &home,
+        desktop.command(&home).env("LD_LIBRARY_PATH", &libraries),
+        "libxcursor1",
+    );
     assert_explains(
         &home,
         desktop.command(&home).env("WGPU_BACKEND", "none"),
         "mesa-vulkan-drivers",
     );
+    let mut doctor = home.command(&["doctor"]);
+    let ran =
+        finish(doctor.env("DISPLAY", ":none").env("LD_LIBRARY_PATH", libraries).spawn().unwrap());
+    assert!(ran.status == 1 && ran.text().contains("apt install libxcursor1"), "{ran:?}");
 }
 
 #[test]

@@ -161,6 +161,7 @@ impl State {
             Action::StartRuntime if self.is_live() => {}
             Action::StartRuntime => self.start_runtime(),
             Action::BackUp => self.ask_for_backup(),
+            Action::Autostart => self.ask_about_autostart(),
             Action::Halt => self.set_halt(true),
             Action::LiftHalt => self.ask_to_lift_halt(),
             Action::Quit => floem::quit_app(),

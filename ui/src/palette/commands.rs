@@ -63,6 +63,7 @@ fn synonyms(action: Action) -> &'static str {
         Action::EditSettings => "preferences options keys shortcuts",
         Action::Quit => "quit exit",
         Action::BackUp => "backup archive export",
+        Action::Autostart => "autostart boot systemd",
         Action::LiftHalt => "stop clear resume jobs",
         Action::ShowPlan => "jobs lanes graph landing queue",
         Action::Task(TaskAction::Land) => "merge squash rebase ship",
@@ -102,7 +103,9 @@ fn command(
         shortcut: app.shortcut(*action),
         bias: match action {
             Action::StartRuntime | Action::ResumeAll => FIRST,
-            Action::Jump(_) | Action::Quit | Action::Halt | Action::BackUp => SELDOM,
+            Action::Jump(_) | Action::Quit | Action::Halt | Action::BackUp | Action::Autostart => {
+                SELDOM
+            }
             _ => NEAR,
         },
         choice: Choice::Perform(*action, target.map(|target| target.panel.clone())),

@@ -16,7 +16,7 @@ pub async fn run(context: &Context) -> Outcome {
     let mut findings = vec![
         Finding::new("data", home.prepare().map(|()| home.data().display().to_string())),
         Finding::new("configuration", configuration(context)),
-        Finding::new("window", Ok(window())),
+        Finding::new("window", window()),
     ];
     if other_host(context).is_some() {
         findings.clear();
@@ -66,14 +66,23 @@ fn configuration(context: &Context) -> Result<String, Problem> {
 }
 
 /// A server has neither, and that is no fault.
-fn window() -> String {
-    match executables::find(executables::WINDOW) {
-        Err(_) => "not installed; this is the server build".to_owned(),
-        Ok(_) if !super::window::has_display() => {
-            "no display here; use `lumbridge attach`".to_owned()
-        }
-        Ok(path) => path.display().to_string(),
+fn window() -> Result<String, Problem> {
+    let Ok(path) = executables::find(executables::WINDOW) else {
+        return Ok("not installed; this is the server build".to_owned());
+    };
+    if !super::window::has_display() {
+        return Ok("no display here; use `lumbridge attach`".to_owned());
     }
+    let checked = std::process::Command::new(&path).arg("--check").output();
+    let checked =
+        checked.map_err(|error| Problem::io(format!("run {}", path.display()), &error))?;
+    if checked.status.success() {
+        return Ok(path.display().to_string());
+    }
+    let said = String::from_utf8_lossy(&checked.stderr);
+    // Only the system's loader fails without a report.
+    let unloadable = || Problem::refused(said.trim()).hint("install Lumbridge again");
+    Err(lumbridge_client::launcher::reported(&said).unwrap_or_else(unloadable))
 }
 
 fn other_host(context: &Context) -> Option<&str> {

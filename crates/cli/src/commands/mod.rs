@@ -1,6 +1,7 @@
 //! The command tree. Each file holds its commands' flags and what they do.
 
 pub mod agent;
+mod autostart;
 mod backup;
 mod browse;
 mod doctor;
@@ -28,6 +29,7 @@ mod profile;
 mod project;
 mod prompt;
 mod raw_output;
+mod reference;
 mod remote;
 mod review;
 pub mod run;
@@ -170,6 +172,9 @@ pub enum Command {
     Doctor,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// For packagers: print the reference of commands as Markdown
+    #[command(hide = true)]
+    Reference(reference::Reference),
 }
 
 impl Command {
@@ -220,6 +225,7 @@ impl Command {
             Self::Backup(command) => command.run(context).await,
             Self::Restore(command) => command.run(context).await,
             Self::Doctor => doctor::run(context).await,
+            Self::Reference(command) => command.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(

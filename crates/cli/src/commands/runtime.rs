@@ -29,6 +29,8 @@ pub enum Runtime {
         #[arg(long)]
         kill_sessions: bool,
     },
+    /// Start the runtime at login, or stop doing so; with no word, say which
+    Autostart { setting: Option<super::autostart::Setting> },
     /// Print the end of the runtime's log
     Logs {
         /// How many lines
@@ -58,6 +60,7 @@ impl Runtime {
                 with_progress("Stopping the runtime", stop(context, kill_sessions)).await?;
                 if context.json { status(context).await } else { Ok(()) }
             }
+            Self::Autostart { setting } => super::autostart::run(context, setting).await,
             Self::Logs { lines } => logs(context, lines),
         }
     }

@@ -25,23 +25,31 @@ pub enum Density {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Appearance {
+    /// `"dark"`, `"light"`, or as the desktop prefers, and dark where it cannot be asked. Default:
+    /// `"system"`.
     pub color_scheme: ColorScheme,
+    /// `"comfortable"` or `"compact"`. Default: `"comfortable"`.
     pub density: Density,
+    /// An installed family. Default: Noto Sans, which is bundled.
     pub interface_font: Option<String>,
+    /// In pixels, from 9 to 24. Default: `13`.
     #[serde(deserialize_with = "interface_font_size")]
     pub interface_font_size: f32,
+    /// An installed family. Default: DejaVu Sans Mono, which is bundled.
     pub terminal_font: Option<String>,
+    /// In pixels, from 6 to 48. Default: `13`.
     #[serde(deserialize_with = "terminal_font_size")]
     pub terminal_font_size: f32,
-    /// Pixels that the zoom keys have added to `terminal_font_size`.
+    /// Pixels added to the terminal's font size. The zoom keys set it. Default: `0`.
     #[serde(deserialize_with = "zoom")]
     pub terminal_zoom: i32,
+    /// A row's height as a multiple of the font size, from 1 to 2. Default: `1.3`.
     #[serde(deserialize_with = "line_height")]
     pub terminal_line_height: f32,
-    /// How many columns of standard width fill the row. Default: by the window's width.
+    /// How many standard columns fill the row, from 1 to 9. Default: 1, 3 or 5, by the window's width.
     #[serde(deserialize_with = "columns")]
     pub columns: Option<u32>,
-    /// Whether a window that is wide enough shows its sidebar.
+    /// A window of 700 px or more shows its sidebar. The sidebar key sets it. Default: `true`.
     pub sidebar: bool,
 }
 

@@ -1,4 +1,6 @@
 //! `config.toml`. Every key is optional.
+//!
+//! The comment on each key is its row in `docs/configuration.md`, and ends with its default.
 
 mod agents;
 mod appearance;
@@ -12,7 +14,9 @@ mod tasks;
 mod terminal;
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU16;
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub use agents::{Prompts, Waiting};
 pub use appearance::{Appearance, ColorScheme, Density};
@@ -44,38 +48,45 @@ pub struct Config {
     pub waiting: Waiting,
     pub appearance: Appearance,
     pub terminal: Terminal,
+    /// A key or a list of keys for one of [the window's actions](window.md#keys). Default: as listed
+    /// there.
     pub keys: BTreeMap<String, Shortcuts>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Sessions {
-    /// Instead of the user's login shell.
+    /// The shell for new sessions. Default: your login shell.
     pub shell: Option<PathBuf>,
-    /// Lets programs set the clipboard with OSC 52.
+    /// Programs may set the clipboard of the viewer that holds the input (OSC 52). Default: `false`.
     pub clipboard_writes: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Agents {
-    /// In seconds.
-    start_timeout: Option<std::num::NonZeroU16>,
+    /// Seconds that a [chat agent](chat-agents.md) has to open its session before it is ended.
+    /// Default: `90`.
+    start_timeout: NonZeroU16,
+}
+
+impl Default for Agents {
+    fn default() -> Self {
+        Self { start_timeout: const { NonZeroU16::new(90).expect("it is not zero") } }
+    }
 }
 
 impl Agents {
-    /// How long a chat agent has to open its session.
-    pub fn start_timeout(&self) -> std::time::Duration {
-        std::time::Duration::from_secs(
-            self.start_timeout.map_or(90, |seconds| seconds.get().into()),
-        )
+    pub fn start_timeout(&self) -> Duration {
+        Duration::from_secs(self.start_timeout.get().into())
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Gates {
-    /// The Chromium that takes screenshots, instead of the first on PATH.
+    /// The program that takes [screenshots](gates.md#screenshots). Default: the first Chromium or
+    /// Chrome on PATH.
     pub browser: Option<PathBuf>,
 }
 
@@ -83,8 +94,11 @@ pub struct Gates {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct History {
+    /// Compressed output that is [kept](data.md#retention) for each session. At least 1 MB. Default:
+    /// `"256 MiB"`.
     #[serde(deserialize_with = "retention")]
     pub session_limit: ByteSize,
+    /// The same for all sessions together. Default: `"4 GiB"`.
     #[serde(deserialize_with = "retention")]
     pub total_limit: ByteSize,
 }
@@ -106,6 +120,7 @@ fn retention<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ByteSize, D::
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Attach {
+    /// The key before `attach`'s commands: Ctrl with one other. Default: `'ctrl-\'`.
     #[serde(deserialize_with = "prefix")]
     pub prefix: Chord,
 }

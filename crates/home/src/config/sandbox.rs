@@ -12,19 +12,29 @@ const DEFAULT_PROCESSES: u32 = 4096;
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Sandbox {
-    /// For the projects that do not say.
+    /// [Sandbox](sandbox.md) agents and worktrees' sessions, where the project and the task do not say.
+    /// Default: `false`.
     pub default: bool,
+    /// With `false`, a sandbox has only a loopback of its own. Default: `true`.
     pub network: bool,
+    /// More paths that a sandbox can write, from `/` or `~/`. One that does not exist is passed over.
+    /// Default: `[]`.
     #[serde(deserialize_with = "paths")]
     pub writable: Vec<String>,
+    /// Hidden credentials and sockets that it is shown after all. Default: `[]`.
     #[serde(deserialize_with = "paths")]
     pub readable: Vec<String>,
+    /// More paths that it cannot read. Default: `[]`.
     #[serde(deserialize_with = "paths")]
     pub hidden: Vec<String>,
+    /// A limit for each sandboxed session, as in `"8 GiB"`. It needs a systemd user manager; `modes`
+    /// shows whether it holds. Default: 75% of the machine's.
     #[serde(deserialize_with = "memory")]
     memory: Option<ByteSize>,
+    /// The same for its processes. Default: 4,096.
     processes: Option<NonZeroU32>,
-    /// Start even where the kernel cannot keep the desktop's abstract sockets out.
+    /// Before Linux 6.12, a sandbox with the network can reach abstract sockets. If a display or bus
+    /// has one, it is refused unless this is set. Default: `false`.
     pub allow_abstract_sockets: bool,
 }
 

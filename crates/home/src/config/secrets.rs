@@ -15,7 +15,11 @@ pub enum SecretBackend {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Secrets {
+    /// `"keyring"`, or `"file"` for [an encrypted file](secrets.md#where-values-are-kept). Default:
+    /// `"keyring"`.
     pub backend: SecretBackend,
+    /// The file with its passphrase: an absolute path, one from `~/`, or one beside `config.toml`.
+    /// Default: none.
     passphrase_file: Option<PathBuf>,
 }
 

@@ -8,19 +8,22 @@ use serde::{Deserialize, Deserializer};
 
 use crate::{Home, user};
 
-const MINUTE: NonZeroU32 = NonZeroU32::new(60).expect("it is not zero");
+pub(super) const MINUTE: NonZeroU32 = NonZeroU32::new(60).expect("it is not zero");
 const HALF_MINUTE: NonZeroU32 = NonZeroU32::new(30).expect("it is not zero");
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Tasks {
-    /// Holds a folder of worktrees for each repository.
+    /// Where [tasks'](tasks.md) worktrees go: an absolute path, or one from `~/`. Default: `worktrees`
+    /// in the data folder.
     #[serde(deserialize_with = "folder")]
     folder: Option<PathBuf>,
+    /// Goes before the branch names that are made from tasks' names, as in `"me/"`. Default: `""`.
     pub branch_prefix: String,
-    /// How long a new task waits to hear from the remote if its base has moved. With 0 it does not ask.
+    /// How long a new task waits to hear if its base has moved on the remote. With `0` the remote is
+    /// not asked. Default: `1000`.
     pub remote_wait_ms: u32,
-    /// In seconds.
+    /// Seconds that a [teardown script](project-settings.md#scripts) may run. Default: `30`.
     pub teardown_timeout: NonZeroU32,
 }
 
@@ -55,7 +58,7 @@ fn folder<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<PathBuf>,
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Git {
-    /// How many seconds git, or a hook, may stay silent.
+    /// Seconds that git, or a hook, may stay silent before it is stopped. Default: `60`.
     pub timeout: NonZeroU32,
 }
 

@@ -5,13 +5,14 @@ use serde::{Deserialize, Deserializer};
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Terminal {
-    /// The program and arguments that open a `path:line`. Empty for `$VISUAL` or `$EDITOR`.
+    /// The program and arguments that [open a `path:line`](terminal-panel.md), as in `["zed"]`.
+    /// Default: `$VISUAL`, then `$EDITOR`, then vi.
     pub editor: Vec<String>,
-    /// Whether the editor needs a terminal. Unset, that is judged from its name.
+    /// Whether the editor needs a terminal. Default: judged from its name.
     pub editor_in_panel: Option<bool>,
-    /// Selecting text also puts it on the clipboard.
+    /// Selecting text also puts it on the clipboard. Default: `false`.
     pub copy_on_select: bool,
-    /// Fainter text is made lighter or darker. 1 leaves every colour as it is.
+    /// Fainter text is made lighter or darker. With `1` every colour is left as it is. Default: `4.5`.
     #[serde(deserialize_with = "contrast")]
     pub minimum_contrast: f64,
 }

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::connect::{self, Connect};
 use super::{find, prompt};
+use crate::commands::autostart;
 use crate::commands::runtime::Runtime;
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -26,6 +27,7 @@ pub async fn run(command: Runtime, context: &Context, name: &str) -> Outcome {
             }
             return status(context, &host, host.is_ready());
         }
+        Runtime::Autostart { setting } => return autostart::run(context, setting).await,
         Runtime::Logs { lines } => {
             let hint = format!("run `lumbridge runtime logs -n {lines}` in a shell there");
             return Err(Problem::refused("a log is read on its own host").hint(hint).into());

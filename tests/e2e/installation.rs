@@ -1,0 +1,59 @@
+//! Starting at login, and machines that lack something.
+
+use crate::support::{TestHome, skip_loudly};
+
+#[test]
+fn the_file_for_login_starts_this_instance() {
+    let home = TestHome::new();
+    assert_eq!(home.json(&["runtime", "autostart"])["enabled"], false);
+    let on = home.json(&["runtime", "autostart", "on"]);
+    let path = on["path"].as_str().unwrap();
+    assert!(on["enabled"] == true && path.starts_with(home.user.to_str().unwrap()), "{on}");
+    assert!(home.ran(&["doctor"]).text().contains(path));
+
+    home.ok(&["runtime", "stop"]);
+    let command = r"sed -nE 's/^Environment=/export /p; s/^Exec(Start)?=//p'";
+    home.sh(&home.user, &format!("{command} {path} | env -i HOME=$HOME sh"));
+    assert!(home.runtime_pid().is_some());
+
+    assert_eq!(home.json(&["runtime", "autostart", "off"])["enabled"], false);
+    assert_eq!(home.sh(&home.user, "find .config ! -type d"), "");
+}
+
+#[test]
+fn a_git_that_is_missing_or_old_is_named_with_the_remedy() {
+    for (git, cause) in [(None, "git was not found"), (Some("2.30.2"), "is too old")] {
+        let home = TestHome::with_shop("SHOP; echo PATH=$HOME/bin > ~/.profile");
+        if let Some(version) = git {
+            home.write_program("bin/git", &format!("#!/bin/sh\necho git version {version}\n"));
+        }
+        let bin = home.user.join("bin");
+        let path = [("PATH", bin.to_str().unwrap())];
+        let refusal = home.ran_with(&path, &["task", "new", "t", "--project", "./shop"]).refused();
+        for said in [refusal, home.ran(&["doctor"]).text()] {
+            assert!(said.contains(cause) && said.contains("install git 2.39"), "{said}");
+        }
+    }
+}
+
+#[test]
+fn doctor_says_what_a_missing_helper_is_for() {
+    let home = TestHome::new();
+    home.write(".profile", "PATH=/nowhere\n");
+    let said = home.ran(&["doctor"]).text();
+    assert!(said.contains("other hosts need it: install OpenSSH"), "{said}");
+}
+
+#[test]
+fn a_data_folder_that_cannot_be_written_is_explained() {
+    let mut home = TestHome::new();
+    let script = r#"mount -t tmpfs -o ro none "$LUMBRIDGE_HOME" && exec "$@""#;
+    let words = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, "sh"];
+    home.wrapper = words.map(Into::into).into();
+    if home.ran(&["--version"]).status != 0 {
+        return skip_loudly("a read-only data folder", "there are no user namespaces");
+    }
+    let said = home.refused(&["ls"]);
+    assert!(said.contains("Read-only") && said.contains("hint: set LUMBRIDGE_HOME"), "{said}");
+    assert_eq!(said.lines().count(), 2, "{said}");
+}
