@@ -2,7 +2,7 @@ PACKAGES := packaging/install-packages.sh
 RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 HAS_DISPLAY := $(DISPLAY)$(WAYLAND_DISPLAY)$(filter Darwin,$(shell uname))
 
-.PHONY: run install test test-agents chaos lint fuzz bench fixtures screenshot gallery
+.PHONY: run install dist licenses test test-agents chaos lint fuzz bench fixtures screenshot gallery
 
 # Opens the window. With no display, builds no window and attaches to a shell in this terminal.
 run:
@@ -21,6 +21,15 @@ endif
 install:
 	@$(PACKAGES) build $(if $(HAS_DISPLAY),window)
 	cargo install --locked --force --path crates/lumbridge $(if $(HAS_DISPLAY),,--no-default-features)
+
+# Writes the .deb, the desktop and server archives, their checksums and the licence notices to dist/.
+dist: licenses
+	@$(PACKAGES) build dist
+	built=$$(packaging/dist/build.sh) && packaging/dist/pack.sh "$$built" dist
+
+licenses:
+	@$(PACKAGES) build
+	packaging/dist/licenses.sh
 
 test:
 	@$(PACKAGES) build window test
@@ -44,7 +53,9 @@ lint:
 	@$(PACKAGES) build lint
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	shellcheck .ci/run packaging/*.sh tests/*.sh tests/fuzz/*.sh
+	shellcheck .ci/run packaging/*.sh packaging/*/*.sh tests/*.sh tests/fuzz/*.sh
+	flake8 --max-line-length 100 examples packaging
+	mypy --strict --ignore-missing-imports --cache-dir /dev/null examples/*.py packaging/dist/*.py
 
 # Five minutes for each parser. `make fuzz TARGETS="scanner plan" SECONDS=30` runs less.
 fuzz:
