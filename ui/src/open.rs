@@ -100,7 +100,7 @@ impl fmt::Display for Target {
     }
 }
 
-pub const UNSAFE_LINK: &str = "Not opened: it is not a web, mail or file link";
+pub const UNSAFE_LINK: &str = "Not opened: it is not a web, mail or file link of up to 8 KiB";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct EditorCommand {
@@ -224,5 +224,12 @@ mod tests {
             command(&["mine", "-l{line}", "{path}"], Some("code")),
             ("mine|-l7|/a b/{line};$x".into(), true)
         );
+    }
+
+    #[test]
+    fn a_long_address_is_not_opened() {
+        let url = format!("{:x<MAX_URL_BYTES$}", "https://example.org/");
+        assert!(matches!(Target::from_url(&url), Target::Url(_)));
+        assert!(matches!(Target::from_url(&(url + "x")), Target::Unsafe(_)));
     }
 }

@@ -46,7 +46,10 @@ impl Client {
             }
             (_, Ok(answer)) => match answer["sessionId"].as_str() {
                 Some(id) if id.len() <= MAX_SESSION_ID_BYTES => self.open(id.to_owned(), &answer),
-                _ => self.incompatible("its new session has no usable id"),
+                Some(_) => self.incompatible(&format!(
+                    "its session's id is over {MAX_SESSION_ID_BYTES} bytes"
+                )),
+                None => self.incompatible("its new session has no usable id"),
             },
         }
         method

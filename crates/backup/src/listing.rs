@@ -23,7 +23,10 @@ impl Listing {
     pub fn count(&mut self, name: &Path) -> io::Result<()> {
         self.spent += name.as_os_str().len() + LINE_BYTES;
         if self.spent > MAX_BYTES {
-            return Err(io::Error::other("it has more files than a backup can hold"));
+            let most = MAX_BYTES >> 20;
+            return Err(io::Error::other(format!(
+                "its list of files is over the limit of {most} MiB"
+            )));
         }
         Ok(())
     }

@@ -338,6 +338,13 @@ impl Client {
 
     /// Reads a failed call's status, and drops the connection if that is what failed.
     pub async fn failure(&self, connection: &Connection, status: Status) -> Problem {
+        // Tonic's own words do not say which message was too large.
+        if status.code() == tonic::Code::OutOfRange
+            && status.message().contains(&format!(" {MAX_RESPONSE_BYTES} "))
+        {
+            let message = format!("the runtime's answer is over {} MiB", MAX_RESPONSE_BYTES >> 20);
+            return Problem::invalid(message).hint("ask for less at a time");
+        }
         let problem = status::to_problem(status);
         if problem.kind == ProblemKind::Unreachable {
             let mut current = self.current.lock().await;

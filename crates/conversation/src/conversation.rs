@@ -264,8 +264,11 @@ impl Conversation {
             return Err(Problem::refused("the agent has ended")
                 .hint(format!("`lumbridge agent resume {}` brings it back", self.seed)));
         } else if self.outbox.len() >= MAX_ORDERS {
-            return Err(Problem::refused("the agent is not reading its input")
-                .hint("wait for it, or end it with `lumbridge kill`"));
+            let message =
+                format!("the agent is not reading its input, and {MAX_ORDERS} orders wait");
+            return Err(
+                Problem::refused(message).hint("wait for it, or end it with `lumbridge kill`")
+            );
         }
         Ok(())
     }

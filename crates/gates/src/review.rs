@@ -201,4 +201,15 @@ mod tests {
         let chosen = |count: usize| choose(&all[0], &all[..count]).map(|it| it.harness.as_str());
         assert_eq!([3, 2, 1, 0].map(chosen), [Some("codex"), Some("work"), Some("claude"), None]);
     }
+
+    #[test]
+    fn a_long_subject_is_cut_and_only_the_end_of_an_answer_is_searched() {
+        let long = &"#".repeat(MAX_ANSWER_BYTES);
+        let subject =
+            Subject { title: "", prompt: long, summary: long, base: "", commit: "", diff: long };
+        let most = MAX_FOCUS_BYTES + 2 * MAX_JOB_BYTES + MAX_DIFF_BYTES;
+        assert!((most - 100..=most).contains(&prompt(long, &subject).matches('#').count()));
+        assert!(Verdict::find(&format!("{long}{PASS}")).is_ok());
+        assert!(Verdict::find(&format!("{PASS}{long}")).is_err());
+    }
 }

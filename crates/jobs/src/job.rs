@@ -180,8 +180,9 @@ pub(crate) fn title(given: &str) -> Result<String, Problem> {
     text::name(given).ok().filter(|it| is_one_line && it.len() <= MAX_TITLE_BYTES).ok_or_else(
         || {
             let most = text::MAX_NAME_CHARS;
-            Problem::invalid(format!("a job's title must be one line of 1 to {most} characters"))
-                .hint("choose a short title, and put the rest in its prompt")
+            let message =
+                format!("a job's title must be one line of 1 to {most} characters, in 1 KiB");
+            Problem::invalid(message).hint("choose a short title, and put the rest in its prompt")
         },
     )
 }

@@ -266,7 +266,9 @@ fn settle(job: &mut Job, cut: &Cut, has_begun: bool) {
             job.false_starts += 1;
             job.state = State::Proposed;
             if job.false_starts >= MAX_FALSE_STARTS {
-                job.alert(State::Blocked, &format!("its prompt never reached an agent: {why}"));
+                let reason =
+                    format!("its prompt never reached an agent in {MAX_FALSE_STARTS} tries: {why}");
+                job.alert(State::Blocked, &reason);
             }
         }
     }

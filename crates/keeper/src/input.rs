@@ -86,4 +86,14 @@ mod tests {
         let writers: Vec<u64> = queue.writers().iter().map(|known| known.writer).collect();
         assert_eq!((writers.len(), &writers[..2]), (MAX_WRITERS, &[REPLY_WRITER, 2][..]));
     }
+
+    #[test]
+    fn input_past_the_room_of_a_pipe_is_not_taken() {
+        let mut queue = InputQueue::new(true);
+        assert!(queue.accept(&Input { data: vec![0; PIPE_INPUT_BYTES].into(), ..input(1, 1, "") }));
+        assert!(!queue.accept(&input(1, 2, "a")));
+        queue.consume(1);
+        assert!(queue.accept(&input(1, 2, "a")));
+        assert_eq!(queue.queued(), PIPE_INPUT_BYTES);
+    }
 }

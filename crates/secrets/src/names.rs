@@ -20,8 +20,10 @@ pub fn check_name(name: &str) -> Result<(), Problem> {
 
 pub fn check_variable(variable: &str) -> Result<(), Problem> {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
-    if variable.len() > MAX_BYTES
-        || !variable.starts_with(|first: char| !first.is_ascii_digit())
+    if variable.len() > MAX_BYTES {
+        return Err(Problem::invalid(format!("a variable's name has at most {MAX_BYTES} bytes"))
+            .hint("choose a shorter one"));
+    } else if !variable.starts_with(|first: char| !first.is_ascii_digit())
         || !variable.bytes().all(is_plain)
     {
         return Err(Problem::invalid(format!("{variable:?} is not a variable's name"))

@@ -12,8 +12,11 @@ pub const MAX_DRAFT_BYTES: usize = 8 * MAX_PROMPT_BYTES;
 const HISTORY_PROMPTS: u32 = 100;
 
 pub fn draft_is_too_long() -> Problem {
-    Problem::invalid("the draft is too long to keep")
-        .hint("put the text in a file, and name or attach that")
+    Problem::invalid(format!(
+        "the draft is too long to keep: the limit is {} MiB",
+        MAX_DRAFT_BYTES >> 20
+    ))
+    .hint("put the text in a file, and name or attach that")
 }
 
 pub async fn save(pool: &SqlitePool, id: &ConversationId, draft: &Prompt) -> Result<(), Problem> {

@@ -17,7 +17,10 @@ const MAX_PATH_BYTES: usize = 4096;
 pub struct FileService;
 
 fn absolute(path: &str) -> Result<PathBuf, Problem> {
-    if !path.starts_with('/') || path.contains('\0') || path.len() > MAX_PATH_BYTES {
+    if path.len() > MAX_PATH_BYTES {
+        return Err(Problem::invalid(format!("a path has at most {MAX_PATH_BYTES} bytes"))
+            .hint("give a shorter one"));
+    } else if !path.starts_with('/') || path.contains('\0') {
         return Err(Problem::invalid(format!("{path:?} is not an absolute path"))
             .hint("give the whole path, from /"));
     }

@@ -203,3 +203,19 @@ fn judge(
     };
     Ok((judgement, files))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_picture_that_is_too_large_is_not_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let picture = std::fs::File::create(folder.path().join("a.png")).unwrap();
+        picture.set_len(MAX_FILE_BYTES).unwrap();
+        assert!(read_left(folder.path(), "a.png").is_ok());
+        picture.set_len(MAX_FILE_BYTES + 1).unwrap();
+        let error = read_left(folder.path(), "a.png").map(drop).unwrap_err();
+        assert!(error.to_string().contains("at most 8 MiB"));
+    }
+}

@@ -136,7 +136,9 @@ impl Gates {
                 Ended::Judged(judgement) => record.judge(&run, judgement, evidence),
                 Ended::Lost if record.losses < MAX_LOSSES => record.losses += 1,
                 Ended::Lost => {
-                    let problem = Problem::refused("its process kept ending without a result")
+                    let message =
+                        format!("its process ended {} times without a result", MAX_LOSSES + 1);
+                    let problem = Problem::refused(message)
                         .hint("see its evidence, and `lumbridge runtime logs`");
                     record.judge(&run, Judgement::Setup(problem), evidence);
                 }

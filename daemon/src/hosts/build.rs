@@ -1,5 +1,6 @@
 //! The executables that an install sends: this installation's, a folder's or an archive's.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::Path;
@@ -14,6 +15,8 @@ const NAMES: [&str; 3] = [executables::CLI, executables::RUNTIME, executables::K
 
 /// Of an archive's contents.
 const MAX_UNPACKED_BYTES: u64 = 4 << 30;
+/// The most that may lie between two files' contents. The tar reader holds a long name in memory.
+const FRAMING_BYTES: u64 = 1 << 20;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 pub const HOW_TO_BUILD: &str = "run `cargo build --release -p lumbridge --no-default-features` in Lumbridge's \
@@ -40,6 +43,14 @@ pub fn gather(from: &Path, scratch: &Path) -> Result<Vec<Executable>, Problem> {
         check_published_hash(from)?;
         unpack(File::open(from).map_err(failed)?, scratch).map_err(|error| match error.kind() {
             io::ErrorKind::StorageFull => failed(error),
+            io::ErrorKind::FileTooLarge => {
+                let message = format!(
+                    "{} unpacks to more than {} GiB",
+                    from.display(),
+                    MAX_UNPACKED_BYTES >> 30
+                );
+                Problem::invalid(message).hint("pack only the executables")
+            }
             // The tar crate's errors quote the bytes that it could not read.
             _ => Problem::invalid(format!(
                 "{} is damaged, or is not a .tar or .tar.gz archive of at most 4 GiB",
@@ -82,6 +93,17 @@ fn check_published_hash(archive: &Path) -> Result<(), Problem> {
     .hint("fetch it again"))
 }
 
+/// Fails once it has given as much as it was allowed.
+struct Rationed<'a, R>(R, &'a Cell<u64>);
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        self.1.set(self.1.get().checked_sub(count as u64).ok_or(io::ErrorKind::InvalidData)?);
+        Ok(count)
+    }
+}
+
 /// Takes the executables from any folder of the archive. No name in it is ever written to.
 fn unpack(archive: File, scratch: &Path) -> io::Result<Vec<Option<File>>> {
     let mut archive = BufReader::new(archive);
@@ -89,10 +111,14 @@ fn unpack(archive: File, scratch: &Path) -> io::Result<Vec<Option<File>>> {
         true => Box::new(flate2::bufread::MultiGzDecoder::new(archive)),
         false => Box::new(archive),
     };
-    let mut archive = tar::Archive::new(contents.take(MAX_UNPACKED_BYTES));
+    let (ration, mut room) = (Cell::new(FRAMING_BYTES), MAX_UNPACKED_BYTES);
+    let mut archive = tar::Archive::new(Rationed(contents, &ration));
     let mut files: Vec<Option<File>> = NAMES.iter().map(|_| None).collect();
     for entry in archive.entries()? {
         let mut entry = entry?;
+        let taken = entry.size().saturating_add(FRAMING_BYTES - ration.get());
+        room = room.checked_sub(taken).ok_or(io::ErrorKind::FileTooLarge)?;
+        ration.set(entry.size());
         let path = entry.path()?.into_owned();
         let index = NAMES.iter().position(|name| path.ends_with(name));
         // A shell's completion script may have the same name, and is not executable.
@@ -106,8 +132,11 @@ fn unpack(archive: File, scratch: &Path) -> io::Result<Vec<Option<File>>> {
                 return Err(io::ErrorKind::UnexpectedEof.into());
             }
         }
+        io::copy(&mut entry, &mut io::sink())?;
+        ration.set(FRAMING_BYTES);
     }
     // gzip's checksum comes last.
+    ration.set(room);
     io::copy(&mut archive.into_inner(), &mut io::sink())?;
     Ok(files)
 }

@@ -248,6 +248,11 @@ fn channel(pipe: impl AsyncRead + tokio::io::AsyncWrite + Send + Unpin + 'static
 }
 
 fn failed_hello(failure: tonic::Status) -> Fault {
+    if failure.code() == tonic::Code::OutOfRange {
+        let message = format!("its handshake is over {} KiB", MAX_HELLO_BYTES >> 10);
+        return Fault::new(Cause::FarRuntime, message)
+            .hint("`lumbridge doctor` on that host checks it");
+    }
     let mut sources =
         std::iter::successors(std::error::Error::source(&failure), |error| error.source());
     // HTTP/2 names the frame that it could not read, and otherwise the pipe broke as it wrote.

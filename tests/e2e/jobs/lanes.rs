@@ -86,7 +86,7 @@ fn no_way_of_ending_strands_a_job_and_unfinished_work_is_kept() {
     killed: blocked (1) its outcome is unknown, since the agent ended in mid-turn: it exited with status 143
     unreported: failed (1) its run ended without a report
     failing: failed (1) its run failed without a report: the agent exited with status 3. Its last words: No key
-    never starts: blocked (0) its prompt never reached an agent: the agent exited with status 1 before it had started
+    never starts: blocked (0) its prompt never reached an agent in 3 tries: the agent exited with status 1 before it had started
     not installed: blocked (0) cannot run missing: "no-such-agent" is not on PATH; install it, or give its full path
     deleted: blocked (1) its lane's task was deleted or archived
     held: blocked (1) not now

@@ -111,4 +111,21 @@ mod tests {
             copied(selection, &viewport, |number| if number < 10 { "no" } else { "abcd\\" }.into());
         assert!(text == "abcd".repeat(4_990) + "end");
     }
+
+    #[test]
+    fn a_copy_that_is_too_large_is_refused() {
+        let mut viewport = viewport(3, &[], &[""]);
+        viewport.show(screen(10_000, 3, &["end"]));
+        // One huge cell is much quicker than many.
+        let mut heavy = row("");
+        heavy.push(&"x".repeat(MAX_COPY_BYTES / 5_000), false, true, &Default::default());
+        let read = |asked: Range<u64>| {
+            let rows = asked.clone().map(|_| heavy.clone()).collect();
+            std::future::ready(Ok(Fetched { first_row: asked.start, asked, rows, oldest_row: 0 }))
+        };
+        let transcript = viewport.transcript();
+        let text = selected_text(Selection::all(transcript), transcript.clone(), read);
+        let refusal = text.now_or_never().unwrap().map(drop).unwrap_err();
+        assert!(refusal.message.contains("over 64 MiB"));
+    }
 }

@@ -78,7 +78,7 @@ fn shorten(value: &mut Value, room: &mut usize) {
 
 /// The folder exists only while an agent is followed in this session.
 pub fn leave(folder: &Path, report: &Value, began: SystemTime) -> io::Result<()> {
-    if std::fs::read_dir(folder)?.nth(MAX_UNREAD).is_some() {
+    if std::fs::read_dir(folder)?.nth(MAX_UNREAD - 1).is_some() {
         return Ok(());
     }
     let nanoseconds = began.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();

@@ -180,3 +180,45 @@ fn prompts_are_bounded_and_cannot_leave_a_paste() {
     assert_eq!(scene.effects.list.last(), Some(&kept));
     assert!(scene.conversation.accept(new("b"), &mut scene.effects).is_err());
 }
+
+fn asked(key: usize, choices: usize) -> Event {
+    let choice = |at| Choice { id: format!("{at}"), label: "No".into(), kind: ChoiceKind::Deny };
+    let choices = (0..choices).map(choice).collect();
+    Event::Asked(Question { key: key.to_string(), choices, ..Question::default() })
+}
+
+#[test]
+fn open_questions_and_their_choices_are_bounded() {
+    let mut scene = Scene::with(&[]);
+    scene.observe((0..65).map(|key| asked(key, 33)));
+    let open = &scene.conversation.questions;
+    assert_eq!(
+        (open.len(), &open[0].question.key[..], open[0].question.choices.len()),
+        (64, "1", 32)
+    );
+}
+
+#[test]
+fn answers_are_refused_while_too_many_are_unread() {
+    let mut scene = Scene::with(&[]);
+    let mut answer = |key| {
+        scene.observe([asked(key, 1)]);
+        let id = scene.conversation.questions[0].id.clone();
+        scene.conversation.answer(&id, &Reply::Deny, &mut scene.effects)
+    };
+    assert!((0..64).all(|key| answer(key) == Ok(true)));
+    let refusal = answer(64).unwrap_err();
+    assert!(refusal.message.contains("64 orders") && refusal.hint.is_some());
+    assert_eq!(scene.conversation.questions.len(), 1);
+}
+
+#[test]
+fn a_diff_that_does_not_fit_is_only_named() {
+    let mut scene = Scene::with(&[]);
+    let edit =
+        |path: &str| FileEdit { path: path.into(), old_text: None, new_text: "x".repeat(600_000) };
+    let diffs = Some(vec![edit("first"), edit("second")]);
+    scene.observe([Event::Tool(ToolUpdate { id: "1".into(), diffs, ..Default::default() })]);
+    let Some(Entry::Tool(call)) = scene.transcript().pop() else { panic!("no call") };
+    assert!(call.diffs.len() == 1 && call.paths.contains(&"second".to_owned()));
+}

@@ -1,7 +1,10 @@
 //! The rules, one at a time.
 
 use super::{Given, new_job, running};
-use crate::{Check, Conditions, Cut, Graph, Lane, NewJob, Start, State, Used, Verdict};
+use crate::{
+    Check, Conditions, Cut, Graph, Kind, Lane, MAX_LANES, NewJob, Newcomer, Start, State, Used,
+    Verdict,
+};
 
 fn lane<'a>(graph: &'a Graph, job: &str) -> &'a Lane {
     graph.lane(&graph.job(job).unwrap().lane).unwrap()
@@ -109,4 +112,15 @@ fn a_change_in_a_large_graph_touches_only_its_own_jobs() {
     graph.dispatch(&given);
     work(&mut graph, &given, "j0", Verdict::Passed);
     assert_eq!(graph.unsaved().jobs.len(), 4);
+}
+
+#[test]
+fn only_so_many_of_a_persons_agents_are_lanes() {
+    let mut graph = running(1, false);
+    let mut join = |at: u32| {
+        let [id, name, task, conversation, agent] = [(); 5].map(|()| at.to_string());
+        graph.join(Newcomer { id, name, task, conversation, agent }, Kind::Added)
+    };
+    assert!((0..MAX_LANES).all(|at| join(at).is_ok()));
+    assert_eq!(join(MAX_LANES).unwrap_err().message, "64 agents are lanes already");
 }
