@@ -66,6 +66,9 @@ fn a_project_has_room_for_so_many_prompts_messages_notes_and_gates() {
         v1::SendMessageRequest { project: project(), to: "fix".into(), text, ..Default::default() }
     });
     home.refuses(&["message", "send", "fix", "More"], "100 unread messages");
+    let read = home.tool_json("helper", "read_messages");
+    let most = limit("daemon/src/teams/messages.rs", "READ_MESSAGES");
+    assert_eq!(read["messages"].as_array().map(Vec::len), Some(most), "{read}");
 
     fill!(home, limit("daemon/src/teams/notes.rs", "MAX_NOTES"), teams.add_note, |text| {
         v1::AddNoteRequest { project: project(), text, ..Default::default() }
@@ -99,4 +102,24 @@ fn a_holder_has_room_for_so_many_secrets() {
         v1::GrantSecretRequest { name, profile: "chat".into(), ..Default::default() }
     });
     home.refuses(&["secret", "grant", "more", "--profile", "chat"], "at most 50 secrets");
+}
+
+#[test]
+fn there_is_room_for_so_many_forwards() {
+    let (home, executor) = (Capped::new(), tokio::runtime::Runtime::new().unwrap());
+    let _entered = executor.enter();
+    super::far::add_host(&home, axum::Router::new());
+    home.ok(&["host", "connect", "box"]);
+    // These are taken, so each forward listens on a free port that the system picks.
+    let most = limit("daemon/src/forwards/mod.rs", "MAX_FORWARDS");
+    let taken: Vec<_> =
+        (0..=most).map(|_| std::net::TcpListener::bind("127.0.0.1:0").unwrap()).collect();
+    let port = |at: usize| taken[at].local_addr().unwrap().port();
+    fill!(home, most, forwards.start, |name| {
+        let port = port(name[1..].parse().unwrap()).into();
+        v1::StartForwardRequest { on_host: "box".into(), port, ..Default::default() }
+    });
+    let more = ["forward", "start", "--host", "box", "--port", &port(most).to_string()];
+    home.refuses(&more, &format!("{most} ports"));
+    assert_eq!(home.rows(&["forward", "ls"]).len(), most);
 }

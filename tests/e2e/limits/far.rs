@@ -9,7 +9,7 @@ use futures_util::{Stream, StreamExt, stream};
 use lumbridge_api::{API_VERSION, v1};
 use prost::Message;
 
-use super::{Capped, limit};
+use super::{Capped, figure, limit};
 use crate::hosts::bad_input::add_scripted_host;
 use crate::support::{DEADLINE, on_change};
 
@@ -25,7 +25,7 @@ fn response(
     ([("content-type", "application/grpc")], Body::from_stream(frames))
 }
 
-fn add_host(home: &Capped, routes: axum::Router) {
+pub fn add_host(home: &Capped, routes: axum::Router) {
     let hello = v1::HelloResponse {
         version: "1.0.0".into(),
         api_version: API_VERSION,
@@ -45,7 +45,8 @@ fn a_message_that_is_too_large_or_too_heavy_is_refused_before_it_is_decoded() {
         let frame = framed(8_000_000, &[field << 3 | 2, 0].repeat(4_000_000));
         post(move || std::future::ready(response(stream::iter([frame.clone()]))))
     };
-    let huge = post(async || response(stream::iter([framed((64 << 20) + 1, b"")])));
+    let most = limit("daemon/src/messages/mod.rs", "MAX_RESPONSE_BYTES");
+    let huge = post(async move || response(stream::iter([framed(most + 1, b"")])));
     let routes = axum::Router::new()
         .route("/lumbridge.v1.Tasks/List", rows(1))
         .route("/lumbridge.v1.Tasks/Watch", rows(3))
@@ -53,7 +54,8 @@ fn a_message_that_is_too_large_or_too_heavy_is_refused_before_it_is_decoded() {
     add_host(&home, routes);
     home.ok(&["host", "connect", "box"]);
 
-    home.refuses(&["task", "ls", "--deleted", "--host", "box"], "would take over 128 MiB");
+    let weight = figure("daemon/src/messages/mod.rs", "MAX_RESPONSE_WEIGHT");
+    home.refuses(&["task", "ls", "--deleted", "--host", "box"], &format!("take over {weight}"));
     home.refuses(&["search", "x", "--host", "box"], "is over 64 MiB");
     on_change(&home.data.join("logs"), "the mirror's warning", || {
         home.ok(&["runtime", "logs"]).contains("not mirrored: the host's answer").then_some(())
@@ -86,4 +88,21 @@ fn endless_changes_are_read_no_faster_than_the_limit() {
     let taken = marks.recv_timeout(DEADLINE).unwrap() - began;
     assert!(taken > Duration::from_secs(2), "{taken:?}");
     home.ok(&["run", "--wait", "--", "true"]);
+}
+
+#[test]
+fn a_long_banner_or_handshake_makes_no_link() {
+    let (home, executor) = (Capped::new(), tokio::runtime::Runtime::new().unwrap());
+    let _entered = executor.enter();
+    let noise = limit("crates/remote/src/marker.rs", "MAX_PREAMBLE_BYTES") + 1;
+    let script = format!("#!/bin/sh\nhead -c {noise} /dev/zero; exec cat > /dev/null\n");
+    let way = home.write_program("noisy", &script).display().to_string();
+    home.ok(&["host", "add", "noisy", "--via", &way, "--no-connect"]);
+    home.refuses(&["host", "connect", "noisy"], "over 1 MiB");
+    assert_eq!(home.host("noisy")["state"], "blocked");
+
+    let version = "1".repeat(limit("daemon/src/hosts/dial.rs", "MAX_HELLO_BYTES"));
+    let hello = v1::HelloResponse { version, ..Default::default() };
+    add_scripted_host(&home, "wordy", hello, Default::default());
+    home.refuses(&["host", "connect", "wordy"], "handshake is over 64 KiB");
 }

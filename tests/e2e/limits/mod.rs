@@ -1,15 +1,21 @@
 //! Goes past the limits of `docs/limits.md`, with each process under a cap on memory and time.
 
 mod agents;
+mod bulk;
 mod counts;
+mod cuts;
 mod far;
 mod files;
+mod requests;
+mod seeded;
 mod sizes;
 mod table;
+mod tries;
 
-use table::limit;
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection};
+use table::{figure, limit};
 
-use crate::support::{TestHome, processes};
+use crate::support::{TestHome, block_on, processes};
 
 /// Every command runs under these, and so does the runtime that the first one starts.
 const CAPS: [&str; 3] = ["prlimit", "--data=536870912", "--cpu=60"];
@@ -31,6 +37,20 @@ impl Capped {
         let limits = std::fs::read_to_string(format!("/proc/{runtime}/limits")).unwrap();
         assert!(limits.contains("536870912"), "{limits}");
         Self { home, runtime }
+    }
+
+    /// Runs the statements between this runtime and a new one.
+    fn edit_database(&mut self, statements: String) {
+        assert!(processes::is_alive(self.runtime), "the runtime has ended");
+        self.ok(&["runtime", "stop"]);
+        let file = sqlx::sqlite::SqliteConnectOptions::new().filename(self.data.join("state.db"));
+        block_on(async {
+            let mut database = file.connect().await.unwrap();
+            sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut database).await.unwrap();
+            database.close().await.unwrap();
+        });
+        self.ok(&["runtime", "start"]);
+        self.runtime = self.runtime_pid().unwrap();
     }
 
     /// Runs it in `shop`. The refusal must have these words.

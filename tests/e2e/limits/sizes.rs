@@ -2,7 +2,7 @@
 
 use lumbridge_api::v1;
 
-use super::{Capped, limit};
+use super::{Capped, figure, limit};
 use crate::support::block_on;
 
 /// A command whose `X` is text one byte past the constant, and the words of its refusal.
@@ -52,6 +52,8 @@ const TEXTS: &[(&str, &str, &str, &str)] = &[
         "MAX_VALUE_BYTES",
         "4096 bytes",
     ),
+    ("secret set X", "crates/secrets/src/names.rs", "MAX_BYTES", "1 to 128"),
+    ("run --secret X=token -- true", "crates/secrets/src/names.rs", "MAX_BYTES", "128 bytes"),
     ("layout open /X.md", "daemon/src/layout/things.rs", "MAX_PATH_BYTES", "4096 bytes"),
 ];
 
@@ -89,15 +91,27 @@ const LISTS: &[(&str, &str, &str, &str, &str)] = &[
     ),
 ];
 
+/// A command whose `N` is one more than the constant.
+const NUMBERS: &[(&str, &str, &str, &str)] = &[
+    ("job run --lanes N", "crates/jobs/src/dispatch.rs", "MAX_LANES", "64 lanes"),
+    (
+        "gate add lint true --timeout N",
+        "crates/gates/src/gate.rs",
+        "MAX_TIMEOUT_SECONDS",
+        "86400 seconds",
+    ),
+    ("usage --ledger N", "daemon/src/usage/service.rs", "MAX_OBSERVATIONS", "1 to 10000"),
+];
+
 /// Commands that read standard input, which here never ends.
-const ENDLESS: &[(&str, &str)] = &[
-    ("prompt send fix", "128 KiB"),
-    ("job import -", "3 MiB"),
-    ("layout apply", "1 MiB"),
-    ("secret set token", "64 KiB"),
-    ("task commit fix -a -m -", "64 KiB"),
-    ("task comment add fix list.txt:61 -", "16 KiB"),
-    ("note add", "16 KiB"),
+const ENDLESS: &[(&str, &str, &str)] = &[
+    ("prompt send fix", "crates/conversation/src/content.rs", "MAX_PROMPT_BYTES"),
+    ("job import -", "crates/jobs/src/plan/mod.rs", "MAX_PLAN_BYTES"),
+    ("layout apply", "crates/cli/src/commands/layout.rs", "MAX_PLAN_BYTES"),
+    ("secret set token", "crates/secrets/src/secret.rs", "MAX_VALUE_BYTES"),
+    ("task commit fix -a -m -", "daemon/src/review/commit.rs", "MAX_MESSAGE_BYTES"),
+    ("task comment add fix list.txt:61 -", "daemon/src/review/comments.rs", "MAX_TEXT_BYTES"),
+    ("note add", "daemon/src/teams/mod.rs", "MAX_TEXT_BYTES"),
 ];
 
 #[test]
@@ -120,18 +134,29 @@ fn a_command_refuses_what_is_too_large_and_names_the_limit() {
         let arguments = command.split(' ').chain(many.iter().map(String::as_str));
         home.refuses(&arguments.collect::<Vec<_>>(), words);
     }
+    for (command, path, name, words) in NUMBERS {
+        let command = command.replace('N', &(limit(path, name) + 1).to_string());
+        home.refuses(&command.split(' ').collect::<Vec<_>>(), words);
+    }
+    // One character, however many marks it has.
+    let marked = |bytes: usize| "a".to_owned() + &"\u{301}".repeat(bytes / 2);
+    let name = marked(limit("crates/core/src/text.rs", "MAX_NAME_BYTES"));
+    home.refuses(&["run", "--name", &name, "--", "true"], "a name must have");
+    home.refuses(
+        &["job", "add", &marked(limit("crates/jobs/src/job.rs", "MAX_TITLE_BYTES"))],
+        "1 KiB",
+    );
     for (command, words) in [
         ("run --size 1001x500 -- true", "1000 columns"),
+        ("run --size 1000x501 -- true", "500 rows"),
         (r"search (\w{500}){500}", "size limit"),
-        ("job run --lanes 65", "64 lanes"),
-        ("gate add lint true --timeout 86401", "86400 seconds"),
     ] {
         home.refuses(&command.split(' ').collect::<Vec<_>>(), words);
     }
     let lumbridge = format!("{} '{}/lumbridge'", home.wrapper.join(" "), home.bin.display());
-    for (command, words) in ENDLESS {
+    for (command, path, name) in ENDLESS {
         let said = home.sh(&home.shop(), &format!("yes | {lumbridge} {command} 2>&1 || echo $?"));
-        assert!(said.contains(words) && said.ends_with("\n1"), "{command}: {said}");
+        assert!(said.contains(&figure(path, name)) && said.ends_with("\n1"), "{command}: {said}");
     }
     let lengths = [&["ls"][..], &["job", "ls"], &["host", "ls"], &["secret", "ls"]];
     assert_eq!(lengths.map(|list| home.rows(list).len()), [2, 1, 0, 0]);
@@ -144,14 +169,16 @@ fn a_command_refuses_what_is_too_large_and_names_the_limit() {
 #[test]
 fn a_request_is_refused_by_its_size_and_by_what_it_would_decode_to() {
     let home = Capped::new();
+    let bytes = limit("daemon/src/messages/mod.rs", "MAX_REQUEST_BYTES");
+    let strings = limit("daemon/src/messages/mod.rs", "MAX_REQUEST_WEIGHT") / size_of::<String>();
     // With a host, each request is also read by the router.
     for has_host in [false, true] {
         if has_host {
             home.ok(&["host", "add", "box", "--via", "false", "--no-connect"]);
         }
         for (command, words) in [
-            (vec!["x".repeat(5 << 20)], "the request is over 4 MiB"),
-            (vec![String::new(); 1_500_000], "the request would take over 32 MiB"),
+            (vec!["x".repeat(bytes)], "the request is over 4 MiB"),
+            (vec![String::new(); strings + 1], "the request would take over 32 MiB"),
         ] {
             let request = v1::CreateSessionRequest { command, ..Default::default() };
             let create =

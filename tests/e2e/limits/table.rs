@@ -1,7 +1,7 @@
-//! Keeps the manual's table equal to the code. A figure there is a link to a file, with the name of
-//! a constant as its title.
+//! Keeps the manual's table equal to the code, and its rows tested. A figure there is a link to a
+//! file, with the name of a constant as its title.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 fn root() -> &'static Path {
@@ -35,6 +35,21 @@ fn evaluate(expression: &str) -> Option<usize> {
 pub fn limit(path: &str, name: &str) -> usize {
     let value = constants(&read(path)).find(|it| it.0 == name).and_then(|it| evaluate(it.2));
     value.unwrap_or_else(|| panic!("{path} has no plain {name}"))
+}
+
+/// How the manual states a constant, such as "4 MiB".
+#[track_caller]
+pub fn figure(path: &str, name: &str) -> String {
+    let manual = read("docs/limits.md");
+    figures(&manual).into_iter().find(|it| (it.1, it.2) == (path, name)).unwrap().0.into()
+}
+
+/// The path and text of each Rust file in these folders.
+fn sources(folders: &[&str]) -> Vec<(String, String)> {
+    let files = folders.iter().flat_map(|it| walkdir::WalkDir::new(root().join(it)));
+    let paths =
+        files.map(|it| it.unwrap().path().strip_prefix(root()).unwrap().display().to_string());
+    paths.filter(|path| path.ends_with(".rs")).map(|path| (path.clone(), read(&path))).collect()
 }
 
 /// Each linked figure's text, file and constant.
@@ -73,13 +88,8 @@ fn each_limit_in_the_code_is_in_the_table_or_is_known_to_be_internal() {
     let stated = figures(&manual).into_iter().map(|(_, path, name)| format!("{path} {name}"));
     let known: BTreeSet<String> = stated.chain(internal.lines().map(Into::into)).collect();
     let mut missing = Vec::new();
-    for file in
-        ["crates", "daemon", "ui"].iter().flat_map(|it| walkdir::WalkDir::new(root().join(it)))
-    {
-        let file = file.unwrap();
-        let path = file.path().strip_prefix(root()).unwrap().to_str().unwrap();
-        if path.ends_with(".rs") && !path.contains("/tests") {
-            let source = read(path);
+    for (path, source) in sources(&["crates", "daemon", "ui"]) {
+        if !path.contains("/tests") {
             let limits = constants(&source)
                 .filter(|(name, kind, _)| name.starts_with("MAX_") && *kind != "Duration");
             missing.extend(
@@ -92,4 +102,49 @@ fn each_limit_in_the_code_is_in_the_table_or_is_known_to_be_internal() {
         "add to docs/limits.md, or else to internal.txt:\n{}",
         missing.join("\n")
     );
+}
+
+/// A row's last cell has one of these if going past it is an error for someone.
+const REFUSALS: [&str; 8] =
+    ["refuse", "fail", "blocked", "a fault", "an error", "problem", "not used", "delivery unknown"];
+
+#[test]
+fn each_limit_has_a_test_that_goes_past_it_or_is_known_to_have_none() {
+    let (manual, elsewhere) = (read("docs/limits.md"), read("tests/e2e/limits/elsewhere.txt"));
+    let (table, account) = manual.split_once("## How this is checked").unwrap();
+    let here: String = sources(&["tests/e2e/limits"]).into_iter().map(|it| it.1).collect();
+    let here: String = here.split_whitespace().collect();
+    let all: String =
+        sources(&["crates", "daemon", "ui", "tests/e2e"]).into_iter().map(|it| it.1).collect();
+    let tests: BTreeSet<&str> = (all.split("test]").skip(1))
+        .filter_map(|rest| Some(rest.split_once("fn ")?.1.split_once('(')?.0))
+        .collect();
+    let lines = elsewhere.lines().filter(|line| !line.starts_with('#'));
+    let mut listed: BTreeMap<&str, &str> =
+        lines.map(|line| line.rsplit_once(' ').unwrap()).collect();
+
+    let (mut faults, mut untested) = (Vec::new(), BTreeSet::new());
+    for (row, past_it) in table.lines().filter_map(|line| Some((line, line.rsplit_once(" | ")?.1)))
+    {
+        let refuses = REFUSALS.iter().any(|word| past_it.to_lowercase().contains(word));
+        for (_, path, name) in figures(row) {
+            let is_here = here.contains(&format!("{path:?},{name:?}"));
+            let fault = match listed.remove(&format!("{path} {name}")[..]) {
+                None if is_here => continue,
+                None => "needs a test here, or a line in elsewhere.txt",
+                Some(_) if is_here => "has a test here, so take it out of elsewhere.txt",
+                Some("-") => {
+                    untested.extend(refuses.then_some((path, name)));
+                    continue;
+                }
+                Some(test) if tests.contains(test) => continue,
+                Some(_) => "has a test in elsewhere.txt that does not exist",
+            };
+            faults.push(format!("{path} {name} {fault}"));
+        }
+    }
+    faults.extend(listed.keys().map(|it| format!("{it} is in elsewhere.txt, and in no row")));
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    let admitted: BTreeSet<_> = figures(account).into_iter().map(|it| (it.1, it.2)).collect();
+    assert_eq!(untested, admitted, "the manual's last section must link each untested refusal");
 }
