@@ -103,7 +103,8 @@ fn echo() {
 fn coming_back() -> Samples {
     let (mut whole, mut from_ready): ([Samples; 2], Samples) = Default::default();
     for (index, kind) in KINDS.into_iter().enumerate() {
-        let script = r#"seq 100; echo READY; while read -r mark <go; do echo "$mark"; done"#;
+        // A read that opens the pipe before the last writer has closed it gets nothing.
+        let script = r#"seq 100; echo READY; while :; do read -r mark <go && echo "$mark"; done"#;
         let remote = Remote::start(kind, script);
         let mut viewer = remote.attach();
         viewer.wait_for(b"READY");
