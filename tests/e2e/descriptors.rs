@@ -90,3 +90,25 @@ fn settings_that_could_not_be_read_are_read_again() {
     home.ok(&["run", "--name", "s"]);
     home.wait_for_text("s", "the chosen shell");
 }
+
+#[test]
+fn a_deletion_that_cannot_start_git_deletes_the_branch_once_it_can() {
+    let home = TestHome::with_shop("SHOP; echo PATH=$HOME/bin:$PATH > ~/.profile");
+    // The first call after the folder has gone starves its caller.
+    let git = r#"#!/bin/sh
+        [ -e ~/folder ] && [ ! -e "$(cat ~/folder)" ] && [ ! -e ~/starved ] &&
+            case "$*" in *refs/heads/t*) prlimit --pid $PPID --nofile=6: && touch ~/starved;; esac
+        exec /usr/bin/git "$@""#;
+    home.write_program("bin/git", git);
+    home.write("folder", home.new_task(&["t"]).to_str().unwrap());
+    let limit = rustix::process::getrlimit(Resource::Nofile);
+    let starved = Starved(Pid::from_raw(home.wait_for_runtime() as i32), limit);
+    let mut removal = home.command(&["task", "rm", "t", "--delete-branch"]);
+    let path = format!("{}/bin:/usr/bin:/bin", home.user.display());
+    let removal = removal.env("PATH", path).spawn().unwrap();
+    on_change(&home.user, "the shortage", || home.user.join("starved").exists().then_some(()));
+    std::thread::sleep(CHANCE);
+    drop(starved);
+    finish(removal).ok();
+    assert_eq!(home.sh(&home.shop(), "git branch --list t"), "");
+}

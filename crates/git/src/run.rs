@@ -299,10 +299,12 @@ impl Call {
                 Ok(rustix::process::setsid().map(drop)?)
             })
         };
-        let mut child = self.command.spawn().map_err(|error| {
-            let folder = self.command.get_current_dir().unwrap_or(Path::new("/"));
-            Problem::io(format!("run {label} in {}", folder.display()), &error)
-        })?;
+        // Callers take a failure for git's verdict, and some record it for good.
+        let mut child =
+            lumbridge_home::shortage::outlast(|| self.command.spawn()).map_err(|error| {
+                let folder = self.command.get_current_dir().unwrap_or(Path::new("/"));
+                Problem::io(format!("run {label} in {}", folder.display()), &error)
+            })?;
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
         let end = self.exchange(&mut child, &mut stdout, &mut stderr);
         let stderr = String::from_utf8_lossy(&stderr).into_owned();
