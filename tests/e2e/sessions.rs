@@ -410,3 +410,11 @@ fn doctor_and_completions_work() {
         assert!(home.ok(&["completions", shell]).contains("take-over"));
     }
 }
+
+#[test]
+fn a_prompt_that_ends_in_a_space_is_found_on_the_screen() {
+    let home = TestHome::new();
+    home.script("s", "printf 'Password: '; read");
+    home.ok(&["wait", "s", "--text", "Password: ", "--from", "0", "--timeout", "55"]);
+    home.ok(&["wait", "s", "--text", "Password: $", "--timeout", "55"]);
+}

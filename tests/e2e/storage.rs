@@ -53,6 +53,43 @@ fn retention_removes_the_oldest_and_says_so() {
 }
 
 #[test]
+fn the_lost_end_of_a_journal_is_marked_before_and_after_a_restart() {
+    let home = TestHome::new();
+    let id = home.script("s", "read; echo last");
+    home.enter("s", "first");
+    home.wait_for_exit("s");
+    home.ok(&["runtime", "stop"]);
+    let tail = std::fs::File::options().write(true).open(&files(&home, &id, "journal")[0]).unwrap();
+    tail.set_len(tail.metadata().unwrap().len() - 3).unwrap();
+    assert!(home.ok(&["history", "s"]).ends_with("[history is missing here]\n"));
+    home.ok(&["restart", "s"]);
+    home.enter("s", "again");
+    home.wait_for_exit("s");
+    let history = home.ok(&["history", "s"]);
+    assert!(
+        history.contains("[history is missing here]\n") && history.ends_with("last\n"),
+        "{history}"
+    );
+}
+
+#[test]
+fn a_damaged_chunk_does_not_cost_the_backup_that_has_it_whole() {
+    let home = TestHome::new();
+    let id = home.script("s", &format!("for i in {{1..4}}; do {MEGABYTE}; done"));
+    home.wait_for_exit("s");
+    settled(&home, &[&id], |_| true);
+    assert_eq!(home.json(&["backup", "b"])["damaged"], 0);
+    let (good, chunk) = (std::fs::read(home.user.join("b")).unwrap(), &files(&home, &id, "zst")[1]);
+    std::fs::write(chunk, "not a chunk").unwrap();
+    for _ in 0..2 {
+        assert!(home.ran(&["backup", "b"]).stderr.contains("1 damaged history file"));
+        assert!(std::fs::read(home.user.join("b.before-damage")).unwrap() == good);
+    }
+    std::fs::remove_file(chunk).unwrap();
+    assert!(home.ran(&["doctor"]).text().contains("/00000001-* is missing"));
+}
+
+#[test]
 fn a_torn_tail_and_a_corrupt_chunk_cost_only_themselves() {
     let home = TestHome::new();
     let id = home.script(

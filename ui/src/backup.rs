@@ -30,6 +30,11 @@ impl State {
         let (client, path) = (self.bridge.client(), path_of(&typed));
         let saved = async move { lumbridge_client::backup::save(&client, &path, |_, _| {}).await };
         self.bridge.run(self.scope, saved, move |saved| match saved {
+            Ok(summary) if summary.damaged > 0 => self.tell(Notice {
+                message: format!("Backed up to {typed}, with damage"),
+                hint: lumbridge_client::backup::warning(&summary).unwrap_or_default(),
+                tone: Tone::Warning,
+            }),
             Ok(summary) => self.tell(Notice {
                 message: format!(
                     "{} backed up to {typed}",

@@ -10,6 +10,8 @@ use lumbridge_home::durable;
 
 use crate::{Client, Connection};
 
+const BEFORE_DAMAGE: &str = "before-damage";
+
 /// One try. `each` is given every piece, and its error ends the backup.
 pub async fn fetch<E>(
     api: &Connection,
@@ -54,13 +56,30 @@ pub async fn save(
         Ok(fetched.map(|summary| (summary, file)))
     };
     let (summary, file) = client.retrying(attempt).await?.map_err(failed)?;
+    let is_damaged = summary.damaged > 0;
     let keep = move || {
         file.as_file().sync_all()?;
+        // The earlier one may have the only good copy.
+        let earlier = target.with_added_extension(BEFORE_DAMAGE);
+        if is_damaged && target.exists() && !earlier.exists() {
+            std::fs::rename(&target, earlier)?;
+        }
         file.persist(&target)?;
         durable::sync_entry(&target)
     };
     tokio::task::spawn_blocking(keep).await.map_err(Problem::internal)?.map_err(failed)?;
     Ok(summary)
+}
+
+/// What the user must be told of it.
+pub fn warning(summary: &v1::BackupSummary) -> Option<String> {
+    (summary.damaged > 0).then(|| {
+        format!(
+            "it has {}, which `lumbridge doctor` names; a backup that it replaces is kept as \
+             .{BEFORE_DAMAGE}, unless one is there",
+            lumbridge_core::text::count(summary.damaged as usize, "damaged history file")
+        )
+    })
 }
 
 /// Follows a link, and refuses what could not be an earlier backup.

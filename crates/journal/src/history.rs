@@ -20,7 +20,7 @@ const CACHED_TAILS: NonZeroUsize = NonZeroUsize::new(4).unwrap();
 const PORTION_BYTES: usize = 64 * 1024;
 
 /// Stands where a damaged or unwritten segment's rows should be.
-const MISSING: &str = "[history is missing here]";
+pub const MISSING: &str = "[history is missing here]";
 
 /// What the last segment gives when it is played.
 struct Tail {

@@ -28,11 +28,12 @@ mod tests;
 mod verify;
 
 pub use find::Target;
-pub use history::{History, HistoryCache};
+pub use history::{History, HistoryCache, MISSING};
 pub use output::{OutputReader, Piece};
 pub use packer::Packer;
 pub use pattern::Pattern;
 pub use recorder::{Recorder, Unsynced};
+pub use regex::Error as PatternError;
 pub use retention::{Limits, Retention};
 pub use search::Match;
 pub use segment::{Segment, is_passing, segments};

@@ -162,6 +162,10 @@ impl Recorder {
     /// Steps over output and resizes that are gone from both the keeper and the disk.
     pub fn skip_to(&mut self, sequence: u64, resizes: u64) {
         self.resizes = resizes;
+        // A row that no segment has is shown as missing history.
+        if sequence > self.terminal.sequence() && self.terminal.overflow_rows().is_empty() {
+            self.terminal.skip_to_row(self.terminal.top_row() + 1);
+        }
         self.terminal.skip_to(sequence);
         self.end_segment();
     }

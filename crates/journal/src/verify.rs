@@ -35,12 +35,15 @@ fn examine(bytes: &[u8]) -> (usize, Soundness) {
 impl Segment {
     /// A chunk is checked against its hash, and a journal against its checksums.
     pub fn verify(&self, folder: &Path) -> io::Result<Soundness> {
-        let bytes = fs::read(self.path(folder))?;
-        Ok(match &self.hash {
-            Some(hash) if *hash == sha256(&bytes) => Soundness::Whole,
+        Ok(self.soundness_of(&fs::read(self.path(folder))?))
+    }
+
+    pub fn soundness_of(&self, bytes: &[u8]) -> Soundness {
+        match &self.hash {
+            Some(hash) if *hash == sha256(bytes) => Soundness::Whole,
             Some(_) => Soundness::Damaged,
-            None => examine(&bytes).1,
-        })
+            None => examine(bytes).1,
+        }
     }
 
     /// Its file as it is now, less a record that is half written. That is the chunk if it has been

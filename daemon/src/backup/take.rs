@@ -10,6 +10,7 @@ use lumbridge_api::v1;
 use lumbridge_backup::{CONFIG, DATABASE, FORMAT, HALTED, Header, SESSIONS, STORES, Writer};
 use lumbridge_core::{Problem, VERSION};
 use lumbridge_home::{Home, private_folder};
+use lumbridge_journal::Soundness;
 use sqlx::{Connection, SqliteConnection};
 use walkdir::WalkDir;
 
@@ -99,9 +100,10 @@ impl Snapshot {
         for (name, path) in self.trees() {
             writer.tree(&name, &path)?;
         }
+        let mut damaged = 0;
         for id in &self.sessions {
             let (name, folder) = (Path::new(SESSIONS).join(id), self.home.sessions().join(id));
-            session(&mut writer, &name, &folder).map_err(|error| {
+            damaged += session(&mut writer, &name, &folder).map_err(|error| {
                 io::Error::new(error.kind(), format!("{}: {error}", folder.display()))
             })?;
         }
@@ -114,15 +116,19 @@ impl Snapshot {
             files,
             sessions: self.sessions.len() as u32,
             secrets: self.secrets,
+            damaged,
         })
     }
 }
 
 /// A segment is listed only once those before it are finished, so the copy is a prefix of the output.
-fn session(writer: &mut Writer<impl Write>, name: &Path, folder: &Path) -> io::Result<()> {
+/// Returns how many were damaged.
+fn session(writer: &mut Writer<impl Write>, name: &Path, folder: &Path) -> io::Result<u32> {
+    let mut damaged = 0;
     writer.folder(name)?;
     for segment in lumbridge_journal::segments(folder)? {
         if let Some((segment, bytes)) = segment.copy(folder)? {
+            damaged += u32::from(segment.soundness_of(&bytes) == Soundness::Damaged);
             let metadata = segment.path(folder).metadata().ok();
             writer.bytes(&segment.path(name), &bytes, metadata.as_ref())?;
         }
@@ -132,5 +138,5 @@ fn session(writer: &mut Writer<impl Write>, name: &Path, folder: &Path) -> io::R
             writer.tree(&name.join(entry.file_name()), &entry.path())?;
         }
     }
-    Ok(())
+    Ok(damaged)
 }

@@ -51,6 +51,7 @@ async fn database(home: &Home) -> Result<String, Problem> {
 struct Tally {
     checked: usize,
     damaged: Vec<PathBuf>,
+    missing: Vec<PathBuf>,
 }
 
 /// Chunks, and then journals.
@@ -61,6 +62,12 @@ fn tally(sessions: PathBuf) -> [Tally; 2] {
             tallies[1].damaged.extend(folder.is_dir().then_some(folder));
             continue;
         };
+        // Retention takes the oldest first, so it leaves no hole after a chunk.
+        let holes =
+            segments.windows(2).filter(|it| it[0].is_sealed() && it[0].ordinal + 1 < it[1].ordinal);
+        tallies[0]
+            .missing
+            .extend(holes.map(|it| folder.join(format!("{:08}-*", it[0].ordinal + 1))));
         for segment in segments {
             let tally = &mut tallies[usize::from(!segment.is_sealed())];
             match segment.verify(&folder) {
@@ -79,7 +86,15 @@ fn tally(sessions: PathBuf) -> [Tally; 2] {
 impl Tally {
     fn verdict(self, noun: &str, cost: &str) -> Result<String, Problem> {
         if self.damaged.is_empty() {
-            return Ok(format!("{} verified", count(self.checked, noun)));
+            // Deleting one is a remedy for damage, so it is no fault.
+            let more = if self.missing.len() > 1 { ", and others" } else { "" };
+            let missing =
+                self.missing.first().map(|it| format!("; {} is missing{more}", it.display()));
+            return Ok(format!(
+                "{} verified{}",
+                count(self.checked, noun),
+                missing.unwrap_or_default()
+            ));
         }
         let named = self.damaged.iter().take(NAMED_FILES).map(|path| path.display().to_string());
         let more = (self.damaged.len() > NAMED_FILES).then(|| "…".to_owned());

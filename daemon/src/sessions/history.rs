@@ -30,6 +30,10 @@ pub async fn pattern(text: &str) -> Result<Pattern, Problem> {
     // A large one takes long enough to hold up an echo.
     let owned = text.to_owned();
     crate::rpc::blocking(move || Pattern::new(&owned)).await?.map_err(|error| {
+        if matches!(error, lumbridge_journal::PatternError::CompiledTooBig(_)) {
+            return Problem::invalid(format!("{text:?} is too large: over 10 MiB once compiled"))
+                .hint("repeat less, or look for a part of it");
+        }
         // The library draws the pattern with a caret under it, and gives the reason last.
         let report = error.to_string();
         let reason = report.lines().last().unwrap_or_default().trim_start_matches("error: ");
@@ -136,8 +140,11 @@ pub fn text(
     memory: HistoryMemory,
     session: Arc<Session>,
 ) -> impl Stream<Item = Result<v1::HistoryText, Problem>> {
-    streamed(memory, vec![session], |_, history, client| {
-        for piece in history.text() {
+    let printed = *session.sequence.borrow();
+    streamed(memory, vec![session], move |_, history, client| {
+        let is_cut_short = history.screen().sequence < printed;
+        let note = is_cut_short.then(|| Ok(format!("{}\n", lumbridge_journal::MISSING)));
+        for piece in history.text().chain(note) {
             let mut rest = &piece?[..];
             while !rest.is_empty() {
                 let text;

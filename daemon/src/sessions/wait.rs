@@ -33,7 +33,10 @@ async fn for_text(
     pattern: &Pattern,
     request: &v1::WaitRequest,
 ) -> Result<String, Problem> {
-    let on_screen = |screen: &Screen| pattern.first_match(&screen.joined_text()).map(str::to_owned);
+    let on_screen = |screen: &Screen| {
+        let texts = [Some(screen.joined_text()), prompt(screen)];
+        texts.iter().flatten().find_map(|text| pattern.first_match(text).map(str::to_owned))
+    };
     let mut screens = request.screen.then(|| session.screens.subscribe());
     if request.screen
         && let Some(found) = on_screen(&*session.screen().await?)
@@ -68,4 +71,11 @@ async fn for_text(
         Problem::refused(format!("{} ended without showing /{}/", session.label(), request.pattern))
             .hint(format!("`lumbridge history {}` shows what it printed", session.id))
     })
+}
+
+/// The cursor's row with the spaces before the cursor, which a screen's text leaves out.
+fn prompt(screen: &Screen) -> Option<String> {
+    let row = &screen.rows[screen.cursor.row];
+    let spaces = screen.cursor.column.checked_sub(row.width()).filter(|&spaces| spaces > 0)?;
+    Some(row.text() + &" ".repeat(spaces))
 }

@@ -149,7 +149,7 @@ fn a_command_refuses_what_is_too_large_and_names_the_limit() {
     for (command, words) in [
         ("run --size 1001x500 -- true", "1000 columns"),
         ("run --size 1000x501 -- true", "500 rows"),
-        (r"search (\w{500}){500}", "size limit"),
+        (r"search (\w{500}){500}", "over 10 MiB once compiled"),
     ] {
         home.refuses(&command.split(' ').collect::<Vec<_>>(), words);
     }

@@ -62,7 +62,9 @@ impl Backup {
             _ = interrupt.recv() => return Err(Failure::Status(130)),
             _ = terminate.recv() => return Err(Failure::Status(143)),
         };
-        let v1::BackupSummary { host_id, created_at, bytes, files, sessions, secrets } = summary;
+        warn(&summary);
+        let v1::BackupSummary { host_id, created_at, bytes, files, sessions, secrets, damaged } =
+            summary;
         if context.json {
             return output::json(&json!({
                 "file": std::path::absolute(&self.file).unwrap_or(self.file).to_string_lossy(),
@@ -72,11 +74,18 @@ impl Backup {
                 "files": files,
                 "sessions": sessions,
                 "secrets": secrets,
+                "damaged": damaged,
             }));
         }
         let (sessions, size) = (count(sessions as usize, "session"), ByteSize::b(bytes));
         output::line(&format!("Wrote {}: {sessions}, {size}.", self.file.display()))?;
         output::line("It has no worktree's files, and no secret's value.")
+    }
+}
+
+fn warn(summary: &v1::BackupSummary) {
+    if let Some(warning) = backup::warning(summary) {
+        output::remark("warning", &warning);
     }
 }
 
@@ -91,7 +100,7 @@ async fn to_standard_output(context: &Context) -> Outcome {
     let api = client.connection(Start::Always).await?;
     let fetch = backup::fetch(&api, |piece| output::bytes(&piece.data));
     match with_progress("Backing up", fetch).await {
-        Ok(written) => written.map(drop),
+        Ok(written) => written.map(|summary| warn(&summary)),
         Err(status) => Err(client.failure(&api, status).await.into()),
     }
 }
