@@ -7,6 +7,8 @@ fn a_screen_reader_reads_the_terminal_follows_the_focus_and_clicks() {
     let (home, desktop) = (home_with(&["other", "work"]), Desktop::start());
     let (window, reader) = (desktop.open(&home), &desktop.reader);
     window.enter(r"clear; printf 'caf\303\251 \346\227\245\346\234\254\n'");
+    // A key that comes before the prompt is echoed twice.
+    window.wait_for_text("work", "café 日本\n$");
     window.type_text("next");
     let terminal = window.wait_for_text("work", "café 日本\n$ next");
     assert_eq!((&terminal.role[..], terminal.is_focused), ("terminal", true));
