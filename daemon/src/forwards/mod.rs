@@ -88,6 +88,13 @@ impl Forwards {
         Ok(forwards)
     }
 
+    /// Frees the ports, so that the runtime that takes the lock next can listen on them.
+    pub async fn let_go(&self) {
+        for listener in self.entries.lock().await.iter().flat_map(|entry| &entry.listener) {
+            listener.clone().close().await;
+        }
+    }
+
     async fn follow(self) {
         let hosts = self.hosts.watch().subscribe().map(drop);
         let mut changes = std::pin::pin!(select(hosts, self.mirror.tasks.subscribe().map(drop)));

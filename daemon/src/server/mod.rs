@@ -65,7 +65,7 @@ pub async fn serve(
         secrets: basics.secrets,
         sandboxes: basics.sandboxes,
         usage: agents.usage,
-        forwards: elsewhere.forwards,
+        forwards: elsewhere.forwards.clone(),
         gates: plans.gates.clone(),
         stopping: stopping.clone(),
     }));
@@ -105,7 +105,7 @@ pub async fn serve(
     }
     [socket, link_socket].iter().for_each(|socket| drop(std::fs::remove_file(socket)));
     hosts.let_go();
-    tokio::join!(sessions.let_go(), tokio::time::sleep(LAST_WORDS));
+    tokio::join!(sessions.let_go(), elsewhere.forwards.let_go(), tokio::time::sleep(LAST_WORDS));
     Ok(())
 }
 
