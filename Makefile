@@ -1,6 +1,8 @@
 PACKAGES := packaging/install-packages.sh
 RELEASE := $(or $(CARGO_TARGET_DIR),target)/release
 HAS_DISPLAY := $(DISPLAY)$(WAYLAND_DISPLAY)$(filter Darwin,$(shell uname))
+# rustup may have been installed since this shell started.
+export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 
 .PHONY: run install dist licenses test test-agents chaos lint fuzz bench fixtures screenshot gallery
 
