@@ -360,6 +360,16 @@ fn the_environment_is_built_and_not_inherited() {
 }
 
 #[test]
+fn a_shell_finds_lumbridge_though_its_profile_sets_path_afresh() {
+    let home = TestHome::new();
+    home.write(".profile", "PS1='$ '; PATH=/usr/bin:/bin");
+    home.ok(&["run", "--detach", "--name", "s"]);
+    home.wait_for_text("s", r"\$");
+    home.enter("s", "lumbridge --version");
+    home.wait_for_text("s", r"lumbridge \d+\.\d+");
+}
+
+#[test]
 fn the_ssh_agent_path_follows_the_latest_caller() {
     let home = TestHome::new();
     home.shell("s");

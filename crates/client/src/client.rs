@@ -22,9 +22,6 @@ const HELLO_DEADLINE: Duration = Duration::from_secs(30);
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 const MAX_RETRY_PAUSE: Duration = Duration::from_millis(500);
 
-/// The largest screen, with a style for each cell, fits.
-const MAX_RESPONSE_BYTES: usize = 64 * 1024 * 1024;
-
 /// Far above a stream's, so that streams that nobody reads cannot starve the others.
 const CONNECTION_WINDOW_BYTES: u32 = 1 << 30;
 const STREAM_WINDOW_BYTES: u32 = 256 * 1024;
@@ -134,118 +131,6 @@ impl Connection {
     /// For a generated client of any service.
     pub fn transport(&self) -> Transport {
         InterceptedService::new(self.channel.clone(), self.headers.clone())
-    }
-
-    pub fn runtime(&self) -> v1::runtime_client::RuntimeClient<Transport> {
-        v1::runtime_client::RuntimeClient::new(self.transport())
-    }
-
-    pub fn files(&self) -> v1::files_client::FilesClient<Transport> {
-        v1::files_client::FilesClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
-    }
-
-    pub fn machine(&self) -> v1::machine_client::MachineClient<Transport> {
-        v1::machine_client::MachineClient::new(self.transport())
-    }
-
-    pub fn forwards(&self) -> v1::forwards_client::ForwardsClient<Transport> {
-        v1::forwards_client::ForwardsClient::new(self.transport())
-    }
-
-    pub fn gates(&self) -> v1::gates_client::GatesClient<Transport> {
-        v1::gates_client::GatesClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
-    }
-
-    pub fn teams(&self) -> v1::teams_client::TeamsClient<Transport> {
-        v1::teams_client::TeamsClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
-    }
-
-    pub fn landings(&self) -> v1::landings_client::LandingsClient<Transport> {
-        v1::landings_client::LandingsClient::new(self.transport())
-    }
-
-    pub fn reviews(&self) -> v1::reviews_client::ReviewsClient<Transport> {
-        v1::reviews_client::ReviewsClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
-    }
-
-    pub fn harnesses(&self) -> v1::harnesses_client::HarnessesClient<Transport> {
-        v1::harnesses_client::HarnessesClient::new(self.transport())
-    }
-
-    pub fn conversations(&self) -> v1::conversations_client::ConversationsClient<Transport> {
-        v1::conversations_client::ConversationsClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
-    }
-
-    pub fn prompts(&self) -> v1::prompts_client::PromptsClient<Transport> {
-        v1::prompts_client::PromptsClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
-    }
-
-    pub fn waiting(&self) -> v1::waiting_client::WaitingClient<Transport> {
-        v1::waiting_client::WaitingClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
-    }
-
-    pub fn hosts(&self) -> v1::hosts_client::HostsClient<Transport> {
-        v1::hosts_client::HostsClient::new(self.transport())
-    }
-
-    pub fn secrets(&self) -> v1::secrets_client::SecretsClient<Transport> {
-        v1::secrets_client::SecretsClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
-    }
-
-    pub fn tokens(&self) -> v1::tokens_client::TokensClient<Transport> {
-        v1::tokens_client::TokensClient::new(self.transport())
-    }
-
-    pub fn workspaces(&self) -> v1::workspaces_client::WorkspacesClient<Transport> {
-        v1::workspaces_client::WorkspacesClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
-    }
-
-    pub fn projects(&self) -> v1::projects_client::ProjectsClient<Transport> {
-        v1::projects_client::ProjectsClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
-    }
-
-    pub fn jobs(&self) -> v1::jobs_client::JobsClient<Transport> {
-        v1::jobs_client::JobsClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
-    }
-
-    pub fn dispatchers(&self) -> v1::dispatchers_client::DispatchersClient<Transport> {
-        v1::dispatchers_client::DispatchersClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
-    }
-
-    pub fn halts(&self) -> v1::halts_client::HaltsClient<Transport> {
-        v1::halts_client::HaltsClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
-    }
-
-    pub fn tasks(&self) -> v1::tasks_client::TasksClient<Transport> {
-        v1::tasks_client::TasksClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
-    }
-
-    pub fn usage(&self) -> v1::usage_client::UsageClient<Transport> {
-        v1::usage_client::UsageClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
-    }
-
-    pub fn profiles(&self) -> v1::profiles_client::ProfilesClient<Transport> {
-        v1::profiles_client::ProfilesClient::new(self.transport())
-    }
-
-    pub fn sessions(&self) -> v1::sessions_client::SessionsClient<Transport> {
-        v1::sessions_client::SessionsClient::new(self.transport())
-            .max_decoding_message_size(MAX_RESPONSE_BYTES)
     }
 }
 

@@ -7,6 +7,7 @@ pub mod halt;
 mod input_log;
 pub mod launcher;
 pub mod layout;
+mod services;
 pub mod watch;
 
 use std::collections::BTreeMap;

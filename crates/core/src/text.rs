@@ -26,14 +26,14 @@ pub fn one_line(text: &str) -> String {
 /// Checks a name that a user gave.
 pub fn name(text: &str) -> Result<String, Problem> {
     let name = one_line(text).trim().to_owned();
-    if name.is_empty()
-        || name.len() > MAX_NAME_BYTES
-        || name.graphemes(true).count() > MAX_NAME_CHARS
-    {
-        return Err(Problem::invalid(format!("a name must have 1 to {MAX_NAME_CHARS} characters"))
-            .hint("choose a short name on one line"));
-    }
-    Ok(name)
+    let rule = if !(1..=MAX_NAME_CHARS).contains(&name.graphemes(true).count()) {
+        format!("a name must have 1 to {MAX_NAME_CHARS} characters")
+    } else if name.len() > MAX_NAME_BYTES {
+        format!("a name must fit in {} KiB", MAX_NAME_BYTES >> 10)
+    } else {
+        return Ok(name);
+    };
+    Err(Problem::invalid(rule).hint("choose a short name on one line"))
 }
 
 /// A name as a branch or folder can have it: a few lower-case words in ASCII, joined by dashes.

@@ -19,8 +19,8 @@ const MAX_UNPACKED_BYTES: u64 = 4 << 30;
 const FRAMING_BYTES: u64 = 1 << 20;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-pub const HOW_TO_BUILD: &str = "run `cargo build --release -p lumbridge --no-default-features` in Lumbridge's \
-    source on such a machine, and give target/release, or a tar archive of it, to --from";
+pub const HOW_TO_BUILD: &str = "give --from the server archive for such a machine; or run \
+    `cargo build --release -p lumbridge --no-default-features` on one, and give it target/release";
 
 pub struct Executable {
     pub parcel: Parcel,

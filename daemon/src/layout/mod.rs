@@ -1,4 +1,5 @@
-//! The layout that every window shows, and what the palette has learned.
+//! The layout that every window shows, and what the palette has learned. Knows nothing of how a
+//! panel is drawn.
 
 mod picks;
 mod service;

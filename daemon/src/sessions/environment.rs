@@ -24,6 +24,17 @@ pub fn home_folder(caller: &CallerEnv) -> Result<PathBuf, Problem> {
     given.map_or_else(user::home_folder, Ok)
 }
 
+/// Debian's /etc/profile sets PATH afresh for bash, which drops the folder that was added to its end.
+fn keep_own_folder_on_path(variables: &mut Variables) {
+    const RESTORE: &str =
+        r#"case :$PATH: in *:"$LUMBRIDGE_FOLDER":*) ;; *) PATH=$PATH:$LUMBRIDGE_FOLDER ;; esac"#;
+    let last = variables.get(OsStr::new("PATH")).and_then(|it| std::env::split_paths(it).last());
+    if let Some(own) = last.filter(|last| executables::folder().is_ok_and(|own| own == last)) {
+        variables.insert("LUMBRIDGE_FOLDER".into(), own.into());
+        variables.insert("PROMPT_COMMAND".into(), RESTORE.into());
+    }
+}
+
 impl Sessions {
     /// The configured shell, or the caller's, or the account's.
     fn shell(&self, caller: &CallerEnv) -> PathBuf {
@@ -106,6 +117,7 @@ impl Sessions {
             (ORIGIN, self.origin(id).into()),
         ];
         variables.extend(own.map(|(name, value)| (name.into(), value)));
+        keep_own_folder_on_path(&mut variables);
         variables.extend(spec.env.iter().map(|(name, value)| (name.into(), value.into())));
         variables
     }

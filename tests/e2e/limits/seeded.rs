@@ -74,7 +74,7 @@ fn a_full_queue_refuses_a_landing() {
 fn a_response_that_is_too_large_fails_only_its_call() {
     let mut home = Capped::new();
     home.in_shop(&["note", "add", "Mind this"]).ok();
-    let most = limit("crates/client/src/client.rs", "MAX_RESPONSE_BYTES");
+    let most = limit("crates/client/src/services.rs", "MAX_RESPONSE_BYTES");
     home.edit_database(format!("UPDATE notes SET text = hex(zeroblob({}))", most / 2));
     home.refuses(&["note", "ls"], "answer is over 64 MiB");
     assert!(home.rows(&["job", "ls"]).is_empty());

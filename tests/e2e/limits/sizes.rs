@@ -141,7 +141,7 @@ fn a_command_refuses_what_is_too_large_and_names_the_limit() {
     // One character, however many marks it has.
     let marked = |bytes: usize| "a".to_owned() + &"\u{301}".repeat(bytes / 2);
     let name = marked(limit("crates/core/src/text.rs", "MAX_NAME_BYTES"));
-    home.refuses(&["run", "--name", &name, "--", "true"], "a name must have");
+    home.refuses(&["run", "--name", &name, "--", "true"], "a name must fit in 16 KiB");
     home.refuses(
         &["job", "add", &marked(limit("crates/jobs/src/job.rs", "MAX_TITLE_BYTES"))],
         "1 KiB",
