@@ -6,7 +6,7 @@ set -euo pipefail
 kind=${1:?} built=${2:?} prefix=${3:?usage: stage.sh (desktop | server) BUILT PREFIX}
 source=$(dirname "$0")/..
 share=$prefix/share
-mkdir -p "$prefix/bin" "$share"/{man/man1,doc/lumbridge/docs} \
+mkdir -p "$prefix/bin" "$share"/{man/man1,doc/lumbridge} \
   "$share"/{bash-completion/completions,zsh/site-functions,fish/vendor_completions.d}
 
 install -m 755 "$built"/lumbridge{,-runtime,-keeper} "$prefix/bin"
@@ -14,8 +14,9 @@ install -m 755 "$built"/lumbridge{,-runtime,-keeper} "$prefix/bin"
 "$built/lumbridge" completions bash >"$share/bash-completion/completions/lumbridge"
 "$built/lumbridge" completions zsh >"$share/zsh/site-functions/_lumbridge"
 "$built/lumbridge" completions fish >"$share/fish/vendor_completions.d/lumbridge.fish"
-install -m 644 "$source"/{README.md,LICENSE-*} "$share/doc/lumbridge"
-install -m 644 "$source"/docs/* "$share/doc/lumbridge/docs"
+# With the files that the manual gives as its references, where its links expect them.
+tar -cf - -C "$source" README.md LICENSE-MIT LICENSE-APACHE docs examples proto crates/harness/manifests |
+  tar -xf - --no-same-owner --no-same-permissions -C "$share/doc/lumbridge"
 
 if [[ $kind == desktop ]]; then
   install -m 755 "$built/lumbridge-ui" "$prefix/bin"

@@ -35,7 +35,11 @@ deb() {
   install -D -m 644 -t "$root/usr/lib/systemd/user" packaging/systemd/lumbridge.service
   mv "$root"/usr/share/zsh/{site-functions,vendor-completions}
   gzip -9n "$root"/usr/share/man/man1/*
-  cp LICENSE-MIT "$root/usr/share/doc/lumbridge/copyright"
+  {
+    printf '%s\n\n' "Lumbridge is under the MIT licence, below, or LICENSE-APACHE, as you choose." \
+      "$notices has the licences of what is built into it."
+    cat LICENSE-MIT
+  } >"$root/usr/share/doc/lumbridge/copyright"
 
   mkdir "$work/debian" "$root/DEBIAN"
   touch "$work/debian/control"

@@ -13,7 +13,10 @@ class Lumbridge < Formula
   end
 
   def caveats
-    "After an upgrade, run `lumbridge runtime restart` before `brew cleanup`. Sessions go on."
+    <<~TEXT
+      After an upgrade, run `lumbridge runtime restart` before `brew cleanup`. Sessions go on.
+      If you use it, run `lumbridge runtime autostart on` again too.
+    TEXT
   end
 
   test do

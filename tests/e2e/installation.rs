@@ -57,3 +57,17 @@ fn a_data_folder_that_cannot_be_written_is_explained() {
     assert!(said.contains("Read-only") && said.contains("hint: set LUMBRIDGE_HOME"), "{said}");
     assert_eq!(said.lines().count(), 2, "{said}");
 }
+
+#[test]
+fn a_staged_server_runs_a_session_and_has_its_manual() {
+    let mut home = TestHome::new();
+    let stage = concat!(env!("CARGO_MANIFEST_DIR"), "/../../packaging/stage.sh");
+    home.sh(&home.user, &format!("'{stage}' server '{}' prefix", home.bin.display()));
+    home.bin = home.user.join("prefix/bin");
+    assert_eq!(home.ok(&["run", "--wait", "--", "echo", "staged"]).trim(), "staged");
+    let share = home.user.join("prefix/share");
+    for file in ["man/man1/lumbridge.1", "doc/lumbridge/proto/lumbridge/v1/runtime.proto"] {
+        assert!(share.join(file).exists(), "{file}");
+    }
+    assert!(!home.bin.join("lumbridge-ui").exists());
+}

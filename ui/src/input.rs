@@ -15,7 +15,7 @@ use lumbridge_screen::keys::Modifiers;
 
 use crate::actions::Action;
 use crate::app::{App, Link, Surface};
-use crate::terminal::TerminalAction;
+use crate::surface_action::SurfaceAction;
 use crate::widgets::TextField;
 use crate::{clipboard, dialog, form, keyboard, prompt};
 
@@ -188,9 +188,9 @@ fn frame_takes(app: App, key: &KeyEvent) -> bool {
         return true;
     }
     match (action, overlay_field(app), dialog::current()) {
-        (Some(Action::Surface(TerminalAction::Paste)), Some(field), _) => field.paste(),
-        (Some(Action::Surface(TerminalAction::Copy)), Some(field), _) => field.copy(),
-        (Some(Action::Surface(TerminalAction::SelectAll)), Some(field), _) => field.select_all(),
+        (Some(Action::Surface(SurfaceAction::Paste)), Some(field), _) => field.paste(),
+        (Some(Action::Surface(SurfaceAction::Copy)), Some(field), _) => field.copy(),
+        (Some(Action::Surface(SurfaceAction::SelectAll)), Some(field), _) => field.select_all(),
         (_, _, Some(dialog)) => dialog.key(key),
         (_, Some(_), None) => app.palette.key(app, key, action),
         (Some(Action::Surface(action)), None, None) if prompt::edits(app, action) => {}

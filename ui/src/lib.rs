@@ -1,4 +1,7 @@
 //! The desktop app. Holds no durable state, opens no database and runs no terminal emulator.
+//!
+//! `bridge`, `dialog`, `keyboard`, `signal`, `text`, `theme` and `widgets` know no surface. The
+//! surfaces and `app`, which holds what they share, know each other.
 
 #[cfg(not(target_os = "macos"))]
 mod accessibility;
@@ -12,6 +15,7 @@ mod clipboard;
 mod clock;
 mod dialog;
 mod form;
+mod frame_log;
 mod halt;
 mod hosts;
 mod input;
@@ -19,6 +23,7 @@ mod keyboard;
 mod markdown;
 mod notices;
 mod open;
+mod pace;
 mod palette;
 mod panel;
 mod pixels;
@@ -31,8 +36,10 @@ mod scrollbar;
 mod secrets;
 mod settings;
 mod sidebar;
+mod signal;
 mod startup;
 mod status_bar;
+mod surface_action;
 mod tasks;
 mod terminal;
 mod text;

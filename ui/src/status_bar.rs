@@ -7,7 +7,8 @@ use floem::views::Decorators;
 use lumbridge_api::v1::{self, HostState};
 
 use crate::actions::{Action, action_icon};
-use crate::app::{App, Link, Status, set_if_changed};
+use crate::app::{App, Link, Status};
+use crate::signal::set_if_changed;
 use crate::widgets::{Icon, Text, Themed, Tone, icon, label, row, shown_if};
 
 /// In a narrower window, in ems, the bar leaves out what does not need the user.

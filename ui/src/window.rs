@@ -11,8 +11,9 @@ use floem::views::Decorators;
 use floem::window::WindowId;
 use floem::{IntoView, View, ViewId};
 
-use crate::app::{App, State, set_if_changed};
+use crate::app::{App, State};
 use crate::bridge::Bridge;
+use crate::signal::set_if_changed;
 use crate::widgets::{column, row};
 use crate::{dialog, form, input, keyboard, notices, palette, sidebar, status_bar, text};
 

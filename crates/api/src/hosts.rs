@@ -22,6 +22,15 @@ impl v1::Host {
         }
     }
 
+    /// The link's round trip, or nothing while it is not known.
+    pub fn latency(&self) -> String {
+        match f64::from(self.latency_micros) / 1000.0 {
+            _ if !self.is_ready() || self.latency_micros == 0 => String::new(),
+            millis if millis < 10.0 => format!("{millis:.1} ms"),
+            millis => format!("{millis:.0} ms"),
+        }
+    }
+
     /// How it is reached, such as `ssh ada@build`.
     pub fn way(&self) -> String {
         use v1::host_route::Way;

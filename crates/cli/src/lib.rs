@@ -4,6 +4,7 @@ mod attach;
 mod commands;
 mod context;
 mod failure;
+mod input;
 mod output;
 
 use std::process::ExitCode;

@@ -15,6 +15,7 @@ use tonic::transport::{Channel, Endpoint};
 use tonic::{Request, Response, Status};
 
 use crate::launcher;
+use crate::services::MAX_RESPONSE_BYTES;
 
 /// How long a call waits for a runtime that was stopped under it, as `runtime restart` does.
 const RESTART_PATIENCE: Duration = Duration::from_secs(10);

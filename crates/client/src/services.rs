@@ -5,7 +5,7 @@ use lumbridge_api::v1;
 use crate::{Connection, Transport};
 
 /// The largest screen, with a style for each cell, fits.
-const MAX_RESPONSE_BYTES: usize = 64 * 1024 * 1024;
+pub(crate) const MAX_RESPONSE_BYTES: usize = 64 * 1024 * 1024;
 
 macro_rules! services {
     ($($name:ident: $module:ident::$client:ident,)*) => {

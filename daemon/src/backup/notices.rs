@@ -13,7 +13,7 @@ use tokio_stream::wrappers::WatchStream;
 
 use super::swap::UNSEEN;
 use crate::store::{Receipt, Store};
-use crate::waiting::{Answer, Source, options};
+use crate::waiting::{Answer, Source, id_for, options};
 
 /// Clones share everything.
 #[derive(Clone)]
@@ -27,9 +27,8 @@ fn read(file: PathBuf, host_id: &HostId) -> Option<(PathBuf, v1::WaitingItem)> {
     let text = std::fs::read_to_string(&file).ok()?;
     let (title, detail) = text.split_once('\n')?;
     let at = file.metadata().ok()?.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
-    let hash = ring::digest::digest(&ring::digest::SHA256, format!("{host_id}{title}").as_bytes());
     let item = v1::WaitingItem {
-        id: format!("d{}", &hex::encode(hash)[..15]),
+        id: id_for('d', &format!("{host_id}{title}")),
         kind: v1::WaitingKind::Warning.into(),
         title: title.into(),
         detail: detail.trim().into(),

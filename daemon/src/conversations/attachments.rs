@@ -1,12 +1,11 @@
 //! The runtime's own copies of the files that go with prompts, each in a folder named by its hash.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use lumbridge_api::v1;
 use lumbridge_conversation::{Attachment, MAX_ATTACHMENT_BYTES, Prompt};
 use lumbridge_core::{ConversationId, Problem, text};
-use lumbridge_home::private_folder;
+use lumbridge_home::{durable, private_folder};
 use ring::digest::{SHA256, digest};
 
 use super::{Conversations, Launching};
@@ -35,12 +34,10 @@ fn media_type(data: &[u8]) -> &'static str {
 
 fn write(folder: &Path, name: &str, data: &[u8]) -> std::io::Result<()> {
     private_folder(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(data)?;
-    file.as_file().sync_all()?;
-    file.persist(folder.join(name))?;
+    durable::write(&folder.join(name), data)?;
     // A prompt that names it is about to be accepted, and must survive a power cut with it.
-    folder.ancestors().take(4).try_for_each(|folder| std::fs::File::open(folder)?.sync_all())
+    // Its folder, its conversation's and `attachments` may each be new.
+    folder.ancestors().take(3).try_for_each(durable::sync_entry)
 }
 
 impl Conversations {

@@ -1,5 +1,5 @@
 //! Conversations: starting and resuming agents, their prompts, and their transcripts. Knows no
-//! agent's protocol, and nothing of jobs.
+//! agent's protocol, and of jobs only that an agent is unattended.
 
 mod agent;
 mod attachments;

@@ -5,17 +5,16 @@ use futures_util::stream::BoxStream;
 use lumbridge_api::agents::DISMISS;
 use lumbridge_api::v1;
 use lumbridge_core::Problem;
-use ring::digest::{SHA256, digest};
 
 use super::Deliveries;
 use super::ledger::{Entry, State};
 use crate::store::Receipt;
-use crate::waiting::{Answer, Source, options};
+use crate::waiting::{Answer, Source, id_for, options};
 
 /// A new one for the outcome, so that it is announced.
 fn item_id(entry: &Entry) -> String {
     let occasion = format!("{} {} {:?}", entry.request_id, entry.sending, entry.state);
-    format!("d{}", &hex::encode(digest(&SHA256, occasion.as_bytes()))[..15])
+    id_for('d', &occasion)
 }
 
 #[tonic::async_trait]

@@ -1,4 +1,4 @@
-//! Gates: takes one commit through its checks, and keeps their evidence. Knows nothing of jobs.
+//! Gates: takes one commit through its checks, and keeps their evidence. Knows a job only by its id.
 //!
 //! A run is committed before its process starts, and its result before its session is removed. So a
 //! new runtime takes up what is running, and repeats only a gate whose process was lost.

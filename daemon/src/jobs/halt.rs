@@ -58,7 +58,7 @@ impl Jobs {
                 Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
                 _ => {}
             }
-            std::fs::File::open(self.home.data())?.sync_all()
+            lumbridge_home::durable::sync_entry(&path)
         };
         block_in_place(write)
             .map_err(|error| Problem::io(format!("change {}", path.display()), &error))

@@ -1,5 +1,5 @@
 //! Landings: one queue for each project, which merges work onto its base, tests the result, and only
-//! then moves the base. Knows nothing of jobs.
+//! then moves the base. Knows a job only by its id.
 //!
 //! Each stage is committed before it is carried out, and reads from git how far it had got. So after
 //! a crash the same stage is simply taken again.

@@ -1,4 +1,5 @@
-//! Projects: the user's names for repositories, and their settings and trust. Knows nothing of tasks.
+//! Projects: the user's names for repositories, and their settings and trust. Knows tasks only as
+//! their workspaces.
 
 mod branches;
 mod service;

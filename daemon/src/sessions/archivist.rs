@@ -10,45 +10,45 @@ use super::history_memory::HistoryMemory;
 use crate::settings::Settings;
 
 /// With more waiting, a session that has filled a segment waits too, and so does its program.
-const WAITING_JOBS: usize = 8;
+const WAITING_CHORES: usize = 8;
 
-enum Job {
+enum Chore {
     Seal(PathBuf, Segment),
     Delete(PathBuf, oneshot::Sender<io::Result<()>>),
 }
 
-pub struct Archivist(mpsc::Sender<Job>);
+pub struct Archivist(mpsc::Sender<Chore>);
 
 impl Archivist {
     /// Begins by counting what is in `folders`, and finishing what a crash cut short.
     pub fn start(settings: Settings, memory: HistoryMemory, folders: Vec<PathBuf>) -> Self {
-        let (jobs, mut waiting) = mpsc::channel(WAITING_JOBS);
+        let (chores, mut waiting) = mpsc::channel(WAITING_CHORES);
         std::thread::spawn(move || {
             let mut archive =
                 Archive { settings, memory, retention: Retention::default(), unsealed: Vec::new() };
             folders.iter().for_each(|folder| archive.take_stock(folder));
             archive.work();
-            while let Some(job) = waiting.blocking_recv() {
-                match job {
-                    Job::Seal(folder, segment) => archive.unsealed.push((folder, segment)),
-                    Job::Delete(folder, done) => drop(done.send(archive.delete(&folder))),
+            while let Some(chore) = waiting.blocking_recv() {
+                match chore {
+                    Chore::Seal(folder, segment) => archive.unsealed.push((folder, segment)),
+                    Chore::Delete(folder, done) => drop(done.send(archive.delete(&folder))),
                 }
                 archive.work();
             }
         });
-        Self(jobs)
+        Self(chores)
     }
 
     pub async fn seal(&self, folder: &Path, segments: Vec<Segment>) {
         for segment in segments {
-            let _ = self.0.send(Job::Seal(folder.to_owned(), segment)).await;
+            let _ = self.0.send(Chore::Seal(folder.to_owned(), segment)).await;
         }
     }
 
     /// Done here, so that no chunk is being written into the folder meanwhile.
     pub async fn delete(&self, folder: &Path) -> io::Result<()> {
         let (done, deleted) = oneshot::channel();
-        let _ = self.0.send(Job::Delete(folder.to_owned(), done)).await;
+        let _ = self.0.send(Chore::Delete(folder.to_owned(), done)).await;
         deleted.await.map_err(io::Error::other)?
     }
 }
@@ -57,7 +57,7 @@ struct Archive {
     settings: Settings,
     memory: HistoryMemory,
     retention: Retention,
-    /// Those that could not be sealed are tried again with the next job.
+    /// Those that could not be sealed are tried again with the next chore.
     unsealed: Vec<(PathBuf, Segment)>,
 }
 

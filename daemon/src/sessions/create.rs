@@ -190,7 +190,7 @@ impl Sessions {
 fn create_journal(folder: &Path, size: Size) -> Result<Recorder, Problem> {
     let create = || {
         private_folder(folder)?;
-        folder.parent().map_or(Ok(()), |parent| std::fs::File::open(parent)?.sync_all())?;
+        lumbridge_home::durable::sync_entry(folder)?;
         Recorder::create(folder.to_owned(), size)
     };
     block_in_place(create)

@@ -29,7 +29,7 @@ fn keep_own_folder_on_path(variables: &mut Variables) {
     const RESTORE: &str =
         r#"case :$PATH: in *:"$LUMBRIDGE_FOLDER":*) ;; *) PATH=$PATH:$LUMBRIDGE_FOLDER ;; esac"#;
     let last = variables.get(OsStr::new("PATH")).and_then(|it| std::env::split_paths(it).last());
-    if let Some(own) = last.filter(|last| executables::folder().is_ok_and(|own| own == last)) {
+    if let Some(own) = last.filter(|last| executables::folder().is_ok_and(|own| own == *last)) {
         variables.insert("LUMBRIDGE_FOLDER".into(), own.into());
         variables.insert("PROMPT_COMMAND".into(), RESTORE.into());
     }

@@ -1,11 +1,12 @@
 //! Sessions: launching keepers, recording what they send, and showing it to clients. Knows nothing of
-//! conversations, tasks or other hosts.
+//! tasks or other hosts, and reaches conversations only through `Agents`.
 
 mod agents;
 mod archivist;
 mod attach;
 mod confinement;
 mod create;
+mod desktop;
 mod disposable;
 mod driver;
 mod environment;

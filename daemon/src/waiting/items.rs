@@ -4,8 +4,8 @@ use lumbridge_api::v1::workspace_notice::Kind as NoticeKind;
 use lumbridge_api::v1::{self, WaitingKind};
 use lumbridge_api::{LOCAL_HOST, agents};
 use lumbridge_conversation::{AttemptState, Choice, ChoiceKind, QuestionKind};
-use ring::digest::{SHA256, digest};
 
+use super::id_for;
 use crate::conversations::{Agent, Record, choices};
 
 /// The ways to answer an item that no agent asked.
@@ -98,9 +98,8 @@ pub fn of_workspace(workspace: &v1::Workspace, tasks: &[v1::Task]) -> Vec<v1::Wa
         // Each failure has its own id, so that dismissing one does not hide the next.
         let failure =
             format!("{} {} {} {}", workspace.id, notice.script, notice.session_id, notice.at);
-        let hash = hex::encode(digest(&SHA256, failure.as_bytes()));
         v1::WaitingItem {
-            id: format!("w{}", &hash[..15]),
+            id: id_for('w', &failure),
             kind: match notice.kind() {
                 NoticeKind::BaseMoved => WaitingKind::Warning.into(),
                 _ => WaitingKind::ScriptFailed.into(),

@@ -9,4 +9,4 @@ mod service;
 mod source;
 
 pub use list::Waiting;
-pub use source::{Answer, Source, options};
+pub use source::{Answer, Source, id_for, options};

@@ -65,3 +65,9 @@ pub fn options(options: &[(&str, &str)]) -> Vec<v1::AgentChoice> {
     };
     options.iter().map(option).collect()
 }
+
+/// An item's id: the same for the same occasion, in any runtime.
+pub fn id_for(prefix: char, occasion: &str) -> String {
+    let hash = ring::digest::digest(&ring::digest::SHA256, occasion.as_bytes());
+    format!("{prefix}{}", &hex::encode(hash)[..15])
+}

@@ -1,5 +1,5 @@
 //! Workspaces: the host's registry of folders, the scans that keep it true, and the verbs. Knows
-//! nothing of tasks.
+//! a task only by its id and name.
 //!
 //! Locks are taken in this order: a workspace's verb lock, its repository's planning lock and then
 //! its repository lock, the registry's lock on paths, the workspace's lock on scripts, and the commit lock.

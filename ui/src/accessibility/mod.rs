@@ -1,4 +1,5 @@
 //! Publishes the window to screen readers over AT-SPI. It costs nothing until one is listening.
+//! Changes nothing but through actions.
 
 mod form;
 mod plan;

@@ -6,7 +6,8 @@ use floem::views::{Decorators, Stack};
 use lumbridge_layout::Panel;
 
 use super::Action;
-use crate::app::{App, set_if_changed};
+use crate::app::App;
+use crate::signal::set_if_changed;
 use crate::widgets::{ButtonKind, Icon, button, icon_button};
 
 fn performer(app: App, action: Action, target: Option<Panel>) -> impl Fn() {

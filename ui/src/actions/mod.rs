@@ -1,4 +1,4 @@
-//! Everything that the window can be told to do, by key, by palette or by click.
+//! Everything that the window can be told to do, by key, by palette or by click. Draws nothing.
 
 mod bindings;
 mod controls;
@@ -13,8 +13,8 @@ use crate::chat::{AgentSetting, ChatAction};
 use crate::plan::{PlanAction, Tab};
 use crate::prompt::PromptAction;
 use crate::review::ReviewAction;
+use crate::surface_action::SurfaceAction;
 use crate::tasks::TaskAction;
-use crate::terminal::TerminalAction;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -59,7 +59,7 @@ pub enum Action {
     End,
     Remove,
     RemoveEnded,
-    Surface(TerminalAction),
+    Surface(SurfaceAction),
     InReview(ReviewAction),
     /// Opens that of the project in view.
     ShowPlan,
@@ -87,7 +87,7 @@ pub struct Definition(pub Action, pub &'static str, pub &'static str, pub &'stat
 pub const DEFINITIONS: &[Definition] = {
     use Action::*;
     use Side::*;
-    use TerminalAction as T;
+    use SurfaceAction as T;
     &[
         Definition(NewTask, "new_task", "New task", &["app-n"]),
         Definition(NewTerminal, "new_terminal", "New terminal", &["app-t"]),

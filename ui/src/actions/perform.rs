@@ -9,8 +9,8 @@ use crate::chat::Chat;
 use crate::markdown::MarkdownAction;
 use crate::palette::Mode;
 use crate::row::Axis;
+use crate::surface_action::SurfaceAction;
 use crate::tasks::TaskAction;
-use crate::terminal::TerminalAction;
 use crate::widgets::Tone;
 
 /// How much of the standard size one press of a key moves a divider.
@@ -71,12 +71,12 @@ impl State {
             Action::Surface(action) => {
                 match target.and_then(|target| self.surface(&target.panel)) {
                     Some(Surface::Terminal(terminal)) => {
-                        action != TerminalAction::TakeOver || !terminal.holds_input()
+                        action != SurfaceAction::TakeOver || !terminal.holds_input()
                     }
                     Some(Surface::Markdown(_)) => for_markdown(action).is_some(),
                     Some(Surface::Chat(_)) => Chat::offers(action),
                     Some(Surface::Review(_)) => {
-                        matches!(action, TerminalAction::Copy | TerminalAction::Paste)
+                        matches!(action, SurfaceAction::Copy | SurfaceAction::Paste)
                     }
                     Some(Surface::Plan(_)) | None => false,
                 }
@@ -171,7 +171,7 @@ impl State {
                     Some(target) if self.offers(action, Some(&target)) => {
                         self.perform_on_panel(action, target)
                     }
-                    Some(_) if action == Action::Surface(TerminalAction::Find) => {
+                    Some(_) if action == Action::Surface(SurfaceAction::Find) => {
                         self.remark("Only terminals can be searched")
                     }
                     _ if action == Action::Task(TaskAction::Review) => {
@@ -258,10 +258,10 @@ impl Action {
     }
 }
 
-fn for_markdown(action: TerminalAction) -> Option<MarkdownAction> {
+fn for_markdown(action: SurfaceAction) -> Option<MarkdownAction> {
     match action {
-        TerminalAction::Copy => Some(MarkdownAction::Copy),
-        TerminalAction::SelectAll => Some(MarkdownAction::SelectAll),
+        SurfaceAction::Copy => Some(MarkdownAction::Copy),
+        SurfaceAction::SelectAll => Some(MarkdownAction::SelectAll),
         _ => None,
     }
 }

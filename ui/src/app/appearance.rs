@@ -3,8 +3,9 @@
 use floem::reactive::{SignalGet, SignalUpdate, create_effect, create_memo};
 use lumbridge_home::config::{Appearance, Config, Value};
 
-use super::{State, set_if_changed};
+use super::State;
 use crate::settings;
+use crate::signal::set_if_changed;
 
 /// A key and its value, or `None` for the default.
 pub type Change = (&'static str, Option<Value>);

@@ -12,8 +12,9 @@ use lumbridge_core::{Problem, SessionId};
 use lumbridge_layout::{Command, Panel, Plan, Side};
 
 use super::replica::Replica;
-use super::{Launch, State, set_if_changed};
+use super::{Launch, State};
 use crate::row::Room;
+use crate::signal::set_if_changed;
 
 /// With this many plans unanswered, more are refused.
 const BACKLOG: usize = 256;

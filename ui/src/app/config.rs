@@ -8,10 +8,12 @@ use futures_util::{Stream, stream};
 use lumbridge_core::Problem;
 use lumbridge_home::Home;
 use lumbridge_home::config::{Appearance, ColorScheme, Config, Density, Loaded};
+use lumbridge_home::user::short_path;
 use notify::{RecursiveMode, Watcher};
 
-use super::{Launch, Notice, State, set_if_changed, short_path};
+use super::{Launch, Notice, State};
 use crate::actions::Action;
+use crate::signal::set_if_changed;
 use crate::theme::{self, Colors, Spacing, Theme, Typography};
 use crate::widgets::Tone;
 use crate::{settings, text};

@@ -14,7 +14,7 @@ impl State {
         // With no portal there is no preference to follow.
         let preferences = stream::once(portal::preferences()).flat_map(stream::iter).flatten();
         self.bridge.follow(self.scope, preferences, |is_dark| {
-            super::set_if_changed(self.desktop_is_dark, is_dark);
+            crate::signal::set_if_changed(self.desktop_is_dark, is_dark);
         });
     }
 }

@@ -9,7 +9,8 @@ use lumbridge_api::v1;
 use lumbridge_client::{Start, layout, watch};
 use lumbridge_core::{HostId, Problem, ProblemKind};
 
-use super::{Notice, State, set_if_changed};
+use super::{Notice, State};
+use crate::signal::set_if_changed;
 use crate::widgets::Tone;
 
 /// A runtime that has not answered for this long is said not to.

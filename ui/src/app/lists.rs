@@ -13,9 +13,10 @@ use lumbridge_api::v1;
 use lumbridge_client::{agent_env, watch};
 use lumbridge_core::Problem;
 
-use super::{State, set_if_changed};
+use super::State;
 use crate::bridge::call;
 use crate::hosts::Hosts;
+use crate::signal::set_if_changed;
 use crate::tasks::Task;
 
 /// Ages are shown in minutes.

@@ -8,7 +8,8 @@ use lumbridge_api::v1;
 use lumbridge_core::SessionId;
 use lumbridge_layout::Panel;
 
-use super::{State, Surface, set_if_changed};
+use super::{State, Surface};
+use crate::signal::set_if_changed;
 
 /// Time for a program to redraw, and for the list of sessions, half a second behind, to say so.
 const REDRAW_TIME: Duration = Duration::from_secs(1);

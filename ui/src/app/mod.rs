@@ -36,13 +36,14 @@ pub use status::Status;
 pub use summary::Summary;
 pub use surfaces::Surface;
 pub use waiting::Wait;
-pub use wording::{age, short_path, under_home};
+pub use wording::age;
 
 use crate::actions::{Action, Bindings};
 use crate::bridge::Bridge;
 use crate::palette::Palette;
 use crate::row::{self, Arrangement};
 use crate::sidebar::Sidebar;
+use crate::signal::set_if_changed;
 use crate::widgets::{Tone, sentence};
 use crate::{dialog, form, settings};
 
@@ -226,12 +227,5 @@ impl State {
         let is_passing =
             matches!(problem.kind, ProblemKind::HostAway | ProblemKind::DeliveryUnknown);
         self.tell(Notice::new(problem, if is_passing { Tone::Warning } else { Tone::Danger }));
-    }
-}
-
-/// Setting a signal runs its effects even when nothing has changed.
-pub fn set_if_changed<T: PartialEq + 'static>(signal: RwSignal<T>, value: T) {
-    if signal.with_untracked(|present| *present != value) {
-        signal.set(value);
     }
 }

@@ -1,7 +1,4 @@
-//! Paths, ages and ids as people read them.
-
-use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+//! Ages and ids as people read them.
 
 use crate::widgets::sentence;
 
@@ -13,24 +10,6 @@ pub fn as_words(id: &str) -> String {
         _ => character.to_string(),
     };
     sentence(id.chars().map(spell).collect::<String>().trim())
-}
-
-/// The path with `~` for the user's home.
-pub fn short_path(path: &str) -> String {
-    static HOME: LazyLock<Option<PathBuf>> =
-        LazyLock::new(|| lumbridge_home::user::home_folder().ok());
-    under_home(HOME.as_deref(), path)
-}
-
-pub fn under_home(home: Option<&Path>, path: &str) -> String {
-    match home
-        .filter(|home| home.parent().is_some())
-        .and_then(|home| Path::new(path).strip_prefix(home).ok())
-    {
-        Some(rest) if rest.as_os_str().is_empty() => "~".into(),
-        Some(rest) => format!("~/{}", rest.display()),
-        None => path.into(),
-    }
 }
 
 /// A length of time in its largest unit.

@@ -1,4 +1,5 @@
-//! The chat panel: a conversation's transcript, its plan, and its mode and model.
+//! The chat panel: a conversation's transcript, its plan, and its mode and model. Knows no agent's
+//! protocol.
 
 mod changes;
 mod entries;

@@ -17,11 +17,13 @@ use super::feed::{Feed, Inbox, News, Wishes};
 use super::outline::{FOOT, Outline};
 use super::standing::{self, Note};
 use super::{AgentSetting, lines, view};
-use crate::app::{App, Summary, set_if_changed};
+use crate::app::{App, Summary};
 use crate::markdown::{Block, Kind, Sheet};
 use crate::open::{self, Target};
+use crate::pace;
 use crate::palette::Mode;
-use crate::terminal::{TerminalAction, pace};
+use crate::signal::set_if_changed;
+use crate::surface_action::SurfaceAction;
 use crate::text::VisibleText;
 use crate::widgets::{Icon, Tone, sentence};
 
@@ -206,34 +208,34 @@ impl Chat {
     }
 
     /// Of the actions that it shares with a terminal.
-    pub fn offers(action: TerminalAction) -> bool {
-        use TerminalAction::*;
+    pub fn offers(action: SurfaceAction) -> bool {
+        use SurfaceAction::*;
         matches!(
             action,
             Copy | SelectAll | PreviousPrompt | NextPrompt | ScrollToTop | ScrollToBottom
         ) || matches!(action, ScrollLineUp | ScrollLineDown | ScrollPageUp | ScrollPageDown)
     }
 
-    pub fn perform_common(&self, action: TerminalAction) {
+    pub fn perform_common(&self, action: SurfaceAction) {
         let sheet = &self.0.sheet;
         self.0.wants_top.set(false);
         match action {
-            TerminalAction::Copy => _ = sheet.copy(),
-            TerminalAction::SelectAll => sheet.select_all(),
-            TerminalAction::ScrollLineUp => sheet.scroll_lines(-1.0),
-            TerminalAction::ScrollLineDown => sheet.scroll_lines(1.0),
-            TerminalAction::ScrollPageUp => sheet.scroll_pages(-1.0),
-            TerminalAction::ScrollPageDown => sheet.scroll_pages(1.0),
-            TerminalAction::ScrollToBottom => sheet.scroll_to_end(),
-            TerminalAction::ScrollToTop => {
+            SurfaceAction::Copy => _ = sheet.copy(),
+            SurfaceAction::SelectAll => sheet.select_all(),
+            SurfaceAction::ScrollLineUp => sheet.scroll_lines(-1.0),
+            SurfaceAction::ScrollLineDown => sheet.scroll_lines(1.0),
+            SurfaceAction::ScrollPageUp => sheet.scroll_pages(-1.0),
+            SurfaceAction::ScrollPageDown => sheet.scroll_pages(1.0),
+            SurfaceAction::ScrollToBottom => sheet.scroll_to_end(),
+            SurfaceAction::ScrollToTop => {
                 self.0
                     .wants_top
                     .set(self.0.outline.borrow().extent().is_some_and(|(first, _)| first > 1));
                 self.wish(|wishes| wishes.first = Some(1));
                 sheet.change(|reader| reader.scroll_to(0));
             }
-            TerminalAction::PreviousPrompt => self.go_to_prompt(false),
-            TerminalAction::NextPrompt => self.go_to_prompt(true),
+            SurfaceAction::PreviousPrompt => self.go_to_prompt(false),
+            SurfaceAction::NextPrompt => self.go_to_prompt(true),
             _ => {}
         }
     }

@@ -1,4 +1,4 @@
-//! The window's one dialog: a confirmation, or a question with a one-line answer.
+//! The window's one dialog: a confirmation, or a question with a one-line answer. Knows no surface.
 
 mod view;
 

@@ -9,7 +9,7 @@ use floem::reactive::{
 };
 
 use super::Picker;
-use crate::terminal::TerminalAction;
+use crate::surface_action::SurfaceAction;
 use crate::widgets::{Text, TextField};
 
 /// No more completions than this are offered at once.
@@ -297,11 +297,11 @@ impl Control {
     }
 
     /// The window's copy, paste and select-all keys. Returns whether the action was one of them.
-    pub fn edit(&self, action: TerminalAction) -> bool {
+    pub fn edit(&self, action: SurfaceAction) -> bool {
         match (self.typing(), action) {
-            (Some(typing), TerminalAction::Copy) => typing.field.copy(),
-            (Some(typing), TerminalAction::Paste) => typing.field.paste(),
-            (Some(typing), TerminalAction::SelectAll) => typing.field.select_all(),
+            (Some(typing), SurfaceAction::Copy) => typing.field.copy(),
+            (Some(typing), SurfaceAction::Paste) => typing.field.paste(),
+            (Some(typing), SurfaceAction::SelectAll) => typing.field.select_all(),
             _ => return false,
         }
         true

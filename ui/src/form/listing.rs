@@ -9,7 +9,8 @@ use floem::views::{Decorators, v_stack_from_iter};
 
 use super::Listing;
 use super::view::boxed;
-use crate::app::{App, set_if_changed};
+use crate::app::App;
+use crate::signal::set_if_changed;
 use crate::theme;
 use crate::widgets::{Text, Themed, Tone, column, label, row, shown_if};
 

@@ -1,4 +1,5 @@
 //! A dialog of several fields. It stays open until its work is done, so a refusal loses nothing.
+//! Knows nothing of what it asks for.
 
 mod field;
 mod listing;
@@ -19,7 +20,7 @@ use lumbridge_core::Problem;
 pub use picker::{Picker, Step};
 pub use view::view;
 
-use crate::app::set_if_changed;
+use crate::signal::set_if_changed;
 
 /// What a form asks, and what its main button does.
 pub struct Content {

@@ -9,7 +9,7 @@ use floem::style::CursorStyle;
 use floem::views::{Decorators, v_stack_from_iter};
 
 use super::Typing;
-use crate::app::set_if_changed;
+use crate::signal::set_if_changed;
 use crate::widgets::{Icon, Text, Themed, Tone, column, icon, label, row, shown_if};
 
 const ROWS: usize = 7;

@@ -30,14 +30,6 @@ thread_local! {
     static SHOWN: RefCell<(String, Weak<Form>)> = RefCell::default();
 }
 
-fn latency(host: &v1::Host) -> String {
-    match f64::from(host.latency_micros) / 1000.0 {
-        _ if !host.is_ready() || host.latency_micros == 0 => String::new(),
-        millis if millis < 10.0 => format!("{millis:.1} ms"),
-        millis => format!("{millis:.0} ms"),
-    }
-}
-
 /// A row that is left out while it has nothing to say.
 fn fact(label: &'static str, text: impl Fn() -> Text + 'static) -> Field {
     let text = create_memo(move |_| text());
@@ -143,7 +135,7 @@ impl State {
                 Text::new(joined(all, " ")).tone(Tone::Warning)
             }),
             plain("Route", v1::Host::way),
-            plain("Latency", latency),
+            plain("Latency", v1::Host::latency),
             plain("Lumbridge", |host| host.version.clone()),
         ]);
         for (index, (label, _)) in v1::HostFacts::default().lines().into_iter().enumerate() {

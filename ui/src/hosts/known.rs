@@ -10,8 +10,9 @@ use futures_util::TryStreamExt;
 use lumbridge_api::v1::{self, HostState};
 use lumbridge_client::watch;
 use lumbridge_core::Problem;
+use lumbridge_home::user::{short_path, under_home};
 
-use crate::app::{State, short_path, under_home};
+use crate::app::State;
 use crate::bridge::call;
 use crate::widgets::{Icon, Tone, explain};
 

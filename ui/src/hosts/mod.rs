@@ -1,4 +1,5 @@
 //! Other hosts: adding and connecting them, their folders and ports, and what is known of them.
+//! Never runs ssh.
 
 mod add;
 mod details;

@@ -1,4 +1,4 @@
-//! Turns the window system's key events into Lumbridge's.
+//! Turns the window system's key events into Lumbridge's. Knows no shortcut and no surface.
 
 pub mod ime;
 mod locks;

@@ -1,4 +1,5 @@
-//! Markdown: a renderer that any surface can use, and the panel that shows a file with it.
+//! Markdown: a renderer that any surface can use, and the panel that shows a file with it. Reads a
+//! file only through the runtime.
 
 mod block;
 mod document;
@@ -23,3 +24,8 @@ pub use sheet::Sheet;
 
 /// Of the files that open in a Markdown panel.
 pub const EXTENSIONS: [&str; 2] = ["md", "markdown"];
+
+pub fn is_markdown(path: &str) -> bool {
+    let extension = std::path::Path::new(path).extension().unwrap_or_default();
+    EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+}

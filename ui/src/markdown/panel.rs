@@ -15,6 +15,7 @@ use lumbridge_client::watch;
 use lumbridge_core::{Problem, ProblemKind};
 use lumbridge_screen::keys::{Key, Modifiers};
 
+use super::is_markdown;
 use super::{Document, Sheet, view};
 use crate::bridge::Bridge;
 use crate::hosts::OnHost;
@@ -207,11 +208,6 @@ impl Markdown {
             }
         });
     }
-}
-
-fn is_markdown(path: &str) -> bool {
-    let extension = Path::new(path).extension().unwrap_or_default();
-    super::EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 async fn parse(state: Result<v1::FileState, Problem>) -> Result<Document, Problem> {

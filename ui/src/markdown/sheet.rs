@@ -22,8 +22,8 @@ use super::reader::Reader;
 use crate::clipboard::{self, Which};
 use crate::clock::cpu_time;
 use crate::keyboard;
+use crate::pace;
 use crate::scrollbar::{self, Thumb};
-use crate::terminal::pace;
 use crate::theme::{self, Theme};
 
 /// Longer lines are hard to read. In multiples of the text's size.

@@ -7,12 +7,12 @@ use super::rank::{FIRST, NEAR, SELDOM};
 use super::{Choice, Entry};
 use crate::actions::{Action, DEFINITIONS, Definition};
 use crate::app::{App, Summary};
+use crate::surface_action::SurfaceAction;
 use crate::tasks::{ProjectAction, TaskAction};
-use crate::terminal::TerminalAction;
 use crate::widgets::{Icon, Tone};
 
 fn command_icon(action: Action) -> Icon {
-    use TerminalAction::{Find, FindNext, FindPrevious};
+    use SurfaceAction::{Find, FindNext, FindPrevious};
     match action {
         Action::NewTerminal | Action::NewTask => Icon::Plus,
         Action::AddProject => Icon::Folder,
@@ -58,7 +58,7 @@ fn synonyms(action: Action) -> &'static str {
         Action::End => "kill stop terminate",
         Action::Remove | Action::RemoveEnded => "delete",
         Action::Zoom => "maximize maximise fullscreen",
-        Action::Surface(TerminalAction::Find) => "search",
+        Action::Surface(SurfaceAction::Find) => "search",
         Action::ZoomFont(_) => "font size",
         Action::EditSettings => "preferences options keys shortcuts",
         Action::Quit => "quit exit",

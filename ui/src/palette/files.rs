@@ -16,7 +16,7 @@ use super::{Choice, Entry, Mode, Palette};
 use crate::app::App;
 use crate::bridge::call;
 use crate::hosts::{home_of, short_path_on};
-use crate::markdown::EXTENSIONS;
+use crate::markdown::{EXTENSIONS, is_markdown};
 use crate::widgets::{Icon, Tone};
 
 /// The files around the selected panel's folder, nearest first.
@@ -35,11 +35,6 @@ pub fn current_folder(app: App) -> String {
     selected.unwrap_or_else(|| {
         lumbridge_home::user::home_folder().unwrap_or("/".into()).display().to_string()
     })
-}
-
-fn is_markdown(path: &str) -> bool {
-    let extension = Path::new(path).extension().unwrap_or_default();
-    EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 impl Palette {

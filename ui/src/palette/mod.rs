@@ -1,4 +1,5 @@
-//! The palette: one searchable list for commands, tasks, agents, files and settings.
+//! The palette: one searchable list for commands, tasks, agents, files and settings. Draws no
+//! panel.
 //!
 //! The overview and the menus are the same list with other entries.
 
@@ -27,8 +28,9 @@ use lumbridge_layout::Panel;
 pub use view::view;
 
 use crate::actions::Action;
-use crate::app::{App, set_if_changed};
+use crate::app::App;
 use crate::hosts::HostAction;
+use crate::signal::set_if_changed;
 use crate::tasks::TaskAction;
 use crate::widgets::TextField;
 

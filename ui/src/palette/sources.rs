@@ -28,7 +28,7 @@ const KEYWORDS: [(Source, &str, &str); 11] = [
     (Source::Commands, "@commands", "Everything that the window can do"),
     (Source::Tasks, "@tasks", "Tasks in every project"),
     (Source::Projects, "@projects", "Repositories that you have added"),
-    (Source::Hosts, "@hosts", "Other machines, and their forwarded ports"),
+    (Source::Hosts, "@hosts", "Other hosts, and their forwarded ports"),
     (Source::Agents, "@conversations", "Agents, running or ready to resume"),
     (Source::Sessions, "@sessions", "Panels and detached sessions"),
     (Source::Files, "@files", "Files near this folder"),

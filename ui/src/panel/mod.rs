@@ -1,4 +1,5 @@
-//! One panel: a band above that says what it is, the work, and a band below when something is asked.
+//! One panel: a band above that says what it is, the work, and a band below when something is
+//! asked. Does not know where it stands in the row.
 
 mod away;
 mod lower_band;

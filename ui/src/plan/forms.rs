@@ -19,7 +19,7 @@ use crate::widgets::sentence;
 
 /// A form has no room for more. `lumbridge job link` takes any away.
 const LISTED_LINKS: usize = 12;
-/// The runtime refuses far less, and says so.
+/// The runtime's own limit, which it states.
 const MAX_PLAN_BYTES: u64 = 3 << 20;
 
 /// Suggests the jobs whose titles hold what is typed.

@@ -1,4 +1,5 @@
-//! The Plan panel: a project's jobs as a graph, its lanes, and its landing queue.
+//! The Plan panel: a project's jobs as a graph, its lanes, and its landing queue. Decides nothing
+//! about a job.
 
 mod action;
 mod feed;

@@ -115,7 +115,7 @@ impl Plan {
         self.app.bridge.follow(scope, followed, move |latest| match latest {
             Ok(latest) => {
                 jobs.set(Some(latest));
-                crate::app::set_if_changed(trouble, None);
+                crate::signal::set_if_changed(trouble, None);
             }
             // The last that was known stays, and the window says that it is stale.
             Err(problem) if problem.kind == ProblemKind::Unreachable => {}

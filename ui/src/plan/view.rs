@@ -10,7 +10,7 @@ use lumbridge_layout::Panel;
 use super::gutter::{Piece, gutter};
 use super::{Plan, PlanAction, Tab, footer};
 use crate::actions::{Action, action_icon};
-use crate::app::set_if_changed;
+use crate::signal::set_if_changed;
 use crate::theme::{self, Theme};
 use crate::widgets::{
     ButtonKind, Icon, Text, Themed, Tone, column, explanation, icon, icon_button, label, list,

@@ -17,8 +17,9 @@ use tokio::sync::oneshot;
 
 use super::suggest::Suggestions;
 use super::{Ask, WRITING};
-use crate::app::{App, Link, set_if_changed};
+use crate::app::{App, Link};
 use crate::bridge::call;
+use crate::signal::set_if_changed;
 use crate::widgets::{Icon, TextField};
 
 /// A draft is saved at most this often, and so a crash loses no more than this.

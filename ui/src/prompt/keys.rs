@@ -11,7 +11,7 @@ use super::{Composer, composer, give_keys_back, selected};
 use crate::actions::Action;
 use crate::app::{App, Summary};
 use crate::keyboard;
-use crate::terminal::TerminalAction;
+use crate::surface_action::SurfaceAction;
 
 const SHIFT: Modifiers = Modifiers::SHIFT;
 const ALT: Modifiers = Modifiers::ALT;
@@ -66,15 +66,15 @@ pub fn takes(app: App, event: &Event) -> bool {
 }
 
 /// Offers it the window's copy, paste and select-all keys.
-pub fn edits(app: App, action: TerminalAction) -> bool {
+pub fn edits(app: App, action: SurfaceAction) -> bool {
     untrack(|| {
         let Some(composer) = selected(app).filter(|it| it.has_keys.get()) else { return false };
         match action {
-            TerminalAction::Paste | TerminalAction::PastePrimary => composer.paste(),
-            TerminalAction::Copy if composer.field.has_selection() => composer.field.copy(),
-            TerminalAction::SelectAll if !composer.field.is_empty() => composer.field.select_all(),
+            SurfaceAction::Paste | SurfaceAction::PastePrimary => composer.paste(),
+            SurfaceAction::Copy if composer.field.has_selection() => composer.field.copy(),
+            SurfaceAction::SelectAll if !composer.field.is_empty() => composer.field.select_all(),
             // Ctrl+Shift+Z, which would otherwise scroll.
-            TerminalAction::PreviousPrompt if composer.field.redo() => {}
+            SurfaceAction::PreviousPrompt if composer.field.redo() => {}
             _ => return false,
         }
         true
@@ -107,7 +107,7 @@ impl Composer {
                     && event.key.text.as_ref().is_some_and(|it| it.parse::<u8>().is_ok()) => {}
             Key::Character('v') if is_command => self.paste(),
             Key::Character('c') if is_command && !self.field.has_selection() => {
-                self.app.perform(Action::Surface(TerminalAction::Copy));
+                self.app.perform(Action::Surface(SurfaceAction::Copy));
             }
             Key::Backspace if self.field.is_empty() && !event.key.repeat => {
                 self.attachments.update(|all| drop(all.pop()));

@@ -1,4 +1,5 @@
-//! The band below an agent: what it asks, its queue, and the prompt editor.
+//! The band below an agent: what it asks, its queue, and the prompt editor. Never types into an
+//! agent itself.
 
 mod ask;
 mod ask_view;
@@ -20,7 +21,8 @@ pub use keys::{PromptAction, edits, takes};
 pub use queue::standing;
 pub use view::{suggestions_view, view};
 
-use crate::app::{App, Summary, set_if_changed};
+use crate::app::{App, Summary};
+use crate::signal::set_if_changed;
 
 thread_local! {
     /// Each outlives its panel, so that a draft's undo history does too.

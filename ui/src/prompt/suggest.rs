@@ -9,8 +9,9 @@ use floem::reactive::{
 };
 use lumbridge_api::v1;
 
-use crate::app::{App, set_if_changed};
+use crate::app::App;
 use crate::bridge::call;
+use crate::signal::set_if_changed;
 use crate::widgets::TextField;
 
 pub const MOST_SHOWN: usize = 6;

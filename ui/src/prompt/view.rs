@@ -236,7 +236,7 @@ fn editor(composer: Composer, parts: Memo<Parts>) -> impl IntoView {
         control,
     ))
     .on_event_cont(EventListener::PointerDown, move |_| {
-        crate::app::set_if_changed(composer.chosen, None)
+        crate::signal::set_if_changed(composer.chosen, None)
     })
     .themed(move |style, theme| {
         let inset = (editor_height(theme) - theme.typography.line()) / 2.0 - theme.spacing.hairline;

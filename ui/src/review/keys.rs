@@ -8,12 +8,12 @@ use lumbridge_screen::keys::{Chord, Key, Modifiers};
 
 use super::reader::{Item, Reader};
 use super::{Review, ReviewAction};
-use crate::app::set_if_changed;
 use crate::clipboard::{self, Which};
 use crate::keyboard;
 use crate::palette::Mode;
+use crate::signal::set_if_changed;
+use crate::surface_action::SurfaceAction;
 use crate::tasks::TaskAction;
-use crate::terminal::TerminalAction;
 
 impl Review {
     /// Takes a key or an input method's event.
@@ -37,11 +37,11 @@ impl Review {
     }
 
     /// The window's own keys for copying and pasting.
-    pub fn edit_text(&self, action: TerminalAction) {
+    pub fn edit_text(&self, action: SurfaceAction) {
         match (action, untrack(|| self.composer.field())) {
-            (TerminalAction::Paste, Some((_, field))) => field.paste(),
-            (TerminalAction::Copy, Some((_, field))) => field.copy(),
-            (TerminalAction::Copy, None) => {
+            (SurfaceAction::Paste, Some((_, field))) => field.paste(),
+            (SurfaceAction::Copy, Some((_, field))) => field.copy(),
+            (SurfaceAction::Copy, None) => {
                 clipboard::write(Which::Clipboard, self.reader.borrow().selected_text());
             }
             _ => {}
@@ -63,7 +63,7 @@ impl Review {
         };
         match chord.key {
             Key::Character('c') if chord.modifiers == Modifiers::CTRL => {
-                self.edit_text(TerminalAction::Copy)
+                self.edit_text(SurfaceAction::Copy)
             }
             Key::Up | Key::Character('k') => go(|reader| reader.cursor.saturating_sub(1)),
             Key::Down | Key::Character('j') => go(|reader| reader.cursor + 1),

@@ -1,4 +1,5 @@
-//! The Review panel: a task's changes, and their way to a commit and a pull request.
+//! The Review panel: a task's changes, and their way to a commit and a pull request. Opens no
+//! repository.
 
 mod action;
 mod composer;

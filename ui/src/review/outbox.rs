@@ -11,7 +11,7 @@ use crate::dialog::{self, Confirmation, Preview};
 /// With this many calls waiting, more are refused.
 const BACKLOG: usize = 64;
 
-pub struct Job {
+pub struct Errand {
     doing: &'static str,
     /// Gives what to tell the user, if anything.
     call: Pin<Box<dyn Future<Output = Result<String, Problem>> + Send>>,
@@ -50,7 +50,7 @@ impl Review {
             return after(false);
         }
         let call = Box::pin(async move { call.await.map(words) });
-        self.outbox.borrow_mut().push_back(Job { doing, call, after: Box::new(after) });
+        self.outbox.borrow_mut().push_back(Errand { doing, call, after: Box::new(after) });
         if self.busy.get_untracked().is_none() {
             self.outcome.set(None);
             self.run_next();
@@ -58,15 +58,15 @@ impl Review {
     }
 
     fn run_next(&self) {
-        let job = self.outbox.borrow_mut().pop_front();
-        self.busy.set(job.as_ref().map(|job| job.doing));
-        let Some(Job { call, after, .. }) = job else { return };
+        let errand = self.outbox.borrow_mut().pop_front();
+        self.busy.set(errand.as_ref().map(|errand| errand.doing));
+        let Some(Errand { call, after, .. }) = errand else { return };
         let own = self.clone();
         self.app.bridge.run(self.scope, call, move |outcome| {
             after(outcome.is_ok());
             if outcome.is_err() {
                 // What was asked for next counted on this.
-                own.outbox.take().into_iter().for_each(|job| (job.after)(false));
+                own.outbox.take().into_iter().for_each(|errand| (errand.after)(false));
             }
             own.outcome.set(Some(outcome).filter(|outcome| outcome != &Ok(String::new())));
             own.run_next();

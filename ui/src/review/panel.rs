@@ -17,9 +17,10 @@ use lumbridge_core::{Problem, ProblemKind};
 use super::composer::Composer;
 use super::document::Document;
 use super::geometry::Geometry;
-use super::outbox::Job;
+use super::outbox::Errand;
 use super::reader::Reader;
-use crate::app::{App, set_if_changed};
+use crate::app::App;
+use crate::signal::set_if_changed;
 use crate::text::VisibleText;
 use crate::theme;
 
@@ -62,7 +63,7 @@ pub struct Shared {
     pub(super) is_focused: RwSignal<bool>,
     pub(super) composer: Composer,
     /// Calls that wait for the one under way.
-    pub(super) outbox: RefCell<VecDeque<Job>>,
+    pub(super) outbox: RefCell<VecDeque<Errand>>,
     /// What the call under way is doing.
     pub(super) busy: RwSignal<Option<&'static str>>,
     /// What the last call did, or why it failed.

@@ -12,9 +12,10 @@ use floem_renderer::Renderer;
 use super::painter::{Painter, Zone};
 use super::shaping::Shapes;
 use super::{Review, ReviewAction};
-use crate::app::{Link, set_if_changed};
+use crate::app::Link;
+use crate::frame_log;
 use crate::scrollbar::{self, Thumb};
-use crate::terminal::frame_log;
+use crate::signal::set_if_changed;
 use crate::theme;
 
 #[derive(Clone, Copy)]

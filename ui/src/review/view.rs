@@ -10,7 +10,7 @@ use lumbridge_layout::Panel;
 
 use super::{Review, ReviewAction, files, footer, sheet};
 use crate::actions::{Action, action_icon};
-use crate::app::set_if_changed;
+use crate::signal::set_if_changed;
 use crate::widgets::{
     Icon, Text, Themed, Tone, column, explanation, icon_button, label, row, shown_if, tab,
 };

@@ -10,7 +10,7 @@ use super::Review;
 use super::composer::Subject;
 use super::outbox::call;
 use super::reader::Item;
-use crate::app::set_if_changed;
+use crate::signal::set_if_changed;
 
 impl Review {
     pub(super) fn begin_comment(&self) {

@@ -6,7 +6,8 @@ use floem::reactive::{RwSignal, SignalGet, SignalUpdate, SignalWith, batch};
 use lumbridge_layout::{Command, Panel, Side};
 
 use super::geometry::Divider;
-use crate::app::{App, set_if_changed};
+use crate::app::App;
+use crate::signal::set_if_changed;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Grip {

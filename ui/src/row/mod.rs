@@ -1,4 +1,5 @@
-//! The row of panels: where each goes, and dragging them about.
+//! The row of panels: where each goes, and dragging them about. Knows nothing of what a panel
+//! shows.
 
 mod drag;
 mod empty;

@@ -10,8 +10,9 @@ use lumbridge_layout::Panel;
 
 use super::drag::{Drag, Grip};
 use super::geometry::{Axis, Divider};
-use crate::app::{App, set_if_changed};
+use crate::app::App;
 use crate::panel;
+use crate::signal::set_if_changed;
 use crate::widgets::{Themed, row, shown_if};
 
 /// In the order that they are stacked.

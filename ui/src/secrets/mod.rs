@@ -1,4 +1,5 @@
-//! Secrets: storing, granting and revoking them, and asking for one that is missing.
+//! Secrets: storing, granting and revoking them, and asking for one that is missing. Never reads a
+//! value back.
 
 mod grant;
 mod value;

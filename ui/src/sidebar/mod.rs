@@ -1,4 +1,5 @@
-//! The list at the window's left: what waits, projects with their tasks, and other sessions.
+//! The list at the window's left: what waits, projects with their tasks, and other sessions. Calls
+//! the runtime only through actions.
 
 mod hosts;
 mod landing;

@@ -8,8 +8,9 @@ use floem::views::Decorators;
 
 use super::{Kind, Line, lines};
 use crate::actions::Action;
-use crate::app::{App, set_if_changed};
+use crate::app::App;
 use crate::palette::Choice;
+use crate::signal::set_if_changed;
 use crate::tasks::changes_view;
 use crate::widgets::{
     Icon, Text, Themed, Tone, column, icon, icon_button, label, list, row, shown_if, spacer,

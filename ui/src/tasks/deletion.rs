@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use bytesize::ByteSize;
 use floem::reactive::SignalWith;
 use futures_util::future::try_join;
 use lumbridge_api::v1;
@@ -26,14 +27,6 @@ fn risk_lines(risks: &[v1::WorkspaceRisk]) -> Vec<Text> {
         lines.extend((more > 0).then(|| Text::verbatim(&format!("  and {more} more")).muted()));
     }
     lines
-}
-
-fn size(bytes: u64) -> String {
-    match bytes {
-        ..1_000_000 => format!("{} kB", bytes.div_ceil(1000)),
-        1_000_000..1_000_000_000 => format!("{:.1} MB", bytes as f64 / 1e6),
-        _ => format!("{:.1} GB", bytes as f64 / 1e9),
-    }
 }
 
 pub(super) fn removal(task: &str) -> v1::RemoveTaskRequest {
@@ -264,16 +257,16 @@ impl State {
             }
             let artifacts = found.artifacts.iter();
             let going = artifacts
-                .map(|one| Text::verbatim(&format!("{:>9}  {}", size(one.bytes), one.path)));
+                .map(|one| Text::verbatim(&format!("{:>9}  {}", ByteSize(one.bytes), one.path)));
             let spared = found.spared.iter();
             let spared = spared.map(|path| Text::verbatim(&format!("    stays  {path}")).muted());
             form::open(|_| {
                 let fields =
                     vec![Field::new("Files", Control::listing(going.chain(spared).collect()))];
-                let title = format!("Free {} in “{name}”?", size(found.total_bytes));
+                let title = format!("Free {} in “{name}”?", ByteSize(found.total_bytes));
                 let content = Content::new(&title, fields, "Remove", move |form| {
                     self.submit(form, "Removing…", clean(false), |freed| {
-                        self.remark(&format!("Freed {}", size(freed.total_bytes)));
+                        self.remark(&format!("Freed {}", ByteSize(freed.total_bytes)));
                     });
                 });
                 let body = "Git ignores these files. Removing them cannot be undone.";

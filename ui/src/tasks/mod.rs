@@ -1,4 +1,5 @@
 //! Projects, tasks and their agents: what can be done to them, and the dialogs that ask first.
+//! Opens no repository.
 
 mod agents;
 mod deletion;

@@ -46,7 +46,7 @@ fn name_from(prompt: &str) -> String {
 }
 
 /// One task to make, and the agent to start in it.
-struct Job {
+struct Errand {
     host_id: String,
     task: v1::CreateTaskRequest,
     agent: Option<v1::StartAgentRequest>,
@@ -126,9 +126,11 @@ impl State {
             Content::new(TITLE, fields, "Create", move |form| {
                 let id = form.request_id();
                 match maker.plan(&id, final_name(), name.text().is_empty(), origin, agents) {
-                    Ok(mut jobs) => {
-                        jobs.iter_mut().for_each(|job| job.task.sandbox = sandbox.request());
-                        maker.clone().run(form, jobs)
+                    Ok(mut errands) => {
+                        errands
+                            .iter_mut()
+                            .for_each(|errand| errand.task.sandbox = sandbox.request());
+                        maker.clone().run(form, errands)
                     }
                     Err(problem) => self.refuse(&form, problem),
                 }
@@ -152,7 +154,7 @@ impl Maker {
         });
     }
 
-    /// The last job is the first to do.
+    /// The last errand is the first to do.
     fn plan(
         &self,
         request_id: &str,
@@ -160,7 +162,7 @@ impl Maker {
         is_made_up: bool,
         origin: Origin,
         agents: AgentChoice,
-    ) -> Result<Vec<Job>, Problem> {
+    ) -> Result<Vec<Errand>, Problem> {
         if name.is_empty() {
             return Err(Problem::invalid("the task has no name").hint("type one"));
         }
@@ -172,7 +174,7 @@ impl Maker {
         }
         let is_taken =
             |name: &str| self.app.lists.tasks.with(|all| all.iter().any(|task| task.name == name));
-        let job = |agent: Option<v1::StartAgentRequest>| {
+        let errand = |agent: Option<v1::StartAgentRequest>| {
             let mut task = v1::CreateTaskRequest { name: name.clone(), ..base.clone() };
             if let Some(agent) = agent.as_ref().filter(|_| is_several) {
                 task.name = format!("{name} ({})", agent.harness);
@@ -188,22 +190,24 @@ impl Maker {
                 caller_env: git_env(),
                 ..task
             };
-            Job { host_id: origin.host.id.get(), task, agent }
+            Errand { host_id: origin.host.id.get(), task, agent }
         };
         let done = self.done.borrow();
         if starts.is_empty() {
-            return Ok(vec![job(None)]);
+            return Ok(vec![errand(None)]);
         }
         let left = starts.into_iter().filter(|start| !done.harnesses.contains(&start.harness));
-        Ok(left.rev().map(Some).map(job).collect())
+        Ok(left.rev().map(Some).map(errand).collect())
     }
 
-    fn run(self, form: Rc<Form>, mut jobs: Vec<Job>) {
+    fn run(self, form: Rc<Form>, mut errands: Vec<Errand>) {
         let app = self.app;
-        let Some(Job { host_id, task, agent }) = jobs.pop() else { return self.finish(&form) };
+        let Some(Errand { host_id, task, agent }) = errands.pop() else {
+            return self.finish(&form);
+        };
         let idle_task = self.done.borrow_mut().idle_task.take();
         if let Some(task) = idle_task {
-            return self.start(form, task, agent, jobs);
+            return self.start(form, task, agent, errands);
         }
         let id = task.request_id.clone();
         let task = self.done.borrow_mut().tasks.entry(id).or_insert(task).clone();
@@ -214,7 +218,7 @@ impl Maker {
             match created {
                 Ok(created) => {
                     self.done.borrow_mut().warnings.extend(created.warnings);
-                    self.start(form, created.task.unwrap_or_default(), agent, jobs);
+                    self.start(form, created.task.unwrap_or_default(), agent, errands);
                 }
                 Err(problem) => app.refuse(&form, problem),
             }
@@ -226,7 +230,7 @@ impl Maker {
         form: Rc<Form>,
         task: v1::Task,
         agent: Option<v1::StartAgentRequest>,
-        jobs: Vec<Job>,
+        errands: Vec<Errand>,
     ) {
         let app = self.app;
         let Some(agent) = agent else {
@@ -234,7 +238,7 @@ impl Maker {
             if form.is_open() {
                 app.open_terminal_in(&task);
             }
-            return self.run(form, jobs);
+            return self.run(form, errands);
         };
         form.begin(format!("Starting {}…", app.lists.harness_title(&agent.harness)));
         let (harness, chat) = (agent.harness.clone(), agent.chat);
@@ -250,7 +254,7 @@ impl Maker {
                     if form.is_open() {
                         app.show_agent(chat, started.conversation_id, started.session_id);
                     }
-                    self.run(form, jobs);
+                    self.run(form, errands);
                 }
                 Err(problem) => {
                     let message = format!("“{}” is ready, but {}", task.name, problem.message);

@@ -2,8 +2,9 @@
 
 use lumbridge_api::v1;
 use lumbridge_client::git_env;
+use lumbridge_home::user::short_path;
 
-use crate::app::{State, short_path};
+use crate::app::State;
 use crate::bridge::call;
 use crate::form::{self, Content, Control, Field, Listing};
 use crate::widgets::{Text, Tone};

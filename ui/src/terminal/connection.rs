@@ -12,9 +12,10 @@ use lumbridge_client::attachment::{self, Attachment, Link, Refused};
 use lumbridge_core::Problem;
 use lumbridge_screen::{Rgb, Size};
 
+use super::Terminal;
 use super::model::Fetched;
-use super::{Terminal, pace};
 use crate::clipboard::{self, Which};
+use crate::pace;
 use crate::{bridge, settings, theme};
 
 /// How long a closed panel keeps the input, for what it had yet to deliver.

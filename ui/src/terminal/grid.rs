@@ -14,11 +14,12 @@ use floem_renderer::Renderer;
 use lumbridge_client::attachment::Link;
 use lumbridge_screen::Size;
 
+use super::Terminal;
 use super::draw::{self, Palette, Scene, Typeface};
 use super::pointer::{Hit, PointerShape};
 use super::state::BLINK_PHASE;
-use super::{Terminal, pace};
 use crate::clock::cpu_time;
+use crate::pace;
 use crate::scrollbar::{self, Thumb};
 use crate::theme::{self, Theme};
 use crate::{keyboard, settings};

@@ -1,16 +1,15 @@
-//! A terminal panel's work area: one session's screen and history, and the input to it.
+//! A terminal panel's work area: one session's screen and history, and the input to it. Parses no
+//! escape sequence.
 
 mod connection;
 mod copy;
 mod count;
 mod draw;
 mod find;
-pub mod frame_log;
 mod grid;
 mod model;
 mod navigate;
 mod overlays;
-pub mod pace;
 mod pointer;
 mod state;
 mod typing;
@@ -31,31 +30,11 @@ use state::{State, Status};
 use crate::bridge::Bridge;
 use crate::clipboard::Which;
 use crate::hosts::OnHost;
+use crate::surface_action::SurfaceAction;
 use crate::text::VisibleText;
 use crate::widgets::TextField;
 
 const NOTICE_TIME: Duration = Duration::from_secs(3);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TerminalAction {
-    Copy,
-    Paste,
-    PastePrimary,
-    SelectAll,
-    Find,
-    /// The next match back in time, as a search starts from the newest output.
-    FindNext,
-    FindPrevious,
-    ScrollLineUp,
-    ScrollLineDown,
-    ScrollPageUp,
-    ScrollPageDown,
-    ScrollToTop,
-    ScrollToBottom,
-    PreviousPrompt,
-    NextPrompt,
-    TakeOver,
-}
 
 /// A handle on one panel's terminal. Disposing of its scope detaches from the session.
 #[derive(Clone)]
@@ -104,31 +83,31 @@ impl Terminal {
         overlays::view(self)
     }
 
-    pub fn perform(&self, action: TerminalAction) {
+    pub fn perform(&self, action: SurfaceAction) {
         let page = self.read(|state| state.viewport.height().saturating_sub(1).max(1) as isize);
         let (finding, selected) =
             self.read(|state| (state.find.is_some(), state.selection.is_some()));
         match action {
-            TerminalAction::Copy if finding && !selected => self.0.query.copy(),
-            TerminalAction::Copy => self.copy(Which::Clipboard),
-            TerminalAction::Paste if finding => self.0.query.paste(),
-            TerminalAction::Paste => self.paste_from(Which::Clipboard),
-            TerminalAction::PastePrimary => self.paste_from(Which::Primary),
-            TerminalAction::SelectAll => self.change(|state| {
+            SurfaceAction::Copy if finding && !selected => self.0.query.copy(),
+            SurfaceAction::Copy => self.copy(Which::Clipboard),
+            SurfaceAction::Paste if finding => self.0.query.paste(),
+            SurfaceAction::Paste => self.paste_from(Which::Clipboard),
+            SurfaceAction::PastePrimary => self.paste_from(Which::Primary),
+            SurfaceAction::SelectAll => self.change(|state| {
                 state.selection = Some(Selection::all(state.viewport.transcript()));
             }),
-            TerminalAction::Find => self.open_find(),
-            TerminalAction::FindNext => self.step_find(true),
-            TerminalAction::FindPrevious => self.step_find(false),
-            TerminalAction::ScrollLineUp => self.scroll_by(-1),
-            TerminalAction::ScrollLineDown => self.scroll_by(1),
-            TerminalAction::ScrollPageUp => self.scroll_by(-page),
-            TerminalAction::ScrollPageDown => self.scroll_by(page),
-            TerminalAction::ScrollToTop => self.scroll_to(Some(Position::default())),
-            TerminalAction::ScrollToBottom => self.scroll_to(None),
-            TerminalAction::PreviousPrompt => self.jump_to_prompt(true),
-            TerminalAction::NextPrompt => self.jump_to_prompt(false),
-            TerminalAction::TakeOver => self.take_over(),
+            SurfaceAction::Find => self.open_find(),
+            SurfaceAction::FindNext => self.step_find(true),
+            SurfaceAction::FindPrevious => self.step_find(false),
+            SurfaceAction::ScrollLineUp => self.scroll_by(-1),
+            SurfaceAction::ScrollLineDown => self.scroll_by(1),
+            SurfaceAction::ScrollPageUp => self.scroll_by(-page),
+            SurfaceAction::ScrollPageDown => self.scroll_by(page),
+            SurfaceAction::ScrollToTop => self.scroll_to(Some(Position::default())),
+            SurfaceAction::ScrollToBottom => self.scroll_to(None),
+            SurfaceAction::PreviousPrompt => self.jump_to_prompt(true),
+            SurfaceAction::NextPrompt => self.jump_to_prompt(false),
+            SurfaceAction::TakeOver => self.take_over(),
         }
     }
 

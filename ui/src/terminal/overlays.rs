@@ -10,10 +10,11 @@ use floem::views::{Decorators, stack};
 use lumbridge_client::attachment::Link;
 use lumbridge_core::ProblemKind;
 
+use super::Terminal;
 use super::find::Outcome;
 use super::grid::grid;
 use super::state::Status;
-use super::{Terminal, TerminalAction};
+use crate::surface_action::SurfaceAction;
 use crate::theme::Theme;
 use crate::widgets::{
     ButtonKind, Icon, Text, Themed, Tone, button, card, column, icon, icon_button, label,
@@ -136,7 +137,7 @@ fn foot(terminal: &Terminal) -> impl IntoView + use<> {
     .themed(move |style, theme| shown_if(floating(style, theme), told().is_some()));
 
     let held_elsewhere = reading(terminal, |status| status.held_elsewhere);
-    let take = doing(terminal, |terminal| terminal.perform(TerminalAction::TakeOver));
+    let take = doing(terminal, |terminal| terminal.perform(SurfaceAction::TakeOver));
     let take_over = row((
         paragraph(|| Text::new(HELD_ELSEWHERE)),
         button("Take over", String::new, ButtonKind::Primary, take),
@@ -150,7 +151,7 @@ fn foot(terminal: &Terminal) -> impl IntoView + use<> {
 
     let has_output_below =
         reading(terminal, |status| status.has_output_below && status.find.is_none());
-    let follow = doing(terminal, |terminal| terminal.perform(TerminalAction::ScrollToBottom));
+    let follow = doing(terminal, |terminal| terminal.perform(SurfaceAction::ScrollToBottom));
     let new_output = row((icon(|| (Icon::Down, Tone::Accent)), label(|| Text::new("New output"))))
         .on_click_stop(move |_| follow())
         .themed(move |style, theme| {

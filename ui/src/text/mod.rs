@@ -1,4 +1,4 @@
-//! Fonts, and the care that outside text needs before it is shaped.
+//! Fonts, and the care that outside text needs before it is shaped. Knows no surface.
 
 mod fonts;
 mod safety;

@@ -1,4 +1,4 @@
-//! The tokens that views name in place of literal colours and sizes.
+//! The tokens that views name in place of literal colours and sizes. Knows no surface.
 
 mod colors;
 mod metrics;

@@ -1,4 +1,5 @@
 //! Usage: the footer's figures, the view of their history, profiles, and a parked queue's choices.
+//! Reads no agent's files.
 
 mod chart;
 mod footer;

@@ -1,4 +1,4 @@
-//! The small views that every surface is made of.
+//! The small views that every surface is made of. Knows no surface.
 //!
 //! Each names its own tokens and inherits none: Floem lets an inherited style leak to a sibling
 //! when only part of the tree is restyled.

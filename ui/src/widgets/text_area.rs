@@ -16,7 +16,7 @@ use floem_renderer::Renderer;
 
 use super::wrapped::Wrapped;
 use super::{Text, TextField, Themed, label, row, shown_if};
-use crate::app::set_if_changed;
+use crate::signal::set_if_changed;
 use crate::theme;
 
 /// What a field of several lines has besides.

@@ -154,7 +154,7 @@ impl TextField {
         let go = |motion| self.editor.update(|editor| editor.go(motion, modifiers.shift()));
         let delete = |motion| self.editor.update(|editor| editor.delete(motion));
         if !matches!(event.key.logical_key, Key::Named(NamedKey::Shift | NamedKey::AltGraph)) {
-            crate::app::set_if_changed(self.preedit, String::new());
+            crate::signal::set_if_changed(self.preedit, String::new());
         }
         match &event.key.logical_key {
             Key::Dead(accent) => self.preedit.set(accent.iter().collect()),

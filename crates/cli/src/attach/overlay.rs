@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use lumbridge_api::v1::Session;
 use lumbridge_core::text::one_line;
+use lumbridge_home::user::short_path;
 use lumbridge_screen::keys::Chord;
 use lumbridge_screen::{Attributes, Row, Size, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::painter::Picture;
-use crate::commands::list::short_path;
 
 const HELP: [(&str, &str); 8] = [
     ("d", "detach; the session goes on"),

@@ -116,7 +116,7 @@ pub async fn warn_of_left_out(context: &Context) {
     }
 }
 
-fn age(seconds: u64) -> String {
+pub fn age(seconds: u64) -> String {
     match seconds {
         ..120 => format!("{seconds} s"),
         120..7200 => format!("{} min", seconds / 60),

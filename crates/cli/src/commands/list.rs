@@ -1,8 +1,7 @@
 //! `lumbridge ls`, and how a session is shown.
 
-use std::path::Path;
-
 use lumbridge_api::v1::{Session, SessionState};
+use lumbridge_home::user::short_path;
 use serde_json::{Value, json};
 
 use super::elsewhere;
@@ -37,16 +36,6 @@ pub fn to_json(session: &Session) -> Value {
            "sandbox": super::modes::sandbox_json(session),
            "storage_error": Some(&session.storage_error).filter(|error| !error.is_empty()),
        })
-}
-
-/// With the home folder as `~`.
-pub fn short_path(path: &str) -> String {
-    let home = std::env::home_dir().filter(|home| home.parent().is_some());
-    match home.and_then(|home| Path::new(path).strip_prefix(home).ok()?.to_str()) {
-        Some("") => "~".to_owned(),
-        Some(inside) => format!("~/{inside}"),
-        None => path.to_owned(),
-    }
 }
 
 fn state(session: &Session) -> (String, Tone) {

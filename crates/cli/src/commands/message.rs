@@ -1,6 +1,6 @@
 //! `lumbridge message`.
 
-use std::io::{IsTerminal, Read};
+use std::io::IsTerminal;
 
 use lumbridge_api::v1;
 use lumbridge_core::Problem;
@@ -10,10 +10,8 @@ use serde_json::{Value, json};
 use super::elsewhere::ProjectFlag;
 use crate::context::Context;
 use crate::failure::Outcome;
+use crate::input;
 use crate::output::{self, Tone};
-
-/// Far above what the runtime takes, so that it is the one to state the limit.
-const MAX_INPUT_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -46,10 +44,7 @@ pub fn text_or_input(given: Option<String>) -> Result<String, Problem> {
     } else if std::io::stdin().is_terminal() {
         return Err(Problem::invalid("there is no text").hint("give it, or pipe it in"));
     }
-    let mut bytes = Vec::new();
-    let read = std::io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut bytes);
-    read.map_err(|error| Problem::io("read standard input", &error))?;
-    lumbridge_home::config::text_of(&bytes, "standard input".as_ref())
+    input::text()
 }
 
 /// A heading, and under it text that cannot pass for one.

@@ -121,10 +121,10 @@ pub enum Command {
     /// Bring a port of another host to this machine
     #[command(subcommand)]
     Forward(forward::Forward),
-    /// Work on other machines, over ssh
+    /// Work on other hosts, over ssh
     #[command(subcommand)]
     Host(host::Host),
-    /// For another machine's runtime: reach this one's
+    /// For another host's runtime: reach this one's
     #[command(subcommand)]
     Remote(remote::Remote),
     /// Plan work as a graph of jobs, and have agents work through it

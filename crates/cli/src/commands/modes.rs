@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use lumbridge_api::v1;
+use lumbridge_home::user::short_path;
 use serde_json::{Value, json};
 
-use super::list::short_path;
 use super::{agent, workspace};
 use crate::context::Context;
 use crate::failure::Outcome;

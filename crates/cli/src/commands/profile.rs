@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use lumbridge_api::v1;
 use lumbridge_core::Problem;
+use lumbridge_home::user::short_path;
 use serde_json::{Value, json};
 
 use super::elsewhere;
-use super::list::short_path;
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output::{self, Tone, present};

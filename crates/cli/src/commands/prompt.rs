@@ -1,6 +1,6 @@
 //! `lumbridge prompt`.
 
-use std::io::{IsTerminal, Read};
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -13,6 +13,7 @@ use super::agent::Target;
 use super::wait;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
+use crate::input;
 use crate::output::{self, Tone, present};
 
 #[derive(clap::Subcommand)]
@@ -139,17 +140,11 @@ pub fn to_json(it: &v1::PromptAttempt) -> Value {
     })
 }
 
-/// One byte more than `limit` at most, which is enough to be refused.
-fn read_bounded(source: impl Read, limit: usize) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    source.take(limit as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
-}
-
 fn read_input() -> Result<String, Problem> {
     if std::io::stdin().is_terminal() {
         output::remark("hint", "type the prompt, and end it with Ctrl-D on a line of its own");
     }
-    let bytes = read_bounded(std::io::stdin(), MAX_PROMPT_BYTES);
+    let bytes = input::bounded(std::io::stdin(), MAX_PROMPT_BYTES);
     let bytes = bytes.map_err(|error| Problem::io("read standard input", &error))?;
     if bytes.len() > MAX_PROMPT_BYTES {
         return Ok(String::from_utf8_lossy(&bytes).into_owned());
@@ -164,7 +159,8 @@ async fn upload(
     conversation: &str,
     path: &Path,
 ) -> Result<v1::PromptAttachment, Problem> {
-    let data = std::fs::File::open(path).and_then(|file| read_bounded(file, MAX_ATTACHMENT_BYTES));
+    let data =
+        std::fs::File::open(path).and_then(|file| input::bounded(file, MAX_ATTACHMENT_BYTES));
     let request = v1::UploadAttachmentRequest {
         conversation: conversation.to_owned(),
         name: path.to_string_lossy().into_owned(),

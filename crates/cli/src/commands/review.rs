@@ -4,7 +4,6 @@ mod comment;
 mod diff;
 mod pull_request;
 
-use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -17,10 +16,8 @@ use serde_json::{Value, json};
 
 use crate::context::Context;
 use crate::failure::Outcome;
+use crate::input;
 use crate::output::{self, Tone, with_progress};
-
-/// The runtime refuses far less, and says so.
-const MAX_TEXT_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -142,14 +139,7 @@ fn selections(paths: &[PathBuf], hunks: &[u32]) -> Result<Vec<v1::ReviewSelectio
 
 /// The text, or for `-`, standard input.
 fn text_or_input(text: String) -> Result<String, Problem> {
-    if text != "-" {
-        return Ok(text);
-    }
-    let mut text = String::new();
-    let read = std::io::stdin().take(MAX_TEXT_BYTES).read_to_string(&mut text);
-    read.map(|_| text).map_err(|error| {
-        Problem::invalid(format!("cannot read standard input: {error}")).hint("give UTF-8 text")
-    })
+    if text == "-" { input::text() } else { Ok(text) }
 }
 
 async fn read(context: &Context, request: v1::GetReviewRequest) -> Result<v1::Review, Problem> {

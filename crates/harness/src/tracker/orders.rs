@@ -37,7 +37,7 @@ pub(super) enum Purpose {
     Clear,
 }
 
-pub(super) struct Job {
+pub(super) struct Typing {
     pub order: u64,
     pub purpose: Purpose,
     /// How many of its frames the keeper has.
@@ -48,7 +48,7 @@ pub(super) struct Job {
     pub since: Instant,
 }
 
-impl Job {
+impl Typing {
     fn clear(for_order: u64, now: Instant) -> Self {
         Self { order: !for_order, purpose: Purpose::Clear, sent: 0, keys: Vec::new(), since: now }
     }
@@ -57,13 +57,13 @@ impl Job {
 #[derive(Default)]
 pub(super) struct Orders {
     /// Bounded by the conversation.
-    jobs: VecDeque<Job>,
+    queue: VecDeque<Typing>,
     pub wrote_at: Option<Instant>,
 }
 
 pub(super) enum Next {
     Wait,
-    /// The last one finishes the job.
+    /// The last one finishes the typing.
     Write(Keystrokes, bool),
     Finish,
 }
@@ -118,7 +118,7 @@ impl Tracker {
                     self.memory.pasted = order.number;
                 }
                 if sent == 0 && self.has_leftover() {
-                    self.orders.jobs.push_back(Job::clear(order.number, now));
+                    self.orders.queue.push_back(Typing::clear(order.number, now));
                 }
                 if sent > self.terminal.input.submit.len() {
                     self.note_sent(&id, &text);
@@ -141,7 +141,7 @@ impl Tracker {
                 return self.events.push(Event::Handed(order.number));
             }
         };
-        self.orders.jobs.push_back(Job {
+        self.orders.queue.push_back(Typing {
             order: order.number,
             purpose,
             sent,
@@ -151,12 +151,12 @@ impl Tracker {
     }
 
     fn drop_held_prompt(&mut self) -> bool {
-        let held = self.orders.jobs.iter().position(|job| {
-            matches!(job.purpose, Purpose::Prompt(..))
-                && (job.sent == 0 || self.memory.dialog.is_some())
+        let held = self.orders.queue.iter().position(|typing| {
+            matches!(typing.purpose, Purpose::Prompt(..))
+                && (typing.sent == 0 || self.memory.dialog.is_some())
         });
-        let Some(Job { order, purpose: Purpose::Prompt(id, _), .. }) =
-            held.and_then(|at| self.orders.jobs.remove(at))
+        let Some(Typing { order, purpose: Purpose::Prompt(id, _), .. }) =
+            held.and_then(|at| self.orders.queue.remove(at))
         else {
             return false;
         };
@@ -168,10 +168,11 @@ impl Tracker {
 
     /// The user has sent what was pasted, before Enter was pressed for them.
     pub(super) fn leave_enter_to_user(&mut self) {
-        let pasted = |job: &Job| matches!(job.purpose, Purpose::Prompt(..)) && job.sent == 1;
-        let job =
-            self.orders.jobs.iter().position(pasted).and_then(|at| self.orders.jobs.remove(at));
-        if let Some(Job { order, purpose: Purpose::Prompt(id, text), .. }) = job {
+        let pasted =
+            |typing: &Typing| matches!(typing.purpose, Purpose::Prompt(..)) && typing.sent == 1;
+        let typing =
+            self.orders.queue.iter().position(pasted).and_then(|at| self.orders.queue.remove(at));
+        if let Some(Typing { order, purpose: Purpose::Prompt(id, text), .. }) = typing {
             self.note_sent(&id, &text);
             self.events.push(Event::Handed(order));
         }
@@ -181,9 +182,9 @@ impl Tracker {
         self.memory.attempt.as_ref().is_some_and(|attempt| !attempt.doubted)
             || self
                 .orders
-                .jobs
+                .queue
                 .iter()
-                .any(|job| matches!(job.purpose, Purpose::Prompt(..) | Purpose::Clear))
+                .any(|typing| matches!(typing.purpose, Purpose::Prompt(..) | Purpose::Clear))
     }
 
     pub(super) fn note_sent(&mut self, id: &AttemptId, text: &str) {
@@ -213,41 +214,41 @@ impl Tracker {
 
     /// A prompt that waits does not keep a dialog from being answered.
     pub(super) fn next_frame(&mut self) -> Option<Frame> {
-        if self.orders.jobs.is_empty()
+        if self.orders.queue.is_empty()
             || self.orders.wrote_at.is_some_and(|at| !self.is_due(at + self.pause()))
         {
             return None;
         }
         let (mut waiting, mut frame) = (VecDeque::new(), None);
         while frame.is_none()
-            && let Some(mut job) = self.orders.jobs.pop_front()
+            && let Some(mut typing) = self.orders.queue.pop_front()
         {
             let behind_prompt =
-                waiting.iter().any(|job: &Job| matches!(job.purpose, Purpose::Prompt(..)));
-            let finished = match self.advance(&mut job, behind_prompt) {
+                waiting.iter().any(|typing: &Typing| matches!(typing.purpose, Purpose::Prompt(..)));
+            let finished = match self.advance(&mut typing, behind_prompt) {
                 Next::Wait => false,
                 Next::Finish => true,
                 Next::Write(input, last) => {
-                    (job.sent, job.since, self.orders.wrote_at) =
-                        (job.sent + 1, self.now, Some(self.now));
-                    frame = Some(Frame { order: job.order, number: job.sent as u64, input });
+                    (typing.sent, typing.since, self.orders.wrote_at) =
+                        (typing.sent + 1, self.now, Some(self.now));
+                    frame = Some(Frame { order: typing.order, number: typing.sent as u64, input });
                     self.is_due(self.now + self.pause());
                     last
                 }
             };
-            if finished && !matches!(job.purpose, Purpose::Clear) {
-                self.events.push(Event::Handed(job.order));
+            if finished && !matches!(typing.purpose, Purpose::Clear) {
+                self.events.push(Event::Handed(typing.order));
             }
-            match job.purpose {
-                _ if !finished => waiting.push_back(job),
+            match typing.purpose {
+                _ if !finished => waiting.push_back(typing),
                 Purpose::Interrupt if frame.is_some() && !self.terminal.input.clear.is_empty() => {
-                    waiting.push_back(Job::clear(job.order, self.now));
+                    waiting.push_back(Typing::clear(typing.order, self.now));
                 }
                 _ => {}
             }
         }
-        waiting.append(&mut self.orders.jobs);
-        self.orders.jobs = waiting;
+        waiting.append(&mut self.orders.queue);
+        self.orders.queue = waiting;
         frame
     }
 }

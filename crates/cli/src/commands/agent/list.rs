@@ -1,10 +1,10 @@
 //! `lumbridge agent ls`, and how a conversation is shown.
 
 use lumbridge_api::v1::{self, AgentState};
+use lumbridge_home::user::short_path;
 use serde_json::{Value, json};
 
 use crate::commands::elsewhere;
-use crate::commands::list::short_path;
 use crate::commands::{prompt, usage};
 use crate::context::Context;
 use crate::failure::Outcome;

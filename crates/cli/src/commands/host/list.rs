@@ -6,6 +6,7 @@ use lumbridge_api::{LOCAL_HOST, v1};
 use serde_json::{Value, json};
 
 use super::find;
+use crate::commands::elsewhere::age;
 use crate::commands::facts;
 use crate::context::Context;
 use crate::failure::Outcome;
@@ -51,23 +52,12 @@ fn state(host: &v1::Host) -> (String, Tone) {
     (host.state_name().to_owned(), tone)
 }
 
-fn latency(host: &v1::Host) -> String {
-    match host.latency_micros {
-        0 => String::new(),
-        micros @ ..10_000 => format!("{:.1} ms", f64::from(micros) / 1000.0),
-        micros => format!("{} ms", micros / 1000),
-    }
-}
-
 fn last_reached(host: &v1::Host) -> String {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs() as i64);
-    match now - host.reached_at {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs());
+    match host.reached_at {
         _ if host.is_ready() => "now".into(),
-        _ if host.reached_at == 0 => "never".into(),
-        seconds @ ..60 => format!("{} s ago", seconds.max(0)),
-        seconds @ ..7200 => format!("{} min ago", seconds / 60),
-        seconds @ ..172_800 => format!("{} h ago", seconds / 3600),
-        seconds => format!("{} days ago", seconds / 86_400),
+        0 => "never".into(),
+        at => format!("{} ago", age(now.saturating_sub(at.unsigned_abs()))),
     }
 }
 
@@ -100,7 +90,7 @@ pub async fn ls(context: &Context) -> Outcome {
         );
     }
     let row = |host: &v1::Host| {
-        let rest = [latency(host), last_reached(host), host.version.clone(), note(host)];
+        let rest = [host.latency(), last_reached(host), host.version.clone(), note(host)];
         let first = [(host.name.clone(), Tone::Plain), state(host)];
         first.into_iter().chain(rest.map(|text| (text, Tone::Plain))).collect()
     };
@@ -159,7 +149,7 @@ pub async fn show(context: &Context, name: &str) -> Outcome {
         ("Data", route.remote_home),
         ("Host id", host.host_id.clone()),
         ("Version", host.version.clone()),
-        ("Latency", latency(&host)),
+        ("Latency", host.latency()),
         ("Reached", if host.is_ready() { String::new() } else { last_reached(&host) }),
         (if host.error.is_some() { "Error" } else { "Note" }, note(&host)),
         ("Hint", error.hint),

@@ -18,7 +18,7 @@ use crate::failure::Outcome;
 pub enum Host {
     /// Add a machine, and connect to it
     Add(connect::Add),
-    /// List the other machines, and how each stands
+    /// List the other hosts, and how each stands
     #[command(alias = "list")]
     Ls,
     /// Show one host: its link, load, memory, disk, git and agents

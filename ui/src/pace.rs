@@ -10,8 +10,8 @@ use floem::action::{TimerToken, exec_after};
 use floem::ext_event::register_ext_trigger;
 use floem::reactive::{Scope, Trigger};
 
-use super::frame_log::{self, Frame};
 use crate::clock::cpu_time;
+use crate::frame_log::{self, Frame};
 
 /// Sixty frames a second.
 const FRAME: Duration = Duration::from_micros(16_667);
