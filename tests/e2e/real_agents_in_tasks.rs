@@ -22,4 +22,17 @@ mod claude {
         assert_eq!(std::fs::read_to_string(folder.join("one.txt")).unwrap(), model::WRITTEN);
         assert_eq!(model.turns(), ["one", "two"]);
     }
+
+    #[test]
+    #[ignore = "needs the real agent: make test-agents"]
+    fn is_told_to_trust_a_new_repository_from_the_waiting_list() {
+        let model = ModelServer::start();
+        let home = TestHome::with_shop("SHOP");
+        real_agents::set_up(&home, "claude", &model, &home.user.join("another"));
+        home.new_task(&["Greet", "--agent", "claude", "--prompt", "SAY-one"]);
+        home.wait_for_state("Greet", "blocked");
+        let asked = home.json(&["waiting"]);
+        home.ok(&["answer", asked[0]["id"].as_str().unwrap(), "--allow"]);
+        model.wait_for("one");
+    }
 }

@@ -26,6 +26,13 @@ fn first_line(text: &str) -> String {
     }
 }
 
+/// A line for each argument, in place of JSON with its escapes.
+fn as_lines(input: &Value) -> String {
+    let Some(arguments) = input.as_object() else { return text(input) };
+    let line = |(name, value)| format!("{name}: {}", text(value).trim_end().replace('\n', "\n  "));
+    arguments.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
 pub fn describe(name: &str, input: &Value, cwd: &str) -> ToolUpdate {
     let first = |keys: &[&str]| keys.iter().find_map(|key| input.get(key)?.as_str());
     let subject = first(&SUBJECTS);
@@ -48,7 +55,7 @@ pub fn describe(name: &str, input: &Value, cwd: &str) -> ToolUpdate {
     ToolUpdate {
         title: Some(format!("{name} {about}").trim_end().to_owned()),
         kind: Some(kind.map_or("other", |kind| kind.0).to_owned()),
-        input: (!input.is_null()).then(|| text(command.unwrap_or(input))),
+        input: (!input.is_null()).then(|| command.map_or_else(|| as_lines(input), text)),
         paths: Some(paths.into_iter().map(str::to_owned).collect()),
         ..ToolUpdate::default()
     }
