@@ -43,7 +43,7 @@ deb() {
 
   mkdir "$work/debian" "$root/DEBIAN"
   touch "$work/debian/control"
-  linked=$(cd "$work" && dpkg-shlibdeps -O "$root"/usr/bin/* | sed 's/^shlibs:Depends=//')
+  linked=$(cd "$work" && dpkg-shlibdeps --warnings=1 -O "$root"/usr/bin/* | sed 's/^shlibs:Depends=//')
   sed -e "s/@VERSION@/$version/; s/@ARCHITECTURE@/$(dpkg --print-architecture)/" \
     -e "s/@LINKED@/$linked/; s/@KILOBYTES@/$(du -sk "$root" | cut -f1)/" \
     packaging/dist/control >"$root/DEBIAN/control"

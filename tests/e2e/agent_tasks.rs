@@ -103,3 +103,28 @@ fn attach_goes_to_the_agent_that_waits_and_sees_its_turn_finish() {
     terminal.press("\x1cj");
     terminal.wait_for("Nothing is waiting on you");
 }
+
+#[test]
+fn a_landed_task_is_pruned_once_its_agent_is_idle() {
+    let home = home_with_project();
+    new_task(&home, "a", &["--agent", "scripted", "--prompt", "touch made"]).ok();
+    home.wait_for_state("a", "done");
+    home.ok(&["task", "commit", "a", "-m", "Make it"]);
+    home.ok(&["task", "land", "a"]);
+    assert_eq!(home.rows(&["task", "prune"]).len(), 1);
+    home.send_prompt("a", "wait for-ever");
+    home.wait_for_state("a", "working");
+    assert_eq!(home.json(&["task", "prune"]), json!([]));
+}
+
+#[test]
+fn a_lost_agent_comes_back_with_everything_else() {
+    let home = home_with_project();
+    new_task(&home, "a", &["--agent", "scripted", "--prompt", "say hello"]).ok();
+    home.wait_for_state("a", "done");
+    home.reboot();
+    home.wait_for_state("a", "ended");
+    assert_eq!(home.json(&["restart", "--lost"])[0]["kind"], "agent");
+    home.ok(&["prompt", "send", "a", "say again", "--wait"]);
+    assert_eq!(home.rows(&["prompt", "ls", "a"]).len(), 2);
+}

@@ -41,7 +41,12 @@ fn doctor_says_what_a_missing_helper_is_for() {
     let home = TestHome::new();
     home.write(".profile", "PATH=/nowhere\n");
     let said = home.ran(&["doctor"]).text();
-    assert!(said.contains("other hosts need it: install OpenSSH"), "{said}");
+    let mut rows = said.lines().skip_while(|row| !row.contains("other hosts need it"));
+    assert!(rows.next().is_some_and(|row| row.starts_with("note  ssh")), "{said}");
+    assert!(rows.next().is_some_and(|row| row.contains("hint: install OpenSSH")), "{said}");
+    let path = [("PATH", "/nowhere")];
+    let said = home.ran_with(&path, &["host", "add", "box", "--ssh", "127.0.0.1"]).refused();
+    assert!(said.contains("ssh is not installed") && said.contains("openssh-client"), "{said}");
 }
 
 #[test]
@@ -70,4 +75,40 @@ fn a_staged_server_runs_a_session_and_has_its_manual() {
         assert!(share.join(file).exists(), "{file}");
     }
     assert!(!home.bin.join("lumbridge-ui").exists());
+}
+
+#[test]
+fn a_data_folder_of_another_user_is_explained_once() {
+    let home = TestHome::new();
+    let mut theirs = home.user.join("theirs");
+    if rustix::process::getuid().is_root() {
+        home.sh(&home.user, "mkdir -p theirs/run && chown -R 65534 theirs");
+    } else {
+        theirs = "/usr/share".into();
+    }
+    let said = home.ran_with(&[("LUMBRIDGE_HOME", theirs.to_str().unwrap())], &["doctor"]).text();
+    let fault = format!("{} belongs to another user", theirs.display());
+    assert!(said.matches(&fault).count() == 1 && said.contains("chown"), "{said}");
+}
+
+#[test]
+fn each_shell_completes_the_names_of_tasks() {
+    let home = TestHome::with_shop("SHOP");
+    home.new_task(&["Fix login"]);
+    let scripts = [
+        ("bash", "--norc", "source <(lumbridge completions bash)"),
+        ("zsh", "-f", "autoload compinit; compinit -u; source <(lumbridge completions zsh)"),
+        ("fish", "-N", "lumbridge completions fish | source"),
+    ];
+    for (shell, bare, script) in scripts {
+        home.ok(&["run", "--detach", "--name", shell, "--", shell, bare]);
+        home.enter(shell, &format!("{script}; expr 600 + 66"));
+        home.wait_for_text(shell, "666");
+        home.ok(&["send", shell, "lumbridge task --json path Fi", "--key", "tab"]);
+        home.wait_for_text(shell, r"path Fix\\ login");
+    }
+    assert_eq!(home.ok(&["names", "--", "task", "new", "Fi"]), "");
+    assert!(home.ok(&["names", "--", "task", "new", "--agent", ""]).contains("claude\n"));
+    home.ok(&["runtime", "stop"]);
+    assert_eq!((home.ok(&["names", "--", "attach", ""]), home.runtime_pid()), ("".into(), None));
 }

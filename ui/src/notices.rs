@@ -32,6 +32,7 @@ enum Subject {
     Passing,
     Link,
     Config,
+    Lost,
 }
 
 /// What to say about a runtime that is away.
@@ -60,6 +61,15 @@ pub fn link_notice(app: App) -> Option<Notice> {
     })
 }
 
+/// A single one has the button on its own panel.
+fn lost_notice(count: usize, dismissed: usize) -> Option<Notice> {
+    (count > dismissed.max(1)).then(|| Notice {
+        message: format!("{count} sessions were lost, as by a reboot"),
+        hint: "Agents, shells and scripts can start again. No prompt runs twice.".into(),
+        tone: Tone::Warning,
+    })
+}
+
 /// Fires when the age of a stale screen next changes, and never while the runtime is there.
 fn age_clock(app: App) -> Trigger {
     let clock = Trigger::new();
@@ -75,12 +85,14 @@ fn age_clock(app: App) -> Trigger {
 
 pub fn view(app: App) -> impl IntoView {
     let (clock, dismissed) = (age_clock(app), RwSignal::new(None));
+    let (lost, lost_when_dismissed) = (create_memo(move |_| app.lost().count()), RwSignal::new(0));
     let shown = create_memo(move |_| {
         clock.track();
         let config = app.config_notice.get().filter(|one| dismissed.get().as_ref() != Some(one));
         (app.notice.get().map(|notice| (Subject::Passing, notice)))
             .or(link_notice(app).map(|notice| (Subject::Link, notice)))
             .or(config.map(|notice| (Subject::Config, notice)))
+            .or(lost_notice(lost.get(), lost_when_dismissed.get()).map(|it| (Subject::Lost, it)))
     });
     let subject = create_memo(move |_| shown.get().map(|shown| shown.0).unwrap_or_default());
     let is_small = create_memo(move |_| {
@@ -103,7 +115,7 @@ pub fn view(app: App) -> impl IntoView {
         let offer =
             move |titles: [&'static str; 2], action, is_apt: fn(Subject, &Link) -> bool| {
                 let kind = match action {
-                    Action::StartRuntime => ButtonKind::Primary,
+                    Action::StartRuntime | Action::ResumeAll => ButtonKind::Primary,
                     _ => ButtonKind::Plain,
                 };
                 button(titles[usize::from(short)], String::new, kind, move || app.perform(action))
@@ -122,11 +134,15 @@ pub fn view(app: App) -> impl IntoView {
             offer(["Edit settings", "Edit"], Action::EditSettings, |subject, _| {
                 subject == Subject::Config
             }),
+            offer(["Resume all", "Resume"], Action::ResumeAll, |subject, _| {
+                subject == Subject::Lost
+            }),
         ))
         .style(move |style| shown_if(style, is_small.get() == short).flex_shrink(0.0))
     };
     let close = move || match subject.get_untracked() {
         Subject::Config => dismissed.set(app.config_notice.get_untracked()),
+        Subject::Lost => lost_when_dismissed.set(lost.get_untracked()),
         _ => app.notice.set(None),
     };
     row((

@@ -64,7 +64,25 @@ impl std::fmt::Debug for v1::SecretValue {
     }
 }
 
+impl v1::Workspace {
+    pub fn has_lost_script(&self) -> bool {
+        let is_lost = |run: &v1::WorkspaceScriptRun| {
+            run.state() == v1::workspace_script_run::State::Lost && run.script != "teardown"
+        };
+        self.scripts.iter().any(is_lost)
+    }
+}
+
 impl v1::Session {
+    /// Starting such a one again repeats nothing that the user asked for.
+    pub fn is_lost_shell(&self) -> bool {
+        const SHELLS: [&str; 9] = ["sh", "bash", "dash", "ksh", "zsh", "fish", "csh", "tcsh", "nu"];
+        let is_shell = |path: &str| path.rsplit('/').next().is_some_and(|it| SHELLS.contains(&it));
+        self.state() == v1::SessionState::Lost
+            && self.owner.is_empty()
+            && matches!(&self.command[..], [program] if is_shell(program))
+    }
+
     pub fn is_running(&self) -> bool {
         self.state() == v1::SessionState::Running
     }
@@ -94,6 +112,11 @@ impl lumbridge_core::lookup::Named for v1::Session {
 }
 
 impl v1::Finding {
+    /// For what only some work needs: its absence has a remedy, and is no fault.
+    pub fn optional(subject: &str, outcome: Result<String, lumbridge_core::Problem>) -> Self {
+        Self { ok: true, ..Self::new(subject, outcome) }
+    }
+
     pub fn new(subject: &str, outcome: Result<String, lumbridge_core::Problem>) -> Self {
         let subject = subject.to_owned();
         match outcome {

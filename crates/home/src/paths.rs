@@ -17,6 +17,18 @@ pub struct Home {
     explicit: bool,
 }
 
+fn is_foreign(folder: &Path) -> bool {
+    folder.metadata().is_ok_and(|metadata| metadata.uid() != user::uid())
+}
+
+fn foreign(folder: &Path) -> Problem {
+    let name = user::name().unwrap_or_else(|| user::uid().to_string());
+    Problem::refused(format!("{} belongs to another user", folder.display())).hint(format!(
+        "if it holds your data, give it back to {name} with `sudo chown -R`; if not, set \
+         LUMBRIDGE_HOME to a folder of your own"
+    ))
+}
+
 impl Home {
     pub fn from_env() -> Result<Self, Problem> {
         if let Some(folder) = std::env::var_os("LUMBRIDGE_HOME").filter(|value| !value.is_empty()) {
@@ -61,6 +73,9 @@ impl Home {
             let failed = |error: io::Error| {
                 let problem = Problem::io(format!("use {}", folder.display()), &error);
                 match error.kind() {
+                    io::ErrorKind::PermissionDenied if is_foreign(&self.data) => {
+                        foreign(&self.data)
+                    }
                     io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
                         problem.hint("set LUMBRIDGE_HOME to a folder that you can write")
                     }
@@ -70,11 +85,7 @@ impl Home {
             crate::durable::folder(&folder).map_err(failed)?;
             let metadata = folder.metadata().map_err(failed)?;
             if metadata.uid() != user::uid() {
-                return Err(Problem::refused(format!(
-                    "{} belongs to another user",
-                    folder.display()
-                ))
-                .hint("set LUMBRIDGE_HOME to a folder of your own"));
+                return Err(foreign(if is_foreign(&self.data) { &self.data } else { &folder }));
             }
             if metadata.mode() & 0o077 != 0 {
                 std::fs::set_permissions(&folder, PermissionsExt::from_mode(0o700))

@@ -98,6 +98,16 @@ impl Activation {
         self.pending.dedup();
     }
 
+    /// Gives a turn to the scripts that had none, since they were written after it was activated.
+    pub fn take_up_new(&mut self) {
+        if self.active && !self.closing {
+            let all = [Script::Prepare, Script::Setup, Script::Run];
+            self.pending.extend(all.into_iter().filter(|script| !self.runs.contains_key(script)));
+            self.pending.sort();
+            self.pending.dedup();
+        }
+    }
+
     pub fn is_live(&self, script: Script) -> bool {
         self.runs.get(&script).is_some_and(Run::is_live)
     }

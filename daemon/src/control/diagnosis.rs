@@ -11,11 +11,14 @@ use crate::sessions::CallerEnv;
 
 const LOW_SPACE: ByteSize = ByteSize::mib(256);
 
-/// Programs that only some work needs, so their absence is no fault. Each has its remedy.
-const HELPERS: [(&str, &str); 3] = [
-    ("ssh", "other hosts need it: install OpenSSH's client"),
-    ("gh", "pull requests need it: install the GitHub CLI"),
-    ("git-lfs", "repositories that use LFS need it: install Git LFS"),
+const NOTIFIER: &str = if cfg!(target_os = "macos") { "osascript" } else { "notify-send" };
+
+/// Programs that only some work needs, with that work and their packages.
+const HELPERS: [(&str, &str, &str); 4] = [
+    ("ssh", "other hosts", "OpenSSH's client (openssh-client)"),
+    ("gh", "pull requests", "the GitHub CLI (gh)"),
+    ("git-lfs", "repositories that use LFS", "Git LFS (git-lfs)"),
+    (NOTIFIER, "desktop notifications", "libnotify's tools (libnotify-bin)"),
 ];
 
 pub async fn findings(service: &ControlService) -> Vec<Finding> {
@@ -28,6 +31,7 @@ pub async fn findings(service: &ControlService) -> Vec<Finding> {
         Finding::new("autostart", autostart(service)),
         Finding::new("secrets", service.secrets.check().await),
     ];
+    findings.extend(service.secrets.keyring_finding().await);
     findings.extend(crate::backup::verify::findings(&service.home, &service.notices).await);
     findings.push(service.sandboxes.finding().await);
     findings.extend(service.workspaces.findings().await);
@@ -44,12 +48,15 @@ pub async fn findings(service: &ControlService) -> Vec<Finding> {
     findings
 }
 
-async fn helpers(service: &ControlService) -> [Finding; 3] {
+async fn helpers(service: &ControlService) -> [Finding; 4] {
     let variables = service.sessions.user_environment(&CallerEnv::new(), |_| false).await;
-    HELPERS.map(|(name, remedy)| {
+    HELPERS.map(|(name, work, package)| {
         let found = which::which_in(name, variables.get(std::ffi::OsStr::new("PATH")), "/");
-        let detail = found.map_or(format!("not found; {remedy}"), |it| it.display().to_string());
-        Finding::new(name, Ok(detail))
+        let missing = |_| {
+            Problem::not_found(format!("not found; {work} need it"))
+                .hint(format!("install {package}"))
+        };
+        Finding::optional(name, found.map(|it| it.display().to_string()).map_err(missing))
     })
 }
 

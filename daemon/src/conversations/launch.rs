@@ -303,6 +303,15 @@ impl Agents for Conversations {
         )
     }
 
+    fn is_resting(&self, id: &str) -> bool {
+        self.find(&Principal::OWNER, id).map(|agent| agent.describe()).is_ok_and(|it| {
+            matches!(it.state(), v1::AgentState::Idle | v1::AgentState::Done)
+                && it.current.is_none()
+                && it.queue.is_empty()
+                && it.role.is_empty()
+        })
+    }
+
     async fn restart(
         &self,
         id: &str,

@@ -207,7 +207,7 @@ impl Conversations {
             tasks.first().filter(|_| exact && !matches!(caller.scope, Scope::Session(_)))
         {
             return Some(Err(Problem::not_found(format!("task \"{}\" has no agent", task.name))
-                .hint(format!("`lumbridge agent start HARNESS --task {}` starts one", task.id))));
+                .hint(format!("`lumbridge agent start HARNESS --task {}` starts one, and `lumbridge ls` lists its other sessions", task.id))));
         }
         let carried = those(&|_, record| {
             let id = record.run.session.as_str();

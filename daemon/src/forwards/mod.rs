@@ -176,7 +176,13 @@ impl Forwards {
                 let local = self.local_tasks.find(name).ok();
                 let local =
                     local.filter(|_| host.is_none() && problem.kind == ProblemKind::NotFound);
-                return Err(local.map_or(problem, |task| is_here(format!("\"{}\"", task.name))));
+                return Err(local.map_or(problem, |task| {
+                    let here = is_here(format!("\"{}\"", task.name));
+                    match self.local_tasks.port_of(&task) {
+                        Some(port) => here.hint(format!("it is at http://localhost:{port}")),
+                        None => here,
+                    }
+                }));
             }
         };
         let host_id = match (task, host) {

@@ -250,11 +250,10 @@ impl Gates {
                 all.into_iter().map(|(_, _, pack)| pack).collect();
             Ok(format!("{} in order", count(packs?.len(), "pack")))
         });
-        let browser = self.browser().await.map_or_else(
-            |problem| format!("{problem}, so the screenshot gate cannot run"),
-            |path| path.display().to_string(),
-        );
-        vec![v1::Finding::new("packs", packs), v1::Finding::new("browser", Ok(browser))]
+        let browser = self.browser().await.map(|path| path.display().to_string()).map_err(|it| {
+            Problem { message: format!("{it}, so the screenshot gate cannot run"), ..it }
+        });
+        vec![v1::Finding::new("packs", packs), v1::Finding::optional("browser", browser)]
     }
 }
 

@@ -68,6 +68,7 @@ impl Harnesses {
     /// An agent that is not installed is no fault. A manifest that cannot be read is.
     pub async fn findings(&self) -> Vec<v1::Finding> {
         let finding = |harness: v1::Harness| {
+            let subject = format!("agent {}", harness.name);
             let outcome = match (harness.found, harness.hint.as_str()) {
                 (_, hint) if !harness.error.is_empty() => {
                     Err(Problem::invalid(&harness.error).hint(hint))
@@ -75,9 +76,12 @@ impl Harnesses {
                 (true, "") => Ok(harness.path),
                 (true, hint) => Ok(format!("{}; {hint}", harness.path)),
                 (false, "") => Ok("chat only".to_owned()),
-                (false, hint) => Ok(format!("not on the login shell's PATH; {hint}")),
+                (false, hint) => {
+                    let absent = Problem::not_found("not on the login shell's PATH").hint(hint);
+                    return v1::Finding::optional(&subject, Err(absent));
+                }
             };
-            v1::Finding::new(&format!("agent {}", harness.name), outcome)
+            v1::Finding::new(&subject, outcome)
         };
         match self.survey(&CallerEnv::new(), false).await {
             Ok(harnesses) => harnesses.into_iter().map(finding).collect(),

@@ -72,6 +72,10 @@ impl Hosts {
     ) -> Result<Carrier, Fault> {
         let words = entry.live().profile.route.command(purpose, alone);
         let failed = |error: io::Error| {
+            if error.kind() == io::ErrorKind::NotFound && words[0] == "ssh" {
+                return Fault::new(Cause::Transport, "ssh is not installed on this machine")
+                    .hint("install OpenSSH's client (openssh-client), and connect again");
+            }
             let is_lasting =
                 matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied);
             let cause = if is_lasting { Cause::Transport } else { Cause::Unreachable };

@@ -241,7 +241,7 @@ impl Record {
                 "`lumbridge stop --clear` lets it go on".into()
             }
             None if self.winning_round().is_some_and(is_untested) => {
-                "`lumbridge project set PROJECT test-command CMD` has each landing tested".into()
+                "`lumbridge project set . test-command CMD` has each landing tested".into()
             }
             None => String::new(),
         }

@@ -97,6 +97,9 @@ impl Projects {
         };
         self.workspaces.expects_dev_server(&repository).await?;
         self.workspaces.choose(&repository, change).await?;
+        if !request.revoke {
+            self.workspaces.run_new_scripts(&repository).await?;
+        }
         self.settings(&project.id).await
     }
 }

@@ -151,9 +151,17 @@ impl Router {
             let host = host.map_or(LOCAL_HOST.to_owned(), |host| host.name);
             one_line(&format!("{} ({} on {host})", row.id, row.name))
         };
-        let list: Vec<String> = rows.iter().take(LISTED_CANDIDATES).map(candidate).collect();
+        // An agent's session and its conversation have one name, and either will do.
+        let rows = rows.iter().filter(|(field, row)| {
+            let is_twin = |(other, its): &(&str, Match)| {
+                other < field && (&its.name, &its.host_id) == (&row.name, &row.host_id)
+            };
+            !rows.iter().any(is_twin)
+        });
+        let list: Vec<String> = rows.take(LISTED_CANDIDATES).map(candidate).collect();
+        let here = if kind == "project" { "; `.` is the one that you are in" } else { "" };
         Problem::invalid(format!("\"{}\" is ambiguous: {}", one_line(query), list.join(", ")))
-            .hint(format!("name the {kind} by its id, or give --host"))
+            .hint(format!("name the {kind} by its id, or give --host{here}"))
     }
 
     /// Attempts and waiting items are asked about after they have left the mirror.

@@ -120,7 +120,10 @@ impl Method {
         }
         let subject = asked.text("name").or(subject.map(str::to_owned));
         let subject = subject.map(|name| format!(" \"{}\"", one_line(&name))).unwrap_or_default();
-        format!("{words}{subject} ({})", self.descriptor.parent_service().name().to_lowercase())
+        match (&words[..], self.descriptor.parent_service().name()) {
+            ("send", "Prompts") => format!("a prompt{}", subject.replacen(' ', " to ", 1)),
+            (_, service) => format!("{words}{subject} ({})", service.to_lowercase()),
+        }
     }
 }
 

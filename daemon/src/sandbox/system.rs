@@ -181,10 +181,11 @@ impl Sandboxes {
                 || all.iter().any(|it| self.workspaces.sandboxes_by_default(&it.record()))
         };
         let found: Result<String, Problem> = found.await;
-        Finding::new(
-            "sandbox",
-            found.or_else(|it| if is_wanted() { Err(it) } else { Ok(it.message) }),
-        )
+        if is_wanted() {
+            Finding::new("sandbox", found)
+        } else {
+            Finding::optional("sandbox", found)
+        }
     }
 
     /// The user's own, which no session's `--env` has changed.

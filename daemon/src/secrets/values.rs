@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lumbridge_api::v1;
+use lumbridge_api::v1::Finding;
 use lumbridge_core::{Problem, ProblemKind, text};
 use lumbridge_secrets::{MIN_MASKED_BYTES, Secret, names};
 
@@ -14,6 +15,8 @@ use super::vault::Place;
 use crate::clock;
 use crate::sessions::CallerEnv;
 use crate::store::Receipt;
+
+const PROBE_PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
 
 const MAX_SECRETS: usize = 1000;
 
@@ -180,5 +183,17 @@ impl Secrets {
         let count = self.values(names, &CallerEnv::new()).await?.len();
         let lent = if lent > 0 { format!(", and {lent} lent by other hosts") } else { "".into() };
         Ok(format!("{count} in the {}{lent}", self.vault.chosen().name()))
+    }
+
+    /// Whether a first secret would have a keyring to go to.
+    pub async fn keyring_finding(&self) -> Option<Finding> {
+        if !self.state().known.is_empty() || self.vault.chosen() != Place::Keyring {
+            return None;
+        }
+        // No secret has a name with a space, so nothing is unlocked to read it.
+        let caller = CallerEnv::new();
+        let read = self.vault.read(vec!["no secret".into()], &caller);
+        let outcome = tokio::time::timeout(PROBE_PATIENCE, read).await.ok()?;
+        Some(Finding::optional("keyring", outcome.map(|_| "it answers".into())))
     }
 }

@@ -24,6 +24,9 @@ pub trait Agents: Send + Sync {
         exact: bool,
     ) -> Option<Result<SessionId, Problem>>;
 
+    /// Whether this conversation's agent is the user's, and has nothing to do.
+    fn is_resting(&self, conversation: &str) -> bool;
+
     /// An agent's session is never simply run again: its conversation resumes.
     async fn restart(
         &self,
@@ -36,6 +39,11 @@ pub trait Agents: Send + Sync {
 impl Sessions {
     pub fn know_agents(&self, agents: Arc<dyn Agents>) {
         let _ = self.agents.set(agents);
+    }
+
+    pub fn carries_resting_agent(&self, session: &v1::Session) -> bool {
+        let agent = session.owner.strip_prefix(OWNED_BY_AGENT).zip(self.agents.get());
+        agent.is_some_and(|(conversation, agents)| agents.is_resting(conversation))
     }
 
     pub fn is_stopping(&self) -> bool {

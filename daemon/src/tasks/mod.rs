@@ -178,6 +178,11 @@ impl Tasks {
         self.publish();
     }
 
+    /// The first of its ports, once it has any.
+    pub fn port_of(&self, task: &v1::Task) -> Option<u16> {
+        self.workspaces.get(&task.workspace_id)?.read(|record| record.port)
+    }
+
     /// By id, name, id prefix, or the absolute path of anything in its workspace.
     pub fn find(&self, query: &str) -> Result<v1::Task, Problem> {
         let tasks = self.list();

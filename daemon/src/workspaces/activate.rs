@@ -210,7 +210,7 @@ impl Workspaces {
         Ok(warnings)
     }
 
-    /// Whether anything runs in it but its scripts and shells at their prompts.
+    /// Whether anything runs in it but its scripts, and shells and agents at their prompts.
     pub fn is_busy(&self, entry: &Entry) -> bool {
         self.sessions.list_in(&entry.id).iter().any(|session| {
             let is_idle_shell = session.command.len() == 1
@@ -219,6 +219,7 @@ impl Workspaces {
             session.is_running()
                 && !session.owner.starts_with(scripts::OWNER_PREFIX)
                 && !is_idle_shell
+                && !self.sessions.carries_resting_agent(session)
         })
     }
 

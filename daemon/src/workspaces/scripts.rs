@@ -84,6 +84,17 @@ impl Workspaces {
         }
     }
 
+    /// Starts, in the repository's active worktrees, the scripts that have not run there.
+    pub async fn run_new_scripts(&self, repository: &Arc<Entry>) -> Result<(), Problem> {
+        for entry in self.worktrees_of(repository) {
+            if entry.read(|record| record.activation.active) {
+                self.commit(&entry, |record| record.activation.take_up_new()).await?;
+                self.advance(&entry).await;
+            }
+        }
+        Ok(())
+    }
+
     /// For STOP: ends its scripts, and starts none until `release_scripts`.
     pub async fn hold_scripts(&self, id: &str) {
         let Some(entry) = self.get(id) else { return };

@@ -199,3 +199,26 @@ fn a_broken_settings_file_is_named_and_blocks_no_task() {
     assert!(ran.status == 0 && ran.stderr.contains("/.lumbridge.toml:2: "), "{}", ran.stderr);
     assert!(home.refused(&["workspace", "clean", "a"]).contains("nothing was removed"));
 }
+
+#[test]
+fn trust_starts_a_new_script_and_one_command_brings_all_back_after_a_reboot() {
+    let home = with_scripts("a-file", "");
+    home.new_task(&["a"]);
+    home.ok(&["run", "--detach", "--name", "shell", "--task", "a"]);
+    home.script("once", "echo once >> ~/log; echo begun; exec cat");
+    home.wait_for_text("once", "begun");
+    home.write("shop/.lumbridge.toml", "scripts.run = 'echo run >> ~/log; echo serving; exec cat'");
+    home.ok(&["project", "trust", "shop"]);
+    home.wait_for_text(&until_script(&home, "run", State::Running), "serving");
+
+    home.reboot();
+    until_script(&home, "run", State::Lost);
+    let ran = home.ran(&["restart", "--lost"]);
+    assert!(ran.status == 0 && ran.stderr.contains("\"once\" is a command"), "{ran:?}");
+    assert_eq!(home.session("shell")["state"], "running");
+    assert_eq!(home.session("once")["state"], "lost");
+    crate::support::on_change(&home.user, "the script", || {
+        (log(&home).trim() == "once,run,run").then_some(())
+    });
+    assert_eq!(home.json(&["restart", "--lost"]), serde_json::json!([]));
+}

@@ -41,8 +41,9 @@ fn three_actions_lead_from_the_first_window_to_a_working_agent() {
     home.reboot();
     let window = desktop.open(&home);
     window.wait_for_line("First agent", "Lost");
-    window.pick("Resume all", "Resume all lost agents");
-    window.wait_for_notice("Resumed 1 agent");
+    window.pick("Resume all", "Resume all that was lost");
+    window.wait_for_notice("Brought back 2 sessions");
+    assert!(home.rows(&["ls"]).iter().all(|session| session["state"] == "running"));
     assert_eq!(home.json(&["prompt", "ls", "wait go"]).as_array().unwrap().len(), 1);
 }
 

@@ -130,7 +130,7 @@ pub const DEFINITIONS: &[Definition] = {
         Definition(Task(TaskAction::Purge), "purge_task", "Purge task and its saved work", &[]),
         Definition(RestoreTask, "restore_task", "Restore a task", &[]),
         Definition(Prune, "prune", "Prune merged and finished tasks", &[]),
-        Definition(ResumeAll, "resume_all", "Resume all lost agents", &[]),
+        Definition(ResumeAll, "resume_all", "Resume all that was lost", &[]),
         Definition(Reattach, "reattach", "Reattach session", &[]),
         Definition(Zoom, "zoom", "Zoom panel", &["app-enter"]),
         Definition(Rename, "rename", "Rename session", &["app-l"]),

@@ -64,7 +64,7 @@ impl State {
                 .and_then(|target| target.agent.as_ref())
                 .is_some_and(|agent| agent.resends_after_limit != resend),
             Action::Prune => self.lists.tasks.with(|all| !all.is_empty()),
-            Action::ResumeAll => !self.lost_agents().is_empty(),
+            Action::ResumeAll => self.lost().count() > 0,
             Action::End => is(|target| target.status.is_running()),
             Action::Restart => is(|target| target.status.has_ended() && !target.is_unattended),
             Action::Remove => is(|target| target.status.has_ended()),
@@ -136,7 +136,7 @@ impl State {
                 self.launch(Launch { host: Some(String::new()), ..Launch::default() })
             }
             Action::Prune => self.ask_to_prune(String::new()),
-            Action::ResumeAll => self.resume_lost(),
+            Action::ResumeAll => self.bring_back_lost(),
             Action::StartAgent => {
                 target.iter().for_each(|panel| self.show(panel.clone()));
                 let task = target.and_then(|panel| self.summary(&panel)?.task);

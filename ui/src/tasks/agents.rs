@@ -5,10 +5,8 @@ use std::rc::Rc;
 use floem::reactive::{
     Memo, RwSignal, Scope, SignalGet, SignalUpdate, SignalWith, create_effect, create_memo, untrack,
 };
-use futures_util::future::join_all;
 use lumbridge_api::v1;
 use lumbridge_client::{agent_env, request_id};
-use lumbridge_core::text::count;
 use lumbridge_core::{ConversationId, Problem, SessionId};
 use lumbridge_layout::Panel;
 
@@ -243,7 +241,7 @@ impl State {
         })
     }
 
-    fn resumption(
+    pub(super) fn resumption(
         &self,
         conversation: &str,
     ) -> impl Future<Output = Result<v1::ResumeAgentResponse, Problem>> + use<> {
@@ -288,26 +286,5 @@ impl State {
                 }
             },
         );
-    }
-
-    /// Those that ended with their keeper or the machine.
-    pub fn lost_agents(&self) -> Vec<String> {
-        let is_lost = |one: &&v1::Conversation| one.lost && one.state() == v1::AgentState::Ended;
-        self.lists.conversations.get().iter().filter(is_lost).map(|one| one.id.clone()).collect()
-    }
-
-    pub fn resume_lost(&'static self) {
-        let all = join_all(self.lost_agents().iter().map(|id| self.resumption(id)));
-        self.request(async { Ok(all.await) }, |outcomes| {
-            let resumed = outcomes.iter().filter(|outcome| outcome.is_ok()).count();
-            let message = format!("Resumed {}", count(resumed, "agent"));
-            match outcomes.into_iter().find_map(Result::err) {
-                Some(problem) => self.report(&Problem {
-                    message: format!("{message}, but {}", problem.message),
-                    ..problem
-                }),
-                None => self.remark(&message),
-            }
-        });
     }
 }

@@ -11,7 +11,7 @@ use super::Task;
 use crate::app::{Lists, Notice, State};
 use crate::bridge::call;
 use crate::dialog::{self, Confirmation, Preview};
-use crate::form::{self, Content, Control, Field, Options};
+use crate::form::{self, Content, Control, Field, Options, Typing};
 use crate::retry::call_once;
 use crate::widgets::{Text, Tone, sentence};
 
@@ -62,20 +62,28 @@ impl State {
         let push =
             || vec![("no".into(), "Push nothing".into()), ("yes".into(), "Push the base".into())];
         let push = Options::one(push, if pushes { "yes" } else { "no" });
+        let wanted = Typing::plain(|| "A command, such as make test".into());
         let tests = match setting("test_command") {
-            Some(command) => Text::new(command).mono(),
-            None => Text::new("The project has no test command").tone(Tone::Warning),
+            Some(command) => Field::fact("Tests", move || Text::new(&command).mono()),
+            None => Field::new("Tests", Control::Line(wanted)).noting(move || {
+                match wanted.text().is_empty() {
+                    true => {
+                        Text::new("The project has none, so it lands untested.").tone(Tone::Warning)
+                    }
+                    false => Text::new("It becomes the project's test command.").muted(),
+                }
+            }),
         };
         let left_out = task.workspace.observation.as_ref().map_or(0, |seen| seen.uncommitted_files);
         let warning = format!("{} will not land", count(left_out as usize, "uncommitted file"));
         let fields = vec![
             Field::new("By", Control::Options(strategy)),
             Field::new("Then", Control::Options(push)),
-            Field::fact("Tests", move || tests.clone()),
+            tests,
             Field::fact("Left out", move || Text::new(&warning).tone(Tone::Warning))
                 .shown_if(move || left_out > 0),
         ];
-        let id = task.record.id.clone();
+        let (id, project) = (task.record.id.clone(), task.record.project_id.clone());
         let land = move |form: Rc<form::Form>| {
             let chosen = STRATEGIES.iter().find(|it| it.0 == strategy.value());
             let request = v1::LandTaskRequest {
@@ -88,7 +96,23 @@ impl State {
                 caller_env: git_env(),
                 ..Default::default()
             };
-            let queued = call!(self, landings.land, request);
+            let setting = Some(wanted.text()).filter(|it| !it.trim().is_empty()).map(|command| {
+                let request = v1::SetProjectSettingRequest {
+                    request_id: request_id(),
+                    project: project.clone(),
+                    key: "test-command".into(),
+                    values: vec![command],
+                    unset: false,
+                };
+                call!(self, projects.set, request)
+            });
+            let landing = call!(self, landings.land, request);
+            let queued = async move {
+                if let Some(setting) = setting {
+                    setting.await?;
+                }
+                landing.await
+            };
             self.submit(form, "Queueing…", queued, |landing| self.tell_outcome(landing.id));
         };
         let base = task.record.base_ref.strip_prefix("refs/heads/").unwrap_or("its base");

@@ -4,6 +4,7 @@
 mod agents;
 mod deletion;
 mod landing;
+mod lost;
 mod new_task;
 mod origin;
 mod postponed;

@@ -40,7 +40,7 @@ pub fn titled_button(
     row((
         label(move || Text::new(title()).tone(tone)),
         label(move || Text::new(shortcut()).small().tone(quiet))
-            .style(move |style| shown_if(style, !shown().is_empty())),
+            .style(move |style| shown_if(style, !shown().is_empty()).flex_shrink(0.0)),
     ))
     .on_click_stop(move |_| action())
     .themed(move |style, theme| {

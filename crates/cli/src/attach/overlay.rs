@@ -61,13 +61,25 @@ pub fn help(prefix: Chord, size: Size) -> Picture {
     picture
 }
 
+/// Its folder, after its host if that is another. A task's goes by its project and its own name.
+fn place(session: &Session) -> String {
+    let in_task = session.cwd.split_once("/lumbridge/worktrees/").map(|(_, task)| task);
+    match &session.host[..] {
+        lumbridge_api::LOCAL_HOST => in_task.map_or_else(|| short_path(&session.cwd), Into::into),
+        host => format!("{host}:{}", in_task.unwrap_or(&session.cwd)),
+    }
+}
+
 pub fn picker(sessions: &[Session], selected: usize, size: Size) -> Picture {
-    let width = sessions.iter().map(|session| session.name.width()).max().unwrap_or(0);
+    let widest = |text: &dyn Fn(&Session) -> String| {
+        sessions.iter().map(|session| text(session).width()).max().unwrap_or(0)
+    };
+    let widths = [widest(&|session| session.name.clone()), widest(&place)];
+    let padded = |text: &str, width: usize| format!("{text}{}", " ".repeat(width - text.width()));
     let first = (selected + 2).saturating_sub(size.rows());
     let entry = |(index, session): (usize, &Session)| {
-        let name = format!("{}{}", session.name, " ".repeat(width - session.name.width()));
-        let text =
-            format!("{:>2}  {name}  {}  {}", index + 1, short_path(&session.cwd), session.title);
+        let (name, place) = (padded(&session.name, widths[0]), padded(&place(session), widths[1]));
+        let text = format!("{:>2}  {name}  {place}  {}", index + 1, session.title);
         if index == selected {
             bar(&format!("> {text}"), size)
         } else {

@@ -23,6 +23,8 @@ pub async fn run(context: &Context) -> Outcome {
     }
     match output::with_progress("Checking the runtime", from_runtime(context)).await {
         Ok(more) => findings.extend(more),
+        // The data folder's fault is the runtime's too.
+        Err(problem) if findings.iter().any(|it| it.detail == problem.message) => {}
         Err(problem) => findings.push(Finding::new("runtime", Err(problem))),
     }
     if context.json {
@@ -45,14 +47,13 @@ fn rows(finding: &Finding) -> Vec<Vec<(String, Tone)>> {
             (text.to_owned(), Tone::Plain),
         ]
     };
-    if finding.ok {
-        return vec![row("ok", Tone::Good, &finding.subject, &finding.detail)];
-    }
+    let (mark, tone) = match (finding.ok, finding.remedy.is_empty()) {
+        (true, true) => return vec![row("ok", Tone::Good, &finding.subject, &finding.detail)],
+        (true, false) => ("note", Tone::Doubtful),
+        (false, _) => ("FAIL", Tone::Bad),
+    };
     let remedy = format!("hint: {}", finding.remedy);
-    vec![
-        row("FAIL", Tone::Bad, &finding.subject, &finding.detail),
-        row("", Tone::Plain, "", &remedy),
-    ]
+    vec![row(mark, tone, &finding.subject, &finding.detail), row("", Tone::Plain, "", &remedy)]
 }
 
 fn configuration(context: &Context) -> Result<String, Problem> {

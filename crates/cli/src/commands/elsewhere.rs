@@ -33,21 +33,27 @@ pub async fn folder(context: &Context, given: Option<&Path>) -> Result<String, P
     Ok(path.components().collect::<std::path::PathBuf>().display().to_string())
 }
 
-async fn projects(context: &Context) -> Result<Vec<v1::Project>, Problem> {
+pub async fn projects(context: &Context) -> Result<Vec<v1::Project>, Problem> {
     let request = v1::ListProjectsRequest {};
     Ok(context.client.call(request, async |api, it| api.projects().list(it).await).await?.projects)
 }
 
 /// The default is the caller's repository, or on another host its only project.
 pub async fn project(context: &Context, given: Option<&str>) -> Result<String, Problem> {
-    if given.is_some() || !is_named(context).await? {
+    if let Some(path) = given.filter(|given| given.starts_with("~/"))
+        && is_named(context).await?
+    {
+        return folder(context, Some(path.as_ref())).await;
+    } else if given.is_some() || !is_named(context).await? {
         return places::name_or_path(given);
     }
     let host = context.client.host().unwrap_or_default();
     match &projects(context).await?[..] {
         [only] => Ok(only.id.clone()),
-        _ => Err(Problem::invalid(format!("which project on \"{host}\" is meant is not said"))
-            .hint("give --project with its name, or its repository's absolute path there")),
+        [] => Err(Problem::invalid(format!("\"{host}\" has no project yet"))
+            .hint("give --project with a repository's path there, as in '~/shop'")),
+        _ => Err(Problem::invalid(format!("\"{host}\" has several projects"))
+            .hint("give --project with one's name, or its path there")),
     }
 }
 
@@ -96,7 +102,10 @@ pub async fn away(context: &Context, names: &[&str]) -> Result<Vec<v1::Host>, Pr
     for host in &hosts {
         let age = age(now.saturating_sub(host.reached_at.unsigned_abs()));
         let (name, state) = (&host.name, host.state_name());
-        output::remark("warning", &format!("host \"{name}\" is {state}; its rows are {age} old"));
+        output::remark(
+            "warning",
+            &format!("host \"{name}\" is {state}; what is shown of it is {age} old"),
+        );
     }
     Ok(hosts)
 }

@@ -28,8 +28,11 @@ pub struct Remove {
 #[derive(clap::Args)]
 pub struct Restart {
     /// The session's id, name or id prefix
-    #[arg(value_name = "S")]
-    session: String,
+    #[arg(value_name = "S", required_unless_present = "lost")]
+    session: Option<String>,
+    /// After a reboot: every lost agent, shell and script, but no other command
+    #[arg(long, conflicts_with = "session")]
+    lost: bool,
 }
 
 #[derive(clap::Args)]
@@ -104,19 +107,19 @@ impl Restart {
     pub async fn run(self, context: &Context) -> Outcome {
         context.require_good_config()?;
         context.connect().await?;
+        let Some(name) = self.session else { return super::lost::bring_back(context).await };
         let is_shell = |session: v1::Session| {
-            session.owner.is_empty()
-                && (session.name == self.session || session.id.starts_with(&self.session))
+            session.owner.is_empty() && (session.name == name || session.id.starts_with(&name))
         };
-        if !context.session(&self.session).await.is_ok_and(is_shell)
-            && agent::find(context, &self.session).await.is_ok()
+        if !context.session(&name).await.is_ok_and(is_shell)
+            && agent::find(context, &name).await.is_ok()
         {
-            return agent::resume_one(context, self.session).await;
+            return agent::resume_one(context, name).await;
         }
         let caller_env = lumbridge_client::caller_env();
         let request = v1::RestartSessionRequest {
             request_id: context.request_id(),
-            session: self.session,
+            session: name,
             caller_env,
         };
         let call = context

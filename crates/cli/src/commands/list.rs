@@ -95,7 +95,7 @@ pub async fn run(context: &Context) -> Outcome {
     if sessions.iter().any(|session| session.state() == SessionState::Lost) {
         output::remark(
             "hint",
-            "`lumbridge restart NAME` runs a lost session again, below its history",
+            "`lumbridge restart --lost` brings back the agents, shells and scripts; `restart NAME` runs any one again",
         );
     }
     Ok(())

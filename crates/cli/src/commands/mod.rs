@@ -4,6 +4,7 @@ pub mod agent;
 mod autostart;
 mod backup;
 mod browse;
+mod completions;
 mod doctor;
 pub mod elsewhere;
 mod facts;
@@ -19,6 +20,7 @@ mod landing;
 mod layout;
 mod lifecycle;
 pub mod list;
+mod lost;
 mod mcp;
 mod message;
 pub mod modes;
@@ -47,11 +49,11 @@ pub mod waiting;
 pub mod window;
 mod workspace;
 
-use clap::{CommandFactory, Subcommand};
+use clap::Subcommand;
 
+use crate::attach;
 use crate::context::Context;
 use crate::failure::Outcome;
-use crate::{attach, output};
 
 // Only the chosen command's flags are built, which is much of a quick call's time. A doc comment on
 // a struct of flags would then replace its command's summary, so those have plain comments.
@@ -172,6 +174,12 @@ pub enum Command {
     Doctor,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// For completion scripts: print the names that the last of these words could be
+    #[command(hide = true)]
+    Names {
+        #[arg(last = true)]
+        words: Vec<String>,
+    },
     /// For packagers: print the reference of commands as Markdown
     #[command(hide = true)]
     Reference(reference::Reference),
@@ -226,16 +234,8 @@ impl Command {
             Self::Restore(command) => command.run(context).await,
             Self::Doctor => doctor::run(context).await,
             Self::Reference(command) => command.run(),
-            Self::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(
-                    shell,
-                    &mut crate::Arguments::command(),
-                    "lumbridge",
-                    &mut script,
-                );
-                output::bytes(&script)
-            }
+            Self::Completions { shell } => completions::script(shell),
+            Self::Names { words } => completions::names(context, &words).await,
         }
     }
 }

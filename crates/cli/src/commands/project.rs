@@ -245,7 +245,7 @@ impl Project {
             Self::Set { project, key, values, unset } => {
                 let request = v1::SetProjectSettingRequest {
                     request_id,
-                    project: name_or_path(Some(&project))?,
+                    project: elsewhere::project(context, Some(&project)).await?,
                     key,
                     values,
                     unset,

@@ -8,6 +8,10 @@ use lumbridge_core::Problem;
 use crate::failure::Outcome;
 use crate::output;
 
+const FILES: &str = "The manual is in share/doc/lumbridge/docs, beside these pages; begin with \
+    getting-started.md. Settings are in ~/.config/lumbridge/config.toml and data in \
+    ~/.local/share/lumbridge, or both in the folder that LUMBRIDGE_HOME names.";
+
 #[derive(clap::Args)]
 pub struct Reference {
     /// Write man pages into this folder instead
@@ -20,7 +24,7 @@ impl Reference {
         let mut top = crate::Arguments::command().disable_help_subcommand(true);
         top.build();
         if let Some(folder) = self.man {
-            let written = clap_mangen::generate_to(top, &folder);
+            let written = clap_mangen::generate_to(top.after_long_help(FILES), &folder);
             let failed = |error| Problem::io(format!("write in {}", folder.display()), &error);
             return Ok(written.map_err(failed)?);
         }

@@ -24,7 +24,7 @@ pub struct Run {
     #[arg(long, value_name = "D", value_hint = clap::ValueHint::DirPath)]
     cwd: Option<PathBuf>,
     /// Start in a task or workspace, with its ports and variables, activating it first
-    #[arg(long, value_name = "W", conflicts_with = "cwd")]
+    #[arg(long, value_name = "W", visible_alias = "task", conflicts_with = "cwd")]
     workspace: Option<String>,
     /// [default: this terminal's when attaching, otherwise 120x40]
     #[arg(long, value_name = "COLSxROWS")]

@@ -71,6 +71,23 @@ fn how(item: &v1::WaitingItem) -> String {
     }
 }
 
+/// A title is one short line, and nobody should approve or choose what they have not read.
+fn particulars(item: &v1::WaitingItem) -> Vec<String> {
+    use WaitingKind::{Approval, Delivery, Question};
+    if !matches!(item.kind(), Approval | Question | Delivery) {
+        return Vec::new();
+    }
+    let detail = item.detail.lines().filter(|_| !item.title.contains(item.detail.trim()));
+    let is_plain = |option: &v1::AgentChoice| {
+        matches!(option.kind(), AgentChoiceKind::Allow | AgentChoiceKind::Deny)
+            || option.label.eq_ignore_ascii_case(&option.id)
+    };
+    let options = item.options.iter().filter(|option| !is_plain(option));
+    let options =
+        options.map(|it| format!("--option {}: {}", shell_words::quote(&it.id), it.label));
+    detail.map(str::to_owned).chain(options).collect()
+}
+
 fn to_json(item: &v1::WaitingItem) -> Value {
     json!({
         "id": item.id,
@@ -131,15 +148,11 @@ impl Waiting {
             &["ID", "KIND", "FROM", "WHAT", "ANSWER"],
             list.items.iter().map(row).collect(),
         )?;
-        // A title is one short line, and nobody should approve what they have not read.
-        let is_asked = |item: &&v1::WaitingItem| {
-            matches!(item.kind(), WaitingKind::Approval | WaitingKind::Question)
-        };
-        for item in
-            list.items.iter().filter(is_asked).filter(|it| !it.title.contains(it.detail.trim()))
-        {
-            let detail: String = item.detail.lines().map(|line| format!("\n    {line}")).collect();
-            output::line(&format!("\n{}{detail}", output::tint(&item.id, Tone::Quiet)))?;
+        for item in &list.items {
+            let more: String = particulars(item).iter().map(|it| format!("\n    {it}")).collect();
+            if !more.is_empty() {
+                output::line(&format!("\n{}{more}", output::tint(&item.id, Tone::Quiet)))?;
+            }
         }
         Ok(())
     }

@@ -202,3 +202,19 @@ fn an_unattended_lane_is_not_offered_to_resolve_its_conflicts() {
     home.ok(&["layout", "open", "review:one"]);
     window.wait_for("the offer", |node| node.name == "Ask to resolve");
 }
+
+#[test]
+fn the_first_landing_takes_a_test_command() {
+    let (home, desktop) = (TestHome::with_shop("SHOP"), Desktop::start());
+    home.task_with("one", "sed -i 1s/.*/one/ list.txt");
+    home.ok(&["layout", "open", "review:one"]);
+    let window = desktop.open(&home);
+    window.wait_for_text("Review: one", "+ one");
+    window.press("shift+l");
+    window.wait_for("the form", |node| node.name == "Land “one”?");
+    window.press("Tab Tab");
+    wait_for_focus(&window, "Tests");
+    window.enter("false");
+    window.wait_for_notice("did not land");
+    assert_eq!(home.main_line(), "Start");
+}

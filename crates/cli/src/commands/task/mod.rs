@@ -103,7 +103,14 @@ impl Task {
                     v1::RestoreTaskRequest { request_id, task: named.query()?, caller_env };
                 let restore =
                     client.call(request, async |api, request| api.tasks().restore(request).await);
-                list::print_one(context, &with_steps(context, &id, restore).await?, true).await
+                let restored = with_steps(context, &id, restore).await?;
+                let task = &restored.id;
+                let agents = super::agent::all(context).await.unwrap_or_default();
+                if !context.json && agents.iter().any(|agent| agent.task_id == *task) {
+                    let hint = format!("`lumbridge agent resume {task}` brings back its agent");
+                    crate::output::remark("hint", &hint);
+                }
+                list::print_one(context, &restored, true).await
             }
             Self::Purge(named) => {
                 let request = v1::PurgeTaskRequest { request_id, task: named.task };
