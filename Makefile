@@ -9,11 +9,11 @@ export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 # Opens the window. With no display, builds no window and attaches to a shell in this terminal.
 run:
 ifneq ($(HAS_DISPLAY),)
-	@$(PACKAGES) build window
+	@$(PACKAGES) build use window
 	cargo build --release --locked --package lumbridge
 	$(RELEASE)/lumbridge
 else
-	@$(PACKAGES) build
+	@$(PACKAGES) build use
 	cargo build --release --locked --package lumbridge --no-default-features
 	@if [ -t 0 ] && [ -t 1 ]; then $(RELEASE)/lumbridge attach; \
 	else echo "There is no display or terminal here. In a terminal, run: $(RELEASE)/lumbridge attach"; fi
@@ -21,7 +21,7 @@ endif
 
 # Puts the executables in ~/.cargo/bin. Running sessions go on.
 install:
-	@$(PACKAGES) build $(if $(HAS_DISPLAY),window)
+	@$(PACKAGES) build use $(if $(HAS_DISPLAY),window)
 	cargo install --locked --force --path crates/lumbridge $(if $(HAS_DISPLAY),,--no-default-features)
 
 # Writes the .deb, the desktop and server archives, their checksums and the licence notices to dist/.

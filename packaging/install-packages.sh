@@ -35,7 +35,8 @@ rust_packages() {
   for suffix in "" -web; do
     version=$(LC_ALL=C apt-cache policy "rustc$suffix" | sed -n 's/^ *Candidate: //p')
     if is_new_enough "$version"; then
-      echo "rustc$suffix cargo$suffix"
+      printf '%s ' "rustc$suffix" "cargo$suffix"
+      [[ $groups != *" lint "* ]] || printf '%s ' "rustfmt$suffix" "rust$suffix-clippy"
       return
     fi
   done

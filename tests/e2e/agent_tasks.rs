@@ -118,13 +118,16 @@ fn a_landed_task_is_pruned_once_its_agent_is_idle() {
 }
 
 #[test]
-fn a_lost_agent_comes_back_with_everything_else() {
+fn a_lost_agent_comes_back_unless_its_task_was_put_away() {
     let home = home_with_project();
     new_task(&home, "a", &["--agent", "scripted", "--prompt", "say hello"]).ok();
     home.wait_for_state("a", "done");
+    new_task(&home, "put away", &["--agent", "scripted"]).ok();
+    home.ok(&["run", "--detach", "--task", "put away"]);
     home.reboot();
-    home.wait_for_state("a", "ended");
-    assert_eq!(home.json(&["restart", "--lost"])[0]["kind"], "agent");
+    home.ok(&["task", "archive", "put away"]);
+    let back = home.rows(&["restart", "--lost"]);
+    assert!(back.len() == 1 && back[0]["kind"] == "agent", "{back:?}");
     home.ok(&["prompt", "send", "a", "say again", "--wait"]);
     assert_eq!(home.rows(&["prompt", "ls", "a"]).len(), 2);
 }

@@ -14,6 +14,7 @@ use floem::views::Decorators;
 use crate::actions::Action;
 use crate::app::{App, Link, Notice, age};
 use crate::panel::band_height;
+use crate::signal::set_if_changed;
 use crate::theme;
 use crate::widgets::{
     ButtonKind, Icon, Text, Themed, Tone, button, card, column, icon, icon_button, label,
@@ -86,6 +87,10 @@ fn age_clock(app: App) -> Trigger {
 pub fn view(app: App) -> impl IntoView {
     let (clock, dismissed) = (age_clock(app), RwSignal::new(None));
     let (lost, lost_when_dismissed) = (create_memo(move |_| app.lost().count()), RwSignal::new(0));
+    // So that a later, smaller loss is told of too.
+    create_effect(move |_| {
+        set_if_changed(lost_when_dismissed, lost.get().min(lost_when_dismissed.get_untracked()));
+    });
     let shown = create_memo(move |_| {
         clock.track();
         let config = app.config_notice.get().filter(|one| dismissed.get().as_ref() != Some(one));

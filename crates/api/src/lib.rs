@@ -7,6 +7,7 @@ mod hosts;
 mod jobs;
 pub mod landings;
 pub mod layout;
+pub mod lost;
 mod machine;
 mod modes;
 mod review;
@@ -64,25 +65,7 @@ impl std::fmt::Debug for v1::SecretValue {
     }
 }
 
-impl v1::Workspace {
-    pub fn has_lost_script(&self) -> bool {
-        let is_lost = |run: &v1::WorkspaceScriptRun| {
-            run.state() == v1::workspace_script_run::State::Lost && run.script != "teardown"
-        };
-        self.scripts.iter().any(is_lost)
-    }
-}
-
 impl v1::Session {
-    /// Starting such a one again repeats nothing that the user asked for.
-    pub fn is_lost_shell(&self) -> bool {
-        const SHELLS: [&str; 9] = ["sh", "bash", "dash", "ksh", "zsh", "fish", "csh", "tcsh", "nu"];
-        let is_shell = |path: &str| path.rsplit('/').next().is_some_and(|it| SHELLS.contains(&it));
-        self.state() == v1::SessionState::Lost
-            && self.owner.is_empty()
-            && matches!(&self.command[..], [program] if is_shell(program))
-    }
-
     pub fn is_running(&self) -> bool {
         self.state() == v1::SessionState::Running
     }

@@ -308,7 +308,7 @@ impl Agents for Conversations {
             matches!(it.state(), v1::AgentState::Idle | v1::AgentState::Done)
                 && it.current.is_none()
                 && it.queue.is_empty()
-                && it.role.is_empty()
+                && !it.unattended
         })
     }
 

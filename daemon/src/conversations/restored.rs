@@ -23,7 +23,7 @@ pub async fn hold_restored(store: &Store, why: &str) -> Result<usize, Problem> {
             payloads.extend(payload.map(|prompt| (attempt.id.clone(), prompt)));
         }
         held += record.conversation.queue.len();
-        record.run.lost |= record.conversation.live;
+        record.run.lost |= record.conversation.live && !record.agent.unattended;
         (record.run.unconfirmed, record.revision) = (None, record.revision + 1);
         let mut effects = Effects::at(clock::now_millis());
         let ended = Evidence::new(Source::Process, "it was restored from a backup");

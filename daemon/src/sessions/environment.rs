@@ -26,8 +26,12 @@ pub fn home_folder(caller: &CallerEnv) -> Result<PathBuf, Problem> {
 
 /// Debian's /etc/profile sets PATH afresh for bash, which drops the folder that was added to its end.
 fn keep_own_folder_on_path(variables: &mut Variables) {
-    const RESTORE: &str =
-        r#"case :$PATH: in *:"$LUMBRIDGE_FOLDER":*) ;; *) PATH=$PATH:$LUMBRIDGE_FOLDER ;; esac"#;
+    // The user's own prompt commands may follow: they see the last status, and stay in this shell.
+    const RESTORE: &str = concat!(
+        "lumbridge_status=$?; export -n PROMPT_COMMAND; ",
+        r#"case :$PATH: in *:"$LUMBRIDGE_FOLDER":*) ;; *) PATH=$PATH:$LUMBRIDGE_FOLDER ;; esac; "#,
+        "(exit $lumbridge_status)"
+    );
     let last = variables.get(OsStr::new("PATH")).and_then(|it| std::env::split_paths(it).last());
     if let Some(own) = last.filter(|last| executables::folder().is_ok_and(|own| own == *last)) {
         variables.insert("LUMBRIDGE_FOLDER".into(), own.into());

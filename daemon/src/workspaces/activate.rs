@@ -32,6 +32,12 @@ impl Workspaces {
         }
         let settings = self.settings(entry).await?;
         entry.update(|state| state.live.caller_env.clone_from(caller));
+        // A script may have outlived its keeper, and must not run beside itself.
+        let lost =
+            entry.record().activation.runs.into_values().filter(|run| run.state == State::Lost);
+        for session in lost.filter_map(|run| self.sessions.get(run.session.as_str())) {
+            self.sessions.end(&session).await?;
+        }
         let mut allotted = Ok(());
         self.commit(entry, |record| {
             if record.port.is_none() {

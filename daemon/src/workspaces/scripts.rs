@@ -84,10 +84,10 @@ impl Workspaces {
         }
     }
 
-    /// Starts, in the repository's active worktrees, the scripts that have not run there.
+    /// Starts, in the repository and its worktrees, where active, the scripts that have not run there.
     pub async fn run_new_scripts(&self, repository: &Arc<Entry>) -> Result<(), Problem> {
-        for entry in self.worktrees_of(repository) {
-            if entry.read(|record| record.activation.active) {
+        for entry in self.worktrees_of(repository).into_iter().chain([repository.clone()]) {
+            if entry.read(|record| record.activation.active && record.require_usable().is_ok()) {
                 self.commit(&entry, |record| record.activation.take_up_new()).await?;
                 self.advance(&entry).await;
             }

@@ -9,6 +9,7 @@ use std::sync::mpsc;
 
 use lumbridge_client::{Client, Options};
 use lumbridge_home::Home;
+use lumbridge_sandbox::inside::can_scope_sockets;
 use rustix::process::Signal;
 use serde_json::Value;
 
@@ -83,7 +84,11 @@ impl TestHome {
         [&data, &user].into_iter().for_each(|folder| std::fs::create_dir(folder).unwrap());
         std::fs::write(user.join(".profile"), "PS1='$ '\n").unwrap();
         let bin = Path::new(env!("CARGO_BIN_EXE_lumbridge")).parent().unwrap().to_owned();
-        Self { data, user, bin, wrapper: Vec::new(), root }
+        let home = Self { data, user, bin, wrapper: Vec::new(), root };
+        if !can_scope_sockets() {
+            home.configure("");
+        }
+        home
     }
 
     /// Puts fresh copies of the executables in a folder of the test's own, as an upgrade does.
@@ -249,6 +254,13 @@ impl TestHome {
     }
 
     pub fn configure(&self, text: &str) {
+        // An older kernel refuses sandboxes beside any X server: the user's, or another test's.
+        const ALLOW: &str = "[sandbox]\nallow_abstract_sockets = true\n";
+        let text = match text.contains("[sandbox]\n") {
+            _ if can_scope_sockets() => text.to_owned(),
+            true => text.replacen("[sandbox]\n", ALLOW, 1),
+            false => format!("{text}\n{ALLOW}"),
+        };
         std::fs::write(self.data.join("config.toml"), text).unwrap();
     }
 

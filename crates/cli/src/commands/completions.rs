@@ -12,6 +12,9 @@ use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output;
 
+/// The shell does nothing else meanwhile.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
+
 /// Where clap's scripts for bash and zsh begin their work.
 const FUNCTION: &str = "_lumbridge() {\n";
 
@@ -93,11 +96,11 @@ async fn candidates(context: &Context, command: &str, value: &str) -> Result<Vec
     let mut names = Vec::new();
     let client = &context.client;
     client.connection(Start::Never).await?;
-    if matches!(value, "S" | "C" | "T" | "W") {
+    if matches!(value, "S" | "S|C" | "C" | "T" | "W") {
         names.extend(agent::tasks(context).await?.into_iter().map(|it| it.name));
     }
     match value {
-        "S" => names.extend(context.sessions().await?.into_iter().map(|it| it.name)),
+        "S" | "S|C" => names.extend(context.sessions().await?.into_iter().map(|it| it.name)),
         "C" => names.extend(agent::all(context).await?.into_iter().map(|it| it.name)),
         "W" => names.extend(workspace::list(context, false).await?.into_iter().map(|it| it.name)),
         "P" => names.extend(elsewhere::projects(context).await?.into_iter().map(|it| it.name)),
@@ -124,6 +127,7 @@ async fn candidates(context: &Context, command: &str, value: &str) -> Result<Vec
 /// A Tab starts no runtime, and has nowhere to show an error.
 pub async fn names(context: &Context, words: &[String]) -> Outcome {
     let Some((command, value)) = value_name(words) else { return Ok(()) };
-    let names = candidates(context, &command, &value).await.unwrap_or_default();
+    let names = tokio::time::timeout(PATIENCE, candidates(context, &command, &value)).await;
+    let names = names.ok().and_then(Result::ok).unwrap_or_default();
     names.iter().try_for_each(|name| output::line(&one_line(name)))
 }

@@ -1,5 +1,6 @@
 //! `lumbridge restart --lost`.
 
+use lumbridge_api::lost::Lost;
 use lumbridge_api::v1;
 use lumbridge_client::{agent_env, caller_env, git_env};
 use lumbridge_core::Problem;
@@ -17,14 +18,10 @@ struct Attempted {
     outcome: Result<(), Problem>,
 }
 
-/// Agents come first, since one that was started by hand brings its shell with it.
-async fn start_all(context: &Context) -> Result<Vec<Attempted>, Problem> {
+async fn start_all(context: &Context, lost: Lost) -> Vec<Attempted> {
     let (client, mut all) = (&context.client, Vec::new());
     let request_id = |id: &str| format!("{}#{id}", context.request_id());
-    let is_lost = |it: &v1::Conversation| it.lost;
-    for v1::Conversation { id, name, .. } in
-        agent::cut_short(context).await?.into_iter().filter(is_lost)
-    {
+    for (id, name) in lost.agents {
         let request = v1::ResumeAgentRequest {
             request_id: request_id(&id),
             conversation: id.clone(),
@@ -33,8 +30,7 @@ async fn start_all(context: &Context) -> Result<Vec<Attempted>, Problem> {
         let outcome = client.call(request, async |api, it| api.conversations().resume(it).await);
         all.push(Attempted { kind: "agent", id, name, outcome: outcome.await.map(drop) });
     }
-    let workspaces = workspace::list(context, false).await?.into_iter();
-    for v1::Workspace { id, name, .. } in workspaces.filter(v1::Workspace::has_lost_script) {
+    for (id, name) in lost.workspaces {
         let request = v1::ActivateWorkspaceRequest {
             request_id: request_id(&id),
             workspace: id.clone(),
@@ -43,8 +39,7 @@ async fn start_all(context: &Context) -> Result<Vec<Attempted>, Problem> {
         let outcome = client.call(request, async |api, it| api.workspaces().activate(it).await);
         all.push(Attempted { kind: "scripts", id, name, outcome: outcome.await.map(drop) });
     }
-    let sessions = context.sessions().await?.into_iter();
-    for v1::Session { id, name, .. } in sessions.filter(v1::Session::is_lost_shell) {
+    for (id, name) in lost.shells {
         let request = v1::RestartSessionRequest {
             request_id: request_id(&id),
             session: id.clone(),
@@ -53,11 +48,16 @@ async fn start_all(context: &Context) -> Result<Vec<Attempted>, Problem> {
         let outcome = client.call(request, async |api, it| api.sessions().restart(it).await);
         all.push(Attempted { kind: "shell", id, name, outcome: outcome.await.map(drop) });
     }
-    Ok(all)
+    all
 }
 
 pub async fn bring_back(context: &Context) -> Outcome {
-    let all = output::with_progress("Starting what was lost", start_all(context)).await?;
+    let (sessions, conversations) = (context.sessions().await?, agent::all(context).await?);
+    let (workspaces, tasks) =
+        (workspace::list(context, false).await?, agent::tasks(context).await?);
+    let mut lost = Lost::among(&sessions, &conversations, &workspaces, &tasks);
+    let commands = std::mem::take(&mut lost.commands);
+    let all = output::with_progress("Starting what was lost", start_all(context, lost)).await;
     let error = |it: &Attempted| it.outcome.as_ref().err().map(|problem| problem.message.clone());
     if context.json {
         let to_json = |it: &Attempted| json!({ "kind": it.kind, "id": it.id, "name": it.name, "error": error(it) });
@@ -66,7 +66,7 @@ pub async fn bring_back(context: &Context) -> Outcome {
         output::line("No agent, shell or script is lost.")?;
     } else {
         let row = |it: &Attempted| {
-            let result = error(it).map_or(("running".into(), Tone::Good), |it| (it, Tone::Bad));
+            let result = error(it).map_or(("started".into(), Tone::Good), |it| (it, Tone::Bad));
             vec![
                 (it.id.clone(), Tone::Quiet),
                 (it.name.clone(), Tone::Plain),
@@ -76,10 +76,7 @@ pub async fn bring_back(context: &Context) -> Outcome {
         };
         output::table(&["ID", "NAME", "KIND", "RESULT"], all.iter().map(row).collect())?;
     }
-    let is_left = |it: &v1::Session| {
-        it.state() == v1::SessionState::Lost && it.owner.is_empty() && !it.is_lost_shell()
-    };
-    for v1::Session { id, name, .. } in context.sessions().await?.into_iter().filter(is_left) {
+    for (id, name) in commands {
         output::remark(
             "hint",
             &format!("\"{name}\" is a command; `lumbridge restart {id}` runs it again"),

@@ -12,7 +12,7 @@ use std::time::Duration;
 pub use in_task::TaskAgent;
 use lumbridge_api::v1;
 use lumbridge_core::Problem;
-pub use resume::{cut_short, resume_one, tasks};
+pub use resume::{resume_one, tasks};
 
 use super::{harnesses, wait};
 use crate::context::Context;

@@ -64,7 +64,7 @@ pub async fn resume_one(context: &Context, conversation: String) -> Outcome {
 }
 
 /// Those that did not quit by themselves, and that the user has not put away since.
-pub async fn cut_short(context: &Context) -> Result<Vec<v1::Conversation>, Problem> {
+async fn cut_short(context: &Context) -> Result<Vec<v1::Conversation>, Problem> {
     let (sessions, mut conversations) = (context.sessions().await?, super::all(context).await?);
     let in_tasks = conversations.iter().any(|it| !it.task_id.is_empty());
     let tasks = if in_tasks { tasks(context).await? } else { Vec::new() };
