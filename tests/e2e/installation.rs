@@ -45,7 +45,7 @@ fn doctor_says_what_a_missing_helper_is_for() {
     assert!(rows.next().is_some_and(|row| row.starts_with("note  ssh")), "{said}");
     assert!(rows.next().is_some_and(|row| row.contains("hint: install OpenSSH")), "{said}");
     let path = [("PATH", "/nowhere")];
-    let said = home.ran_with(&path, &["host", "add", "box", "--ssh", "127.0.0.1"]).refused();
+    let said = home.ran_with(&path, &["host", "add", "box", "--ssh", "box.invalid"]).stderr;
     assert!(said.contains("ssh is not installed") && said.contains("openssh-client"), "{said}");
 }
 

@@ -212,6 +212,7 @@ fn trust_starts_a_new_script_and_one_command_brings_all_back_after_a_reboot() {
     home.wait_for_text(&until_script(&home, "run", State::Running), "serving");
 
     home.reboot();
+    home.ok(&["runtime", "start"]);
     until_script(&home, "run", State::Lost);
     let ran = home.ran(&["restart", "--lost"]);
     assert!(ran.status == 0 && ran.stderr.contains("\"once\" is a command"), "{ran:?}");

@@ -41,6 +41,7 @@ fn three_actions_lead_from_the_first_window_to_a_working_agent() {
     home.reboot();
     let window = desktop.open(&home);
     window.wait_for_line("First agent", "Lost");
+    window.wait_for_notice("2 sessions were lost");
     window.pick("Resume all", "Resume all that was lost");
     window.wait_for_notice("Brought back 2 sessions");
     assert!(home.rows(&["ls"]).iter().all(|session| session["state"] == "running"));

@@ -21,6 +21,9 @@ fn settings_apply_on_save_and_a_broken_one_keeps_the_last_good() {
     home.configure("[keys]\nselect_lft = \"f9\"\n");
     window.wait_for_notice("config.toml:2: no action is called select_lft");
     window.wait_for_panels("a b* c");
+
+    home.configure("[appearance]\nterminal_font = \"No Such\"\n");
+    window.wait_for_notice("the font No Such is not installed");
 }
 
 #[test]

@@ -101,7 +101,7 @@ fn warning(loaded: &Loaded, path: &str) -> Option<Problem> {
         let font = fonts.into_iter().flatten().find(|font| !text::installed(font))?;
         let problem =
             Problem::invalid(format!("{}: the font {font} is not installed", place(font)));
-        Some(problem.hint("the bundled font is used instead"))
+        Some(problem.hint("install it or name another; the bundled font is used meanwhile"))
     }
 }
 
