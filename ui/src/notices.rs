@@ -63,7 +63,7 @@ pub fn link_notice(app: App) -> Option<Notice> {
 }
 
 /// A single one has the button on its own panel.
-fn lost_notice(count: usize, dismissed: usize) -> Option<Notice> {
+pub fn lost_notice(count: usize, dismissed: usize) -> Option<Notice> {
     (count > dismissed.max(1)).then(|| Notice {
         message: format!("{count} sessions were lost, as by a reboot"),
         hint: "Agents, shells and scripts can start again. No prompt runs twice.".into(),

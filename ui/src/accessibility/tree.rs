@@ -246,7 +246,8 @@ impl Builder {
 
     fn notices(&mut self) -> Vec<NodeId> {
         let app = self.app;
-        let shown = [app.notice.get(), app.config_notice.get(), notices::link_notice(app)];
+        let lost = notices::lost_notice(app.lost().count(), 0);
+        let shown = [app.notice.get(), app.config_notice.get(), notices::link_notice(app), lost];
         let present = shown.into_iter().enumerate().filter_map(|(index, one)| Some((index, one?)));
         let alert = |(index, notice): (usize, crate::app::Notice)| {
             self.alert(("notice", index), format!("{}. {}", notice.message, notice.hint))
