@@ -40,7 +40,18 @@ rust_packages() {
       return
     fi
   done
-  no_rust "this system's packages have none"
+  return 1
+}
+
+# That Rust comes as a security update. Debian's installer adds their source, and debootstrap does not.
+add_security_updates() {
+  local suite file=/etc/apt/sources.list.d/debian-security.list
+  grep -qx ID=debian /etc/os-release || return 1
+  suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)-security
+  [[ ! -e $file && $(apt-cache policy) != *"n=$suite"* ]] || return 1
+  echo "Adding Debian's security updates as $file, for a recent Rust"
+  echo "deb http://deb.debian.org/debian-security $suite main" | as_root tee "$file" >/dev/null
+  as_root apt-get update -qq || true
 }
 
 while read -r group packages; do
@@ -78,7 +89,8 @@ fi
 # One unreachable source must not stop the others from serving.
 as_root apt-get update -qq || true
 if $lacks_rust; then
-  packages=$(rust_packages)
+  rust_packages >/dev/null || add_security_updates || true
+  packages=$(rust_packages) || no_rust "this system's packages have none"
   read -ra names <<<"$packages"
   missing+=("${names[@]}")
 fi
