@@ -260,11 +260,9 @@ fn a_frozen_runtime_is_not_called_connected() {
     window.wait_for_text("here", "$");
     let runtime = home.runtime_pid().unwrap();
     processes::signal(runtime, Signal::STOP);
-    // Each look is a sign of the user, and only those make the window ask.
-    desktop.reader.wait("the silence", |nodes| {
-        window.press("ctrl+shift+b");
-        nodes.iter().any(|node| node.name == "Not answering").then_some(())
-    });
+    // Only a sign of the user makes the window ask. One is enough, however soon after the last.
+    window.press("ctrl+shift+b");
+    window.wait_for("the silence", |node| node.name == "Not answering");
     processes::signal(runtime, Signal::CONT);
     window.wait_for("the answer", |node| node.name == "Connected");
 }

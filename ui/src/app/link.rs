@@ -106,12 +106,21 @@ impl State {
     /// A frozen runtime closes nothing, so it is asked whether it is there: only while the user is
     /// at the window, so that an idle one wakes nothing.
     pub fn check_link(&'static self) {
-        let since = Instant::now();
-        let is_due = self.checked_at.get().is_none_or(|at| since - at > PATIENCE);
-        if !is_due || self.link.get_untracked() != Link::Live {
+        let (now, last) = (Instant::now(), self.checked_at.get());
+        if last.is_some_and(|at| at > now) {
             return;
         }
-        self.checked_at.set(Some(since));
+        // Put off and not dropped, since this may be the last key before the user gives up.
+        let due = last.map_or(now, |at| now.max(at + PATIENCE));
+        self.checked_at.set(Some(due));
+        let pause = async move { tokio::time::sleep_until(due.into()).await };
+        self.bridge.run(self.scope, pause, move |()| self.ask_runtime(due));
+    }
+
+    fn ask_runtime(&'static self, since: Instant) {
+        if self.link.get_untracked() != Link::Live {
+            return;
+        }
         let client = self.bridge.client();
         let answer = async move {
             let connection = client.connection(Start::Never).await.ok()?;

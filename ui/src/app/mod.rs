@@ -112,7 +112,7 @@ pub struct State {
     /// The editors that this window opened and that have not ended.
     editors: RwSignal<Vec<Panel>>,
     notice_timer: Cell<Option<TimerToken>>,
-    /// When the runtime was last asked whether it is there.
+    /// When the runtime was last asked whether it is there, or will be.
     checked_at: Cell<Option<Instant>>,
     /// Changes to `config.toml`. The first is being written.
     unsaved: RefCell<VecDeque<appearance::Change>>,
