@@ -36,6 +36,14 @@ fn a_task_starts_its_agent_and_prompt_once_and_stands_for_them() {
     let path = home.ok(&["task", "path", "Fix login"]);
     assert!(std::path::Path::new(path.trim()).join("made").exists());
     assert_eq!(home.agent("scripted")["task"], task.trim());
+    let shown = home.ok(&["task", "show", "Fix login"]);
+    for fact in [path.trim(), " fix-login\n", " main\n", " scripted: done\n"] {
+        assert!(shown.contains(fact), "{shown}");
+    }
+    assert_eq!(
+        home.json(&["task", "show", "Fix login"])["agents"],
+        json!([home.agent("scripted")["id"]])
+    );
     home.wait_for_text("Fix login", "^>");
     assert!(home.ok(&["export", "Fix login", "-"]).starts_with("[you] touch made"));
     assert_eq!(home.waiting_for("finished")["source"], "Fix login");

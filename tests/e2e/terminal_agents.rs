@@ -136,6 +136,7 @@ fn a_prompt_waits_for_a_dialog_and_for_the_users_draft() {
     while !home.ok(&["agent", "explain", "it"]).contains("has not been sent") {
         assert!(Instant::now() < deadline, "the draft was never given as the reason");
     }
+    assert!(home.ran(&["prompt", "ls", "it"]).stderr.contains("has not been sent"));
     home.enter("it", " words");
     assert_eq!(home.wait_for_outcome("it", &second), "completed");
     assert_eq!(received(&home), ["first", "my own words", "second"]);

@@ -88,6 +88,12 @@ pub fn table(headings: &[&str], rows: Vec<Vec<(String, Tone)>>) -> Outcome {
     bytes(render_table(headings, rows, in_color(io::stdout())).as_bytes())
 }
 
+/// A label and its value on each line. A fact with no value is left out.
+pub fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, (String, Tone))>) -> Outcome {
+    let known = facts.into_iter().filter(|(_, (text, _))| !text.is_empty());
+    table(&[], known.map(|(label, value)| vec![(label.to_owned(), Tone::Strong), value]).collect())
+}
+
 fn render_table(headings: &[&str], mut rows: Vec<Vec<(String, Tone)>>, color: bool) -> String {
     if !headings.is_empty() {
         rows.insert(

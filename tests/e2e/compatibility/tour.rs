@@ -162,7 +162,7 @@ impl Tour<'_> {
         self.run("task pr --show", &["fix"]);
         self.run("task viewed", &["fix", "list.txt"]);
         self.run("task comment add", &["fix", "list.txt:5", "And the rest?"]);
-        let reads = ["path", "diff", "diff --stat", "comment ls", "undiscard --list"];
+        let reads = ["show", "path", "diff", "diff --stat", "comment ls", "undiscard --list"];
         for command in reads {
             self.run(&format!("task {command}"), &["fix"]);
         }

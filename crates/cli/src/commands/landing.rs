@@ -364,8 +364,6 @@ fn show(context: &Context, landing: &v1::Landing) -> Outcome {
         ("Next", plain(&landing.hint)),
     ];
     facts.extend(landing.files.iter().map(|file| ("Conflict", plain(file))));
-    facts.retain(|(_, (text, _))| !text.is_empty());
-    let row = |(label, cell): (&str, _)| vec![(label.to_owned(), Tone::Strong), cell];
-    output::table(&[], facts.into_iter().map(row).collect())?;
+    output::facts(facts)?;
     present(landing.output.trim_end()).map_or(Ok(()), |text| output::line(&format!("\n{text}")))
 }

@@ -1,6 +1,6 @@
 //! `lumbridge project`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use lumbridge_api::v1::{self, project_settings::Setting};
 use lumbridge_client::git_env;
@@ -163,75 +163,48 @@ fn print_settings(settings: &v1::ProjectSettings) -> Outcome {
     output::table(&["KEY", "VALUE", "FROM"], settings.settings.iter().map(row).collect())
 }
 
+async fn add(context: &Context, request_id: String, path: &Path, name: Option<&str>) -> Outcome {
+    let name = name.map(lumbridge_core::text::name).transpose()?.unwrap_or_default();
+    let request = v1::AddProjectRequest {
+        request_id,
+        path: elsewhere::folder(context, Some(path)).await?,
+        name: name.clone(),
+        caller_env: git_env(),
+    };
+    let add = context.client.call(request, async |api, it| api.projects().add(it).await);
+    let project = output::with_progress("Scanning", add).await?;
+    if !name.is_empty() && name != project.name {
+        let known = format!("it is already the project \"{}\"", project.name);
+        output::remark("warning", &format!("{known}; `lumbridge project rename` renames it"));
+    }
+    if context.json { output::json(&to_json(&project)) } else { output::line(&project.id) }
+}
+
+async fn list(context: &Context) -> Outcome {
+    let projects = elsewhere::projects(context).await?;
+    if context.json {
+        return elsewhere::json(context, projects.iter().map(to_json)).await;
+    } else if projects.is_empty() {
+        return output::line("No projects. `lumbridge task new NAME` in a repository adds it.");
+    }
+    let row = |project: &v1::Project| {
+        let path = match project.missing {
+            true => (format!("{} (missing)", project.path), Tone::Bad),
+            false => (project.path.clone(), Tone::Plain),
+        };
+        vec![(project.id.clone(), Tone::Quiet), (project.name.clone(), Tone::Plain), path]
+    };
+    let rows = projects.iter().map(|it| (&it.host, row(it)));
+    elsewhere::table(context, &["ID", "NAME", "PATH"], rows).await
+}
+
 impl Project {
     pub async fn run(self, context: &Context) -> Outcome {
         let (client, request_id) = (context.connect().await?, context.request_id());
         match self {
-            Self::Add { path, name } => {
-                let name = name
-                    .as_deref()
-                    .map(lumbridge_core::text::name)
-                    .transpose()?
-                    .unwrap_or_default();
-                let request = v1::AddProjectRequest {
-                    request_id,
-                    path: elsewhere::folder(context, Some(&path)).await?,
-                    name: name.clone(),
-                    caller_env: git_env(),
-                };
-                let add =
-                    client.call(request, async |api, request| api.projects().add(request).await);
-                let project = output::with_progress("Scanning", add).await?;
-                if !name.is_empty() && name != project.name {
-                    output::remark(
-                        "warning",
-                        &format!(
-                            "it is already the project \"{}\"; `lumbridge project rename` renames it",
-                            project.name
-                        ),
-                    );
-                }
-                if context.json {
-                    output::json(&to_json(&project))
-                } else {
-                    output::line(&project.id)
-                }
-            }
+            Self::Add { path, name } => add(context, request_id, &path, name.as_deref()).await,
             Self::Browse(command) => command.run(context).await,
-            Self::Ls => {
-                let projects = client
-                    .call(v1::ListProjectsRequest {}, async |api, request| {
-                        api.projects().list(request).await
-                    })
-                    .await?
-                    .projects;
-                let row = |project: &v1::Project| {
-                    let path = if project.missing {
-                        (format!("{} (missing)", project.path), Tone::Bad)
-                    } else {
-                        (project.path.clone(), Tone::Plain)
-                    };
-                    vec![
-                        (project.id.clone(), Tone::Quiet),
-                        (project.name.clone(), Tone::Plain),
-                        path,
-                    ]
-                };
-                match (context.json, projects.is_empty()) {
-                    (true, _) => elsewhere::json(context, projects.iter().map(to_json)).await,
-                    (_, true) => output::line(
-                        "No projects. `lumbridge task new NAME` in a repository adds it.",
-                    ),
-                    _ => {
-                        elsewhere::table(
-                            context,
-                            &["ID", "NAME", "PATH"],
-                            projects.iter().map(|it| (&it.host, row(it))),
-                        )
-                        .await
-                    }
-                }
-            }
+            Self::Ls => list(context).await,
             Self::Show { project } => {
                 let settings =
                     settings(context, elsewhere::project(context, project.as_deref()).await?)

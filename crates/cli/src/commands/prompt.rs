@@ -9,7 +9,7 @@ use lumbridge_conversation::{MAX_ATTACHMENT_BYTES, MAX_PROMPT_BYTES, NewAttempt}
 use lumbridge_core::{AttemptId, Problem};
 use serde_json::{Value, json};
 
-use super::agent::Target;
+use super::agent::{self, Target};
 use super::wait;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
@@ -185,6 +185,13 @@ async fn announce(context: &Context, accepted: &v1::PromptAccepted, waits: bool)
     }
 }
 
+/// The caller's time is up already, so a runtime or host that is slow to say is not waited for.
+async fn obstacle(context: &Context, id: &str) -> Option<String> {
+    let asking =
+        async { agent::obstacle(context, &get(context, id).await.ok()?.conversation_id).await };
+    tokio::time::timeout(Duration::from_millis(500), asking).await.ok()?
+}
+
 async fn wait_for_outcome(context: &Context, id: &str, timeout: Option<Duration>) -> Outcome {
     let request = v1::GetPromptRequest { attempt: id.to_owned() };
     let call = context.client.wait(request, async |api, it| api.prompts().wait(it).await);
@@ -193,7 +200,12 @@ async fn wait_for_outcome(context: &Context, id: &str, timeout: Option<Duration>
     if context.json && matches!(outcome, Ok(_) | Err(Failure::TimedOut(_))) {
         output::json(&to_json(&get(context, id).await?))?;
     }
-    let hint = format!("the prompt stays; `lumbridge prompt cancel {id}` stops it");
+    let mut hint = format!("the prompt stays; `lumbridge prompt cancel {id}` stops it");
+    if matches!(outcome, Err(Failure::TimedOut(_)))
+        && let Some(obstacle) = obstacle(context, id).await
+    {
+        hint = format!("it has not reached the agent: {obstacle}; {hint}");
+    }
     let attempt = outcome.map_err(|failure| failure.hint_at_timeout(&hint))?;
     let reason = evidence_text(&attempt.evidence);
     let (what, hint) = match attempt.state() {
@@ -268,7 +280,11 @@ async fn list(context: &Context, conversation: String) -> Outcome {
         let state = format!("{}{}", it.state().word(), note.unwrap_or_default());
         vec![(it.id.clone(), Tone::Quiet), (state, tone), (it.summary.clone(), Tone::Plain)]
     };
-    output::table(&["ID", "STATE", "PROMPT"], attempts.iter().map(row).collect())
+    output::table(&["ID", "STATE", "PROMPT"], attempts.iter().map(row).collect())?;
+    if let Some(obstacle) = agent::obstacle(context, &attempts[0].conversation_id).await {
+        output::remark("hint", &format!("the next prompt waits: {obstacle}"));
+    }
+    Ok(())
 }
 
 async fn show(context: &Context, id: &str) -> Outcome {

@@ -1,6 +1,7 @@
 //! `lumbridge agent explain`.
 
 use lumbridge_api::v1;
+use lumbridge_core::Problem;
 use serde_json::json;
 
 use super::list;
@@ -24,10 +25,21 @@ fn choice(selector: &Option<v1::AgentSelector>) -> String {
     }
 }
 
-pub async fn run(context: &Context, conversation: String) -> Outcome {
+async fn read(context: &Context, conversation: String) -> Result<v1::AgentExplanation, Problem> {
     let request = v1::GetConversationRequest { conversation };
-    let call = context.client.call(request, async |api, it| api.conversations().explain(it).await);
-    let v1::AgentExplanation { conversation, signals, held } = call.await?;
+    context.client.call(request, async |api, it| api.conversations().explain(it).await).await
+}
+
+/// What keeps its next prompt from the agent, unless that is only an earlier one's turn.
+pub async fn obstacle(context: &Context, conversation: &str) -> Option<String> {
+    let explained = read(context, conversation.to_owned()).await.ok()?;
+    let current = explained.conversation?.current;
+    let is_busy = current.is_some_and(|it| it.state() == v1::PromptState::Active && it.confirmed);
+    Some(explained.held).filter(|held| !held.is_empty() && !is_busy)
+}
+
+pub async fn run(context: &Context, conversation: String) -> Outcome {
+    let v1::AgentExplanation { conversation, signals, held } = read(context, conversation).await?;
     let it = conversation.unwrap_or_default();
     if context.json {
         let signal = |signal: &v1::AgentSignal| {
@@ -59,11 +71,7 @@ pub async fn run(context: &Context, conversation: String) -> Outcome {
         ("Continuity", plain(&it.continuity)),
         ("Provider's id", plain(&it.provider_session_id)),
     ];
-    let facts = facts.into_iter().filter(|(_, (text, _))| !text.is_empty());
-    output::table(
-        &[],
-        facts.map(|(name, fact)| vec![(name.to_owned(), Tone::Strong), fact]).collect(),
-    )?;
+    output::facts(facts)?;
     let row = |signal: &v1::AgentSignal| {
         let evidence = signal.evidence.clone().unwrap_or_default();
         let says = said(signal).map_or(("nothing".to_owned(), Tone::Quiet), plain);

@@ -9,7 +9,9 @@ pub mod transcript;
 
 use std::time::Duration;
 
+pub use explain::obstacle;
 pub use in_task::TaskAgent;
+pub use list::state as state_cell;
 use lumbridge_api::v1;
 use lumbridge_core::Problem;
 pub use resume::{resume_one, tasks};

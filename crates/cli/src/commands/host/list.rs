@@ -162,17 +162,9 @@ pub async fn show(context: &Context, name: &str) -> Outcome {
             .map(|(index, line)| (if index == 0 { "It said" } else { "" }, line.into())),
     );
     lines.extend(found.iter().flat_map(v1::HostFacts::lines));
-    let rest = lines
-        .into_iter()
-        .filter(|(_, text)| !text.is_empty())
-        .map(|(label, text)| (label, (text, Tone::Plain)));
-    let all = [("Name", (host.name.clone(), Tone::Strong)), ("State", state(&host))]
-        .into_iter()
-        .chain(rest);
-    output::table(
-        &[],
-        all.map(|(label, value)| vec![(label.to_owned(), Tone::Quiet), value]).collect(),
-    )
+    let rest = lines.into_iter().map(|(label, text)| (label, (text, Tone::Plain)));
+    let first = [("Name", (host.name.clone(), Tone::Plain)), ("State", state(&host))];
+    output::facts(first.into_iter().chain(rest))
 }
 
 pub async fn suggest(context: &Context) -> Outcome {

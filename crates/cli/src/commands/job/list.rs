@@ -221,11 +221,7 @@ impl Show {
             job.is_stuck()
                 .then(|| ("Next", format!("lumbridge job requeue {} [--note TEXT]", job.id))),
         );
-        facts.retain(|(_, text)| !text.is_empty());
-        let row = |(label, text): (&str, String)| {
-            vec![(label.to_owned(), Tone::Strong), (text, Tone::Plain)]
-        };
-        output::table(&[], facts.into_iter().map(row).collect())?;
+        output::facts(facts.into_iter().map(|(label, text)| (label, (text, Tone::Plain))))?;
         for (heading, text) in
             [("Prompt", &job.prompt), ("Feedback", &job.feedback), ("Report", &job.summary)]
         {

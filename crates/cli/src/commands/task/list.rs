@@ -77,7 +77,7 @@ fn print_conflicts(tasks: &[v1::Task]) -> Outcome {
     output::line("`lumbridge task resolve TASK` asks a task's agent to resolve them.")
 }
 
-fn state_cell(task: &v1::Task, workspace: Option<&v1::Workspace>) -> (String, Tone) {
+pub fn state_cell(task: &v1::Task, workspace: Option<&v1::Workspace>) -> (String, Tone) {
     match workspace {
         Some(_) if task.archived && !task.deleting => ("archived".into(), Tone::Quiet),
         Some(_) if task.deleting => ("deleting".into(), Tone::Doubtful),
@@ -102,12 +102,7 @@ impl List {
             client.call(request, async |api, request| api.tasks().list(request).await).await?.tasks;
         tasks.retain(|task| self.all || self.deleted || !task.archived || task.deleting);
         if let Some(query) = &self.project {
-            let projects = client
-                .call(v1::ListProjectsRequest {}, async |api, request| {
-                    api.projects().list(request).await
-                })
-                .await?
-                .projects;
+            let projects = elsewhere::projects(context).await?;
             let project = lookup::find(projects.iter(), query)?;
             tasks.retain(|task| task.project_id == project.id);
         }

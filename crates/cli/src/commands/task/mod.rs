@@ -3,6 +3,7 @@
 mod list;
 mod new;
 mod remove;
+mod show;
 
 use lumbridge_api::v1;
 use lumbridge_client::git_env;
@@ -21,6 +22,8 @@ pub enum Task {
     /// List tasks
     #[command(alias = "list")]
     Ls(list::List),
+    /// Show a task's branch, folder, changes, agents and conflicts
+    Show(Named),
     /// Print a task's folder
     Path(Named),
     #[command(flatten)]
@@ -58,6 +61,11 @@ impl Named {
     fn query(&self) -> Result<String, Problem> {
         task_or_here(&self.task)
     }
+
+    async fn find(&self, context: &Context) -> Result<v1::Task, Problem> {
+        let request = v1::GetTaskRequest { task: self.query()? };
+        context.client.call(request, async |api, request| api.tasks().get(request).await).await
+    }
 }
 
 impl Task {
@@ -72,11 +80,9 @@ impl Task {
             Self::Resolve(command) => command.run(context).await,
             Self::Rm(command) => command.run(context).await,
             Self::Prune(command) => command.run(context).await,
+            Self::Show(named) => show::print(context, &named.find(context).await?).await,
             Self::Path(named) => {
-                let request = v1::GetTaskRequest { task: named.query()? };
-                let task = client
-                    .call(request, async |api, request| api.tasks().get(request).await)
-                    .await?;
+                let task = named.find(context).await?;
                 if context.json {
                     output::json(&serde_json::json!({ "path": task.path }))
                 } else {
