@@ -24,6 +24,8 @@ fn a_backup_taken_in_a_flood_restores_a_prefix_of_it_as_another_host() {
     assert_eq!(std::fs::metadata(&file).unwrap().mode() & 0o777, 0o600);
 
     let copy = TestHome::new();
+    // On an older kernel every home starts with one, which a restore would keep.
+    drop(std::fs::remove_file(copy.data.join("config.toml")));
     assert!(copy.ok(&["restore", &file, "--check"]).contains("is whole: 2 sessions"));
     assert!(entries(&copy.data).is_empty());
     let report = copy.json(&["restore", &file]);

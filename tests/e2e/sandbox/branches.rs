@@ -35,7 +35,8 @@ fn a_base_that_was_moved_or_packed_from_outside_cannot_be_written() {
     ] {
         home.sh(&home.shop(), outside);
         let before = bases();
-        home.check_in_shell("can 'git commit --allow-empty -m More'; . ~/writes");
+        // On a terminal, rm and mv ask anyone but root before they try a protected file.
+        home.check_in_shell("can 'git commit --allow-empty -m More'; . ~/writes </dev/null");
         home.check_in_shell("cannot 'git branch release'; can 'git branch -f release/2'");
         assert_eq!(bases(), before, "{outside}");
         home.sh(&home.shop(), "git branch -D release/2");
@@ -55,7 +56,7 @@ fn other_branches_are_written_at_once_under_gits_own_locks_with_no_runtime() {
         echo ready; read -r < go
         can 'git switch -c a/b/side && touch side && git add side && git commit -m Side'
         can 'git switch own && git merge --no-ff --no-edit a/b/side && git rebase main'
-        can 'git branch gone/soon && git branch -D gone/soon'
+        can 'git branch gone/soon && git update-ref -d refs/heads/gone/soon'
         cannot 'git branch -f busy HEAD'
         can 'for n in 1 2 3 4; do git branch many/$n & done; wait; git rev-parse many/{1,2,3,4}'
         can 'mkdir -p /tmp/refs/heads && cd /tmp/refs/heads && (set -C; : > a.lock) && mv a.lock a && rm a'

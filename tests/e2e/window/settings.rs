@@ -30,10 +30,10 @@ fn settings_apply_on_save_and_a_broken_one_keeps_the_last_good() {
 fn the_palette_changes_one_setting_and_keeps_the_comments() {
     let (home, desktop) = (home_with(&["work"]), Desktop::start());
     let written = "# Mine\n[appearance]\ncolor_scheme = \"dark\" # for the night\n";
-    home.configure(written);
+    let path = home.data.join("config.toml");
+    std::fs::write(&path, written).unwrap();
     let window = desktop.open(&home);
     window.pick("light", "Colour scheme: light");
-    let path = home.data.join("config.toml");
     let changed = || std::fs::read_to_string(&path).ok().filter(|text| text != written);
     assert_eq!(on_change(&home.data, "the edit", changed), written.replace("dark", "light"));
     window.press("ctrl+shift+p");
