@@ -272,6 +272,9 @@ impl Tour<'_> {
         self.run("backup", &["../backup"]);
         std::fs::remove_file(self.home.user.join("backup")).unwrap();
         // It fails for what the tour has left undone.
-        self.shapes.add("doctor", &self.home.ran(&["--json", "doctor"]).text().parse().unwrap());
+        let mut checks: Value = self.home.ran(&["--json", "doctor"]).text().parse().unwrap();
+        // Whether any has a remedy depends on the machine.
+        checks.as_array_mut().unwrap().iter_mut().for_each(|it| it["remedy"] = Value::Null);
+        self.shapes.add("doctor", &checks);
     }
 }
