@@ -137,6 +137,8 @@ fn a_prompt_waits_for_a_dialog_and_for_the_users_draft() {
         assert!(Instant::now() < deadline, "the draft was never given as the reason");
     }
     assert!(home.ran(&["prompt", "ls", "it"]).stderr.contains("has not been sent"));
+    let waited = home.ran(&["prompt", "wait", &second, "--timeout", "0.1"]);
+    assert!(waited.status == 124 && waited.stderr.contains("has not been sent"), "{waited:?}");
     home.enter("it", " words");
     assert_eq!(home.wait_for_outcome("it", &second), "completed");
     assert_eq!(received(&home), ["first", "my own words", "second"]);

@@ -107,6 +107,7 @@ fn a_task_with_an_agent_works_there_and_its_queue_drains_while_the_link_is_down(
     assert!(listed.stderr.contains("old") && listed.text().contains("box (away)"), "{listed:?}");
     assert!(near.rows(&["agent", "ls"])[0]["as_of"].as_i64().unwrap() > 0);
     assert_eq!(near.task_path("Fix login"), path);
+    assert!(near.json(&["task", "show", "Fix login"])["as_of"].as_i64().unwrap() > 0);
 
     come_back(&near, &far);
     assert_eq!(near.wait_for_outcome("Fix login", &queued[0]), "completed");

@@ -189,7 +189,7 @@ async fn announce(context: &Context, accepted: &v1::PromptAccepted, waits: bool)
 async fn obstacle(context: &Context, id: &str) -> Option<String> {
     let asking =
         async { agent::obstacle(context, &get(context, id).await.ok()?.conversation_id).await };
-    tokio::time::timeout(Duration::from_millis(500), asking).await.ok()?
+    tokio::time::timeout(Duration::from_secs(2), asking).await.ok()?
 }
 
 async fn wait_for_outcome(context: &Context, id: &str, timeout: Option<Duration>) -> Outcome {
@@ -204,7 +204,7 @@ async fn wait_for_outcome(context: &Context, id: &str, timeout: Option<Duration>
     if matches!(outcome, Err(Failure::TimedOut(_)))
         && let Some(obstacle) = obstacle(context, id).await
     {
-        hint = format!("it has not reached the agent: {obstacle}; {hint}");
+        hint = format!("{obstacle}; {hint}");
     }
     let attempt = outcome.map_err(|failure| failure.hint_at_timeout(&hint))?;
     let reason = evidence_text(&attempt.evidence);
@@ -282,7 +282,7 @@ async fn list(context: &Context, conversation: String) -> Outcome {
     };
     output::table(&["ID", "STATE", "PROMPT"], attempts.iter().map(row).collect())?;
     if let Some(obstacle) = agent::obstacle(context, &attempts[0].conversation_id).await {
-        output::remark("hint", &format!("the next prompt waits: {obstacle}"));
+        output::remark("hint", &obstacle);
     }
     Ok(())
 }

@@ -30,12 +30,17 @@ async fn read(context: &Context, conversation: String) -> Result<v1::AgentExplan
     context.client.call(request, async |api, it| api.conversations().explain(it).await).await
 }
 
-/// What keeps its next prompt from the agent, unless that is only an earlier one's turn.
+/// Says what keeps its next prompt from the agent, unless that is only an earlier one's turn.
 pub async fn obstacle(context: &Context, conversation: &str) -> Option<String> {
     let explained = read(context, conversation.to_owned()).await.ok()?;
-    let current = explained.conversation?.current;
-    let is_busy = current.is_some_and(|it| it.state() == v1::PromptState::Active && it.confirmed);
-    Some(explained.held).filter(|held| !held.is_empty() && !is_busy)
+    let (held, it) = (present(&explained.held)?, explained.conversation.as_ref()?);
+    match it.current.as_ref().filter(|attempt| attempt.state() == v1::PromptState::Active) {
+        None => Some(format!("the queue waits: {held}")),
+        Some(attempt) if !attempt.confirmed && it.queue.is_empty() => {
+            Some(format!("the agent has not shown that it took prompt {}: {held}", attempt.id))
+        }
+        Some(_) => None,
+    }
 }
 
 pub async fn run(context: &Context, conversation: String) -> Outcome {

@@ -3,7 +3,7 @@
 use lumbridge_api::{LOCAL_HOST, v1};
 
 use super::list;
-use crate::commands::{agent, workspace};
+use crate::commands::{agent, elsewhere, workspace};
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output::{self, Tone};
@@ -12,9 +12,11 @@ pub async fn print(context: &Context, task: &v1::Task) -> Outcome {
     let workspaces = workspace::list(context, false).await?;
     let mut agents = agent::all(context).await?;
     agents.retain(|agent| agent.task_id == task.id);
+    let as_of = elsewhere::away(context, &[&task.host]).await?.first().map(|it| it.reached_at);
     if context.json {
         let mut value = list::to_json(task, &workspaces);
         value["agents"] = agents.iter().map(|agent| agent.id.as_str()).collect();
+        value["as_of"] = as_of.into();
         return output::json(&value);
     }
     let place = workspaces.iter().find(|it| it.id == task.workspace_id);
