@@ -11,14 +11,16 @@ use crate::sessions::CallerEnv;
 
 const LOW_SPACE: ByteSize = ByteSize::mib(256);
 
+const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 const NOTIFIER: &str = if cfg!(target_os = "macos") { "osascript" } else { "notify-send" };
 
 /// Programs that only some work needs, with that work and their packages.
-const HELPERS: [(&str, &str, &str); 4] = [
+const HELPERS: [(&str, &str, &str); 5] = [
     ("ssh", "other hosts", "OpenSSH's client (openssh-client)"),
     ("gh", "pull requests", "the GitHub CLI (gh)"),
     ("git-lfs", "repositories that use LFS", "Git LFS (git-lfs)"),
     (NOTIFIER, "desktop notifications", "libnotify's tools (libnotify-bin)"),
+    (OPENER, "links and forwarded ports that open in a browser", "xdg-utils"),
 ];
 
 pub async fn findings(service: &ControlService) -> Vec<Finding> {
@@ -48,7 +50,7 @@ pub async fn findings(service: &ControlService) -> Vec<Finding> {
     findings
 }
 
-async fn helpers(service: &ControlService) -> [Finding; 4] {
+async fn helpers(service: &ControlService) -> [Finding; 5] {
     let variables = service.sessions.user_environment(&CallerEnv::new(), |_| false).await;
     HELPERS.map(|(name, work, package)| {
         let found = which::which_in(name, variables.get(std::ffi::OsStr::new("PATH")), "/");
