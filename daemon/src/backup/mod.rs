@@ -1,4 +1,5 @@
-//! Backups, restores, and what is done about damaged stores. Knows nothing of other hosts.
+//! Backups, restores, and what is done about damaged stores. Knows nothing of links to
+//! other hosts.
 //!
 //! A restore and the rescue of a damaged database both build their files apart, and then go through
 //! `swap`, which deletes nothing.

@@ -1,5 +1,5 @@
 //! The Runtime service: greeting, checking and stopping the runtime itself, and starting it at login.
-//! Owns no state of any capability.
+//! Asks each capability for its findings, and knows nothing of their state.
 
 mod autostart;
 mod diagnosis;

@@ -1,4 +1,5 @@
-//! The Files service: a host's files, for clients that may be on another host. It stores nothing.
+//! The Files service: a host's files, for clients that may be on another host. It stores nothing,
+//! and knows no other capability.
 
 mod folders;
 mod search;

@@ -1,5 +1,6 @@
 //! Sends each call to its host, and makes lists cover all hosts. It reads requests through the
 //! API's descriptors, so that no capability needs code of its own for other hosts.
+//! Knows nothing of how a call is carried out.
 
 mod deletions;
 mod drafts;

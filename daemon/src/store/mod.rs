@@ -1,4 +1,5 @@
 //! The database, and the receipts that make mutations safe to repeat. Each capability has its own SQL.
+//! Knows none of them.
 
 mod apart;
 mod receipts;
