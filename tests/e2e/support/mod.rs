@@ -39,8 +39,9 @@ pub fn on_change<T>(folder: &Path, what: &str, mut probe: impl FnMut() -> Option
         if let Some(answer) = probe() {
             return answer;
         }
-        let changed = changes.recv_timeout(deadline.saturating_duration_since(Instant::now()));
-        assert!(changed.is_ok(), "timed out waiting for {what}");
+        assert!(Instant::now() < deadline, "timed out waiting for {what}");
+        // The runtime serves a change only once it is synced, which no event announces.
+        let _ = changes.recv_timeout(Duration::from_secs(1));
         changes.try_iter().for_each(drop);
     }
 }

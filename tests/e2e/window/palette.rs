@@ -16,7 +16,15 @@ fn the_palette_learns_and_the_next_window_remembers() {
 
     drop(window);
     home.crash_runtime();
-    desktop.open(&home).pick("spl", "Split down");
+    let window = desktop.open(&home);
+    window.press("ctrl+shift+p");
+    // Past picks arrive after the window opens, and do not move a highlight that is already there.
+    desktop.reader.wait("the past pick", |nodes| {
+        let first = nodes.iter().find(|node| node.name.starts_with("Split "))?;
+        (first.name == "Split down").then_some(())
+    });
+    window.type_text("spl");
+    window.wait_for("the past pick", |node| node.is_focused && node.name == "Split down");
 }
 
 #[test]
