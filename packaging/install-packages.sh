@@ -45,13 +45,14 @@ rust_packages() {
 
 # That Rust comes as a security update. Debian's installer adds their source, and debootstrap does not.
 add_security_updates() {
-  local suite file=/etc/apt/sources.list.d/debian-security.list
-  grep -qx ID=debian /etc/os-release || return 1
-  suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)-security
-  [[ ! -e $file && $(apt-cache policy) != *"n=$suite"* ]] || return 1
+  local codename file=/etc/apt/sources.list.d/debian-security.list
+  codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+  [[ -n $codename && ! -e $file ]] && grep -qx ID=debian /etc/os-release || return 0
+  ! grep -rqs "^[^#]*$codename-security" /etc/apt/sources.list{,.d} || return 0
   echo "Adding Debian's security updates as $file, for a recent Rust"
-  echo "deb http://deb.debian.org/debian-security $suite main" | as_root tee "$file" >/dev/null
+  echo "deb http://deb.debian.org/debian-security $codename-security main" | as_root tee "$file" >/dev/null
   as_root apt-get update -qq || true
+  rust_packages >/dev/null || as_root rm "$file"
 }
 
 while read -r group packages; do
@@ -89,7 +90,7 @@ fi
 # One unreachable source must not stop the others from serving.
 as_root apt-get update -qq || true
 if $lacks_rust; then
-  rust_packages >/dev/null || add_security_updates || true
+  rust_packages >/dev/null || add_security_updates
   packages=$(rust_packages) || no_rust "this system's packages have none"
   read -ra names <<<"$packages"
   missing+=("${names[@]}")

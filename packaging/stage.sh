@@ -15,7 +15,8 @@ install -m 755 "$built"/lumbridge{,-runtime,-keeper} "$prefix/bin"
 "$built/lumbridge" completions zsh >"$share/zsh/site-functions/_lumbridge"
 "$built/lumbridge" completions fish >"$share/fish/vendor_completions.d/lumbridge.fish"
 # With the files that the manual gives as its references, where its links expect them.
-tar -cf - -C "$source" README.md LICENSE-MIT LICENSE-APACHE docs examples proto crates/harness/manifests |
+tar -cf - -C "$source" README.md CONTRIBUTING.md LICENSE-MIT LICENSE-APACHE docs examples proto \
+  crates/harness/manifests packaging/system-packages.txt |
   tar -xf - --no-same-owner --no-same-permissions -C "$share/doc/lumbridge"
 
 if [[ $kind == desktop ]]; then
