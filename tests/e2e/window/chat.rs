@@ -84,9 +84,11 @@ fn hostile_and_huge_text_is_shown_in_a_small_window() {
     let script =
         format!("big 2\nrun {mixed} | tee a.txt\nmode edit\nwrite a.txt שלום x\nsay The end.");
     home.ok(&["prompt", "send", "it", &script, "--wait"]);
-    window.wait_for_text("it", "The end.");
+    // The prompt has those words too, and is shown before the reply.
+    let end = || window.wait_for("the end", |node| node.text.lines().any(|it| it == "The end."));
+    end();
     window.press("ctrl+shift+u Prior Prior Prior Prior Prior Prior Prior Prior Prior Prior Prior Prior ctrl+shift+a");
     window.wait_for_text("it", "xxxx");
     window.press("ctrl+shift+End");
-    window.wait_for_text("it", "The end.");
+    end();
 }
