@@ -98,6 +98,8 @@ impl Status {
             Self::Unseen => (Icon::Dot, Tone::Accent),
             Self::Bell => (Icon::Alert, Tone::Warning),
             Self::Exited(0) => (Icon::Check, Tone::Muted),
+            // A program that tidies up after SIGHUP or SIGTERM, as agents do, has not failed.
+            Self::Exited(129 | 143) => (Icon::Stop, Tone::Muted),
             Self::Exited(_) => (Icon::Failure, Tone::Danger),
             Self::Signalled(_) | Self::Gone => (Icon::Stop, Tone::Muted),
             Self::Lost => (Icon::Dashes, Tone::Warning),
