@@ -2,6 +2,7 @@
 //!
 //! Reading waits on another program for up to three seconds, so one thread does all of it, in order.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
@@ -39,6 +40,9 @@ static REQUESTS: LazyLock<SyncSender<Request>> = LazyLock::new(|| {
 
 thread_local! {
     static READS: RwSignal<usize> = Scope::new().create_rw_signal(0);
+    static COPIES: Cell<u64> = const { Cell::new(0) };
+    /// The turn of the copy that the clipboard holds, and of the one that is primary.
+    static HELD: [Cell<u64>; 2] = const { [Cell::new(0), Cell::new(0)] };
 }
 
 /// Whether a paste is on its way. Tracked.
@@ -73,8 +77,34 @@ fn ask<T: Send + 'static>(
 }
 
 pub fn write(which: Which, text: String) {
-    if !text.is_empty() {
-        let _ = REQUESTS.try_send(Request::Write(which, text));
+    Turn::take(which).write(text);
+}
+
+/// A copy's place in line. One whose text comes late must not replace a later one.
+pub struct Turn {
+    which: Which,
+    number: u64,
+}
+
+impl Turn {
+    pub fn take(which: Which) -> Self {
+        COPIES.set(COPIES.get() + 1);
+        Self { which, number: COPIES.get() }
+    }
+
+    /// Returns whether the text is on its way there.
+    pub fn write(self, text: String) -> bool {
+        !text.is_empty()
+            && self.settle()
+            && REQUESTS.try_send(Request::Write(self.which, text)).is_ok()
+    }
+
+    fn settle(&self) -> bool {
+        HELD.with(|held| {
+            let held = &held[self.which as usize];
+            held.set(held.get().max(self.number));
+            held.get() == self.number
+        })
     }
 }
 
@@ -159,5 +189,19 @@ mod primary {
     #[cfg(target_os = "macos")]
     pub fn open() -> Option<Box<dyn ClipboardProvider>> {
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_copy_gives_way_to_a_later_one_to_the_same_place() {
+        let [slow, selected, quick] =
+            [Which::Clipboard, Which::Primary, Which::Clipboard].map(Turn::take);
+        assert!(quick.settle());
+        assert!(!slow.settle());
+        assert!(selected.settle());
     }
 }

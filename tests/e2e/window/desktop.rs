@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Instant;
 
+use rustix::process::Signal;
+
 use super::reader::{Node, Reader};
 use crate::support::{DEADLINE, TestHome, finish, processes};
 
@@ -84,7 +86,7 @@ impl Desktop {
 impl Drop for Desktop {
     fn drop(&mut self) {
         // So that it removes its socket.
-        processes::signal(self.server.id(), rustix::process::Signal::TERM);
+        processes::signal(self.server.id(), Signal::TERM);
         let _ = self.server.wait();
     }
 }
@@ -138,6 +140,14 @@ impl Window<'_> {
     #[track_caller]
     pub fn click(&self, point: Point) {
         self.point_at(point, &["click", "1"]);
+    }
+
+    /// Floem counts clicks by when it handles them, so it gets these all at once, with no frame between.
+    #[track_caller]
+    pub fn click_times(&self, point: Point, times: u8) {
+        processes::signal(self.process.id(), Signal::STOP);
+        self.point_at(point, &["click", "--repeat", &times.to_string(), "--delay", "1", "1"]);
+        processes::signal(self.process.id(), Signal::CONT);
     }
 
     #[track_caller]

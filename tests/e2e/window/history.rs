@@ -15,19 +15,22 @@ fn text_is_selected_by_character_word_line_and_block_and_pasted_back() {
     let cell = cells(&window);
     window.drag(cell(4, 0), cell(3, 1));
     wait_for_selection(&desktop, "primary", "日本 src/a.rs:7 end\nsec");
-    window.point_at(cell(12, 0), &["click", "--repeat", "2", "--delay", "1", "1"]);
+    window.click_times(cell(12, 0), 2);
     wait_for_selection(&desktop, "primary", "src/a.rs:7");
     window.press("ctrl+shift+c");
     wait_for_selection(&desktop, "clipboard", "src/a.rs:7");
     window.point_at(cell(1, 0), &["keydown", "alt", "mousedown", "1"]);
     window.point_at(cell(3, 2), &["mouseup", "1", "keyup", "alt"]);
     wait_for_selection(&desktop, "primary", "ne\nec\nea");
-    window.point_at(cell(8, 1), &["click", "--repeat", "3", "--delay", "1", "1"]);
+    window.click_times(cell(8, 1), 3);
     wait_for_selection(&desktop, "primary", "second line");
 
     window.point_at(cell(20, 5), &["click", "2"]);
     window.press("ctrl+shift+v");
     assert_received(&home, "second linesrc/a.rs:7");
+    window.click_times(cell(1, 0), 2);
+    window.press("ctrl+shift+c ctrl+shift+v");
+    assert_received(&home, "second linesrc/a.rs:7one");
 }
 
 #[test]
@@ -182,7 +185,7 @@ fn hostile_output_is_drawn_selected_and_searched() {
     let window = desktop.open(&home);
     window.press("Return");
     window.wait_for_text("work", "survived");
-    window.point_at(cells(&window)(5, 5), &["click", "--repeat", "3", "--delay", "1", "1"]);
+    window.click_times(cells(&window)(5, 5), 3);
     wait_for_selection(&desktop, "primary", &"x".repeat(1_000_000));
     window.press("ctrl+shift+f");
     window.type_text("abc");

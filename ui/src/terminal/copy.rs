@@ -1,13 +1,15 @@
 //! Copies a selection, reading from the runtime whatever part of it is not in memory.
 
+use std::future::pending;
 use std::ops::Range;
 
+use futures_util::FutureExt;
 use lumbridge_core::Problem;
 
 use super::Terminal;
 use super::connection::read_rows;
 use super::model::{Fetched, PAGE_ROWS, Selection, Transcript};
-use crate::clipboard::{self, Which};
+use crate::clipboard::{Turn, Which};
 
 const MAX_COPY_BYTES: usize = 64 * 1024 * 1024;
 /// As many whole pages as one read may hold.
@@ -25,25 +27,26 @@ impl Terminal {
                 self.tell("Nothing is selected")
             };
         };
-        let rows = selection.range.end.row - selection.range.start.row;
-        if announced && rows > READ_ROWS {
+        let (terminal, turn) = (self.clone(), Turn::take(which));
+        let done = move |result: Result<String, Problem>| match result {
+            Ok(text) => match (text.lines().count(), turn.write(text) && announced) {
+                (_, false) => {}
+                (0 | 1, true) => terminal.tell("Copied"),
+                (lines, true) => terminal.tell(format!("Copied {lines} lines")),
+            },
+            Err(problem) => terminal.warn(format!("Not copied: {problem}")),
+        };
+        // What is all in memory is copied at once, so that the next key can paste it.
+        let at_hand = selected_text(selection.clone(), transcript.clone(), |_| pending());
+        if let Some(result) = at_hand.now_or_never() {
+            return done(result);
+        }
+        if announced && selection.range.end.row - selection.range.start.row > READ_ROWS {
             self.tell("Copying…");
         }
         let (client, session) = (self.0.bridge.client(), self.0.session.clone());
         let read = move |asked| read_rows(client.clone(), session.clone(), asked);
-        let terminal = self.clone();
-        let work = selected_text(selection, transcript, read);
-        self.0.bridge.run(self.0.scope, work, move |result| match result {
-            Ok(text) => {
-                match text.lines().count() {
-                    _ if !announced => {}
-                    0 | 1 => terminal.tell("Copied"),
-                    lines => terminal.tell(format!("Copied {lines} lines")),
-                }
-                clipboard::write(which, text);
-            }
-            Err(problem) => terminal.warn(format!("Not copied: {problem}")),
-        });
+        self.0.bridge.run(self.0.scope, selected_text(selection, transcript, read), done);
     }
 }
 
@@ -75,8 +78,6 @@ async fn selected_text<Read: Future<Output = Result<Fetched, Problem>>>(
 
 #[cfg(test)]
 mod tests {
-    use futures_util::FutureExt;
-
     use super::super::model::fixtures::{row, screen, viewport};
     use super::super::model::{Spot, Unit, Viewport};
     use super::*;
