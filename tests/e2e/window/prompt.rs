@@ -66,6 +66,8 @@ fn a_draft_of_several_lines_is_completed_undone_kept_and_recalled() {
     window.type_text("see @logi");
     window.wait_for("the file", |node| node.is_focused && node.name == "@src/login.rs");
     window.press("Tab BackSpace");
+    // Or the suggestion that is found could be the one that Tab took.
+    wait_for_editor(&window, "one\nsee @src/login.rs");
     window.wait_for("the file", |node| node.is_focused && node.name == "@src/login.rs");
     let (left, top, _, height) = window.bounds("it");
     window.click((left + 60, top + height - SUGGESTION_ABOVE_FOOT));
