@@ -33,6 +33,10 @@ fn a_turn_is_streamed_folded_and_copied() {
     window.press("ctrl+shift+u ctrl+alt+shift+p");
     window.wait_for_text("it", "output");
     window.wait_for_text("it", "Look\nEdit");
+    // The usage comes before the turn ends, and by another watch than the transcript.
+    window.wait_for("the turn's end", |node| {
+        node.text.contains("wrote a.txt\n\nDone") && !node.text.contains("Working…")
+    });
     window.press("ctrl+shift+a ctrl+shift+c");
     let rest =
         "printf %s%s out put\noutput\n\nWrite a.txt  +1  −1\none\ntwo\n2\n\nwrote a.txt\n\nDone";
@@ -45,6 +49,7 @@ fn a_click_unfolds_a_call_and_the_palette_changes_the_model() {
     home.ok(&["prompt", "send", "it", "run printf %s%s out put", "--wait"]);
     let window = desktop.open(&home);
     window.wait_for_text("it", "Ask first\nSmall");
+    window.wait_for_text("it", "out put\n\nprintf %s%s out put");
     let (left, top, width, _) = window.bounds("it");
     window.click((left + width / 2, top + SECOND_ENTRY));
     window.wait_for_text("it", "output");
