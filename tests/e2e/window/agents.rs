@@ -2,6 +2,7 @@
 
 use super::Desktop;
 use super::tasks::home_in_shop;
+use crate::layout::wait_for_layout;
 use crate::support::TestHome;
 
 /// Installs the scripted chat agent under this name.
@@ -66,6 +67,8 @@ fn one_prompt_runs_on_two_agents_and_one_key_goes_through_what_waits() {
     assert_eq!([&tasks[0]["branch"], &tasks[1]["branch"]], ["try-ada", "try-bea"]);
     assert_ne!(tasks[0]["path"], tasks[1]["path"]);
 
+    // An agent can ask before the window has given it a panel, which selects it.
+    wait_for_layout(&home, "work chat chat*");
     home.ok(&["layout", "select", "work"]);
     window.wait_for_title("^work - ");
     let waiting = home.json(&["waiting"]);
