@@ -93,17 +93,18 @@ fn one_prompt_runs_on_two_agents_and_one_key_goes_through_what_waits() {
 #[test]
 fn an_agent_that_does_not_start_costs_neither_the_prompt_nor_a_second_task() {
     let (home, desktop) = (home_in_shop(), Desktop::start());
-    let script = format!("#!/bin/sh\nexec {}\n", env!("CARGO_BIN_EXE_scripted-chat-agent"));
+    // It lacks its interpreter. A program that was itself missing could drop out of the dialog.
+    let (shell, agent) = (home.user.join("sh"), env!("CARGO_BIN_EXE_scripted-chat-agent"));
+    let script = format!("#!{}\nexec {agent}\n", shell.display());
     let program = home.write_program("agent", &script);
     install_as(&home, "ada", "First agent", program.to_str().unwrap());
     let window = desktop.open(&home);
     window.wait_for_panels("work*");
     window.press("ctrl+shift+n");
     window.wait_for_field("Prompt");
-    home.sh(&home.user, "mv agent away");
     window.enter("hello");
     window.wait_for_notice("“hello” is ready, but");
-    home.sh(&home.user, "mv away agent");
+    std::os::unix::fs::symlink("/bin/sh", &shell).unwrap();
     window.press("Return");
     window.wait_for_text("hello", "echo: hello");
     assert_eq!(home.rows(&["task", "ls"]).len(), 1);
