@@ -2,6 +2,7 @@
 
 use super::{Desktop, home_with};
 use crate::layout::wait_for_layout;
+use crate::support::{block_on, on_change};
 
 #[test]
 fn the_palette_learns_and_the_next_window_remembers() {
@@ -13,6 +14,12 @@ fn the_palette_learns_and_the_next_window_remembers() {
     assert_eq!(first.description, "Ctrl+Shift+D");
     window.press("Down Return");
     wait_for_layout(&home, "work/bash*");
+    // The pick is recorded by a call of its own.
+    on_change(&home.data, "the pick", || {
+        let (client, request) = (home.client(), lumbridge_api::v1::ListPicksRequest {});
+        let listed = client.call(request, async |api, it| api.layouts().list_picks(it).await);
+        block_on(listed).unwrap().picks.pop()
+    });
 
     drop(window);
     home.crash_runtime();
