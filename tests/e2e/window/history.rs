@@ -1,10 +1,17 @@
 //! Selecting, scrolling, finding and following links in a terminal panel.
 
+use super::desktop::Window;
 use super::home_with;
 use super::surface::{
     NOTCHES_PER_CLICK, assert_received, cells, home_recording, home_running, open_with_openers,
     used_desktop, wait_for_opened, wait_for_selection, wait_for_top,
 };
+
+/// Waits until a script has the panel's rows in place of its first 40. A resize ends a selection.
+#[track_caller]
+pub fn wait_for_resize(window: &Window<'_>) {
+    window.wait_for("the resize", |node| node.is_panel() && node.text.split('\n').count() > 40);
+}
 
 #[test]
 fn text_is_selected_by_character_word_line_and_block_and_pasted_back() {
@@ -12,6 +19,7 @@ fn text_is_selected_by_character_word_line_and_block_and_pasted_back() {
     let desktop = used_desktop();
     let window = desktop.open(&home);
     window.wait_for_text("work", "ready");
+    wait_for_resize(&window);
     let cell = cells(&window);
     window.drag(cell(4, 0), cell(3, 1));
     wait_for_selection(&desktop, "primary", "日本 src/a.rs:7 end\nsec");
@@ -40,6 +48,7 @@ fn history_scrolls_holds_still_and_is_copied_whole() {
     let desktop = used_desktop();
     let window = desktop.open(&home);
     window.wait_for_text("work", "20000");
+    wait_for_resize(&window);
     window.press("ctrl+shift+a ctrl+shift+c");
     let all: Vec<_> = (1..=20000).map(|number| number.to_string()).collect();
     wait_for_selection(&desktop, "clipboard", &all.join("\n"));
@@ -51,6 +60,11 @@ fn history_scrolls_holds_still_and_is_copied_whole() {
     window.point_at(cells(&window)(5, 5), &["click", "5"]);
     wait_for_top(&window, &(1 + 3 * NOTCHES_PER_CLICK).to_string());
 
+    // The scrollbar's middle depends on how much output the window has heard of.
+    window.press("ctrl+shift+End");
+    window.wait_for_text("work", "30000");
+    window.press("ctrl+shift+Home");
+    wait_for_top(&window, "1");
     let (left, top, width, height) = window.bounds("work");
     window.drag((left + width - 5, top + 60), (left + width - 5, top + height / 2));
     let top_number = |text: &str| text.lines().next()?.parse::<u32>().ok();

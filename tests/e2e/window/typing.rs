@@ -1,5 +1,6 @@
 //! Keys, the mouse and pastes, as the program in a terminal panel receives them.
 
+use super::history::wait_for_resize;
 use super::surface::{
     Copied, NOTCHES_PER_CLICK, assert_received, cells, home_recording, home_running, used_desktop,
     wait_for_selection,
@@ -83,6 +84,7 @@ fn a_program_that_asks_gets_the_mouse_unless_shift_is_held() {
     let (home, desktop) = (home_recording(r"printf '\e[?1002h\e[?1006h'"), used_desktop());
     let window = desktop.open(&home);
     window.wait_for_text("work", "ready");
+    wait_for_resize(&window);
     let cell = cells(&window);
     window.drag(cell(2, 1), cell(4, 3));
     window.point_at(cell(0, 0), &["click", "4", "keydown", "shift", "mousedown", "1"]);
