@@ -1,5 +1,8 @@
 //! The Markdown panel.
 
+use std::fs::File;
+use std::io::Write;
+
 use super::Desktop;
 use super::desktop::{Point, Window};
 use super::surface::{BAND_HEIGHT, open_with_openers, wait_for_opened, wait_for_selection};
@@ -35,7 +38,10 @@ fn a_file_is_shown_followed_scrolled_and_copied() {
     window.wait_for_text("plan.md", "Step 200.");
 
     home.crash_runtime();
-    home.write("plan.md", steps + "After the crash.");
+    // Appended, since a file that is seen empty loses its place.
+    let mut file = File::options().append(true).open(home.user.join("plan.md")).unwrap();
+    file.write_all(b"After the crash.").unwrap();
+    drop(file);
     window.wait_for_text("plan.md", "After the crash.");
     std::fs::remove_file(home.user.join("plan.md")).unwrap();
     window.wait_for_text("plan.md", "does not exist");
