@@ -60,7 +60,8 @@ fn the_mouse_selects_resizes_reorders_and_stacks() {
 fn a_closed_panel_runs_on_and_comes_back_to_its_place() {
     let (home, desktop) = (home_with(&["a", "c"]), Desktop::start());
     // It keeps writing once told to, since what follows a resize closely is taken for a redraw.
-    home.script("b", "read -r word; while :; do echo $word; read -rt 0.2 && echo $REPLY; done");
+    // A read that times out may have taken the bell already.
+    home.script("b", "read -r word; while :; do echo $word; read -rt 0.2; printf %s $REPLY; done");
     home.ok(&["layout", "split", "b", "--side", "left"]);
     home.ok(&["layout", "balance"]);
     let window = desktop.open(&home);
