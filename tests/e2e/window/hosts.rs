@@ -79,6 +79,7 @@ fn a_host_is_added_through_its_questions_and_browsed_for_a_project() {
     window.wait_for("the path", |node| node.name == "Folder" && node.text == "~/src/shop/");
     window.press("Return");
     window.wait_for_line("shop", "buildbox: ~/src/shop");
+    window.wait_for_absence("dialog", "Add project");
 
     window.pick("Disconnect buildbox", "Disconnect buildbox");
     window.wait_for_line("buildbox", "Disconnected");
@@ -137,6 +138,7 @@ fn work_on_a_host_goes_stale_and_comes_back_and_a_deletion_waits_for_it() {
     });
     far.down();
     window.wait_for("the doubt", |node| node.description.starts_with("Delivery"));
+    window.wait_for_field("Rename session");
     window.picture(&near, "delivery");
     window.press("Escape");
     window.wait_for_notice("box: reconnecting");
@@ -153,6 +155,7 @@ fn work_on_a_host_goes_stale_and_comes_back_and_a_deletion_waits_for_it() {
         window.picture(&near, "delete");
         window.press("Return");
         window.wait_for_line(task, "Deleting");
+        window.wait_for_absence("push button", "Delete later");
     }
     window.picture(&near, "deleting");
 

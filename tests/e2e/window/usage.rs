@@ -19,6 +19,7 @@ fn the_footer_and_the_view_follow_usage_and_a_parked_queue_can_go_on() {
     says("Profile", "Usage unknown");
     window.enter(&format!("quota 42 {}", now() + 3600));
     says("Usage", "Chatty (work) 5h 42%, resets ");
+    window.wait_for_absence("push button", "Start");
     assert_eq!(home.agent("chatty")["profile"], "work");
 
     window.pick("usage", "Show usage");

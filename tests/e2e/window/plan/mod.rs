@@ -65,6 +65,8 @@ fn a_plan_is_made_followed_and_landed_by_keys_alone() {
     wait_for_focus(&window, "After");
     window.enter("Api");
     window.wait_for_text(PANEL, "Proposed · after Api");
+    // A form keeps the keys until its answer comes, which may be after the change is shown.
+    wait_for_focus(&window, "Docs");
     window.press("y");
     wait_for_row(&window, "Docs", "Waiting");
 
@@ -77,6 +79,7 @@ fn a_plan_is_made_followed_and_landed_by_keys_alone() {
     wait_for_focus(&window, "Note");
     window.enter("SQLite");
     wait_for_row(&window, "Schema", "Ready");
+    window.wait_for_absence("dialog", "Requeue “Schema”");
     claim(&home, "lane", "Schema", "");
     wait_for_row(&window, "Schema", "Running, lane");
     home.play("lane", &finish("echo table > schema.sql"));
@@ -111,6 +114,7 @@ fn a_plan_is_made_followed_and_landed_by_keys_alone() {
     wait_for_focus(&window, "File");
     window.enter("plan.md");
     window.wait_for("the jobs", |node| node.name == "Jobs 3003");
+    window.wait_for_absence("dialog", "Import a plan");
     window.press("End");
     wait_for_focus(&window, "Part 3000");
     window.press("f");
@@ -146,6 +150,7 @@ fn a_plan_is_unlinked_run_paused_and_cut() {
     wait_for_focus(&window, "Lanes");
     window.enter("2\tchat");
     window.wait_for("the dispatcher", |node| node.name == "Pause");
+    window.wait_for_absence("dialog", "Run the plan");
     window.press("shift+r");
     window.wait_for("the pause", |node| node.name == "Run");
 
