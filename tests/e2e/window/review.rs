@@ -53,13 +53,15 @@ fn the_panel_follows_the_files_and_works_by_keys_alone() {
     window.wait_for_text(PANEL, "No changes yet");
     work.sh(r"sed -i 's/^2$/two/' list.txt; printf '\0' > m.png; seq 5000 > n.txt
               printf 'a\xe2\x80\xa9\xd7\xa9\x1b[2J\tb\n' > $'o\xff.rs'");
+    window.wait_for_text(PANEL, "- 2\n+ two");
     let shown = window.wait_for_text(PANEL, "o\u{fffd}.rs, added").text;
     assert!(
         shown.contains("Binary file, 1 byte") && shown.contains("5000 lines changed"),
         "{shown}"
     );
 
-    window.press("j j j j ctrl+c");
+    // The cursor stays with whichever file was shown first.
+    window.press("Home j j j j ctrl+c");
     wait_for_selection(&desktop, "clipboard", "two");
     window.press("c");
     window.enter("Why a word?");
@@ -76,6 +78,9 @@ fn the_panel_follows_the_files_and_works_by_keys_alone() {
     confirm(&window, "x", "Discard");
     window.wait_for_notice("Discarded list.txt");
     assert_eq!(work.sh("git status --porcelain list.txt"), "");
+    window.wait_for("the change to go", |node| {
+        node.name == PANEL && node.text.contains("Binary file") && !node.text.contains("+ two")
+    });
     window.press("z");
     window.wait_for_text(PANEL, "- 2 | + two");
 
