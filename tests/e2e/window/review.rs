@@ -89,6 +89,8 @@ fn the_panel_follows_the_files_and_works_by_keys_alone() {
     work.home.crash_runtime();
     work.sh("echo 61 >> list.txt");
     window.wait_for_text(PANEL, "+ 61");
+    // The panel may be back before the link is, and a commit needs the link.
+    window.wait_for("the link", |node| node.name == "Connected");
 
     work.hook("pre-commit", "rm \"$0\"; echo not yet; exit 1");
     window.press("shift+c");

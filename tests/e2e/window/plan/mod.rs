@@ -108,7 +108,9 @@ fn a_plan_is_made_followed_and_landed_by_keys_alone() {
     home.crash_runtime();
     window.press("1");
     wait_for_focus(&window, "Schema");
-    home.ok(&["job", "ls"]);
+    // Until the window shows something from after the crash, "Connected" may be from before it.
+    home.shell("later");
+    window.wait_for_line("later", "");
     window.wait_for("the link", |node| node.name == "Connected");
     window.press("i");
     wait_for_focus(&window, "File");
