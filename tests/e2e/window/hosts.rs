@@ -113,6 +113,7 @@ fn work_on_a_host_goes_stale_and_comes_back_and_a_deletion_waits_for_it() {
     near.ok(&["layout", "open", &readme, "--host", "box"]);
     let window = desktop.open(&near);
     window.wait_for_text("README.md", "Far shop");
+    window.wait_for_line("shop", "box: ~/shop");
     window.press("ctrl+shift+n");
     window.wait_for_field("Name");
     window.picture(&near, "new-task");
@@ -178,6 +179,7 @@ fn a_form_whose_answer_was_lost_does_nothing_twice() {
     near.ok(&["layout", "open", &readme, "--host", "box"]);
     let window = desktop.open(&near);
     window.wait_for_text("README.md", "Far shop");
+    window.wait_for_line("shop", "box: ~/shop");
     far.home.add_scripted_harness();
     window.press("ctrl+shift+n");
     window.wait_for_field("Prompt");
@@ -263,6 +265,10 @@ fn a_frozen_runtime_is_not_called_connected() {
     window.wait_for_text("here", "$");
     let runtime = home.runtime_pid().unwrap();
     processes::signal(runtime, Signal::STOP);
+    // Its other threads answer until one has run to take the signal.
+    on_change(&home.data, "the runtime to stop", || {
+        processes::status(runtime, "State").filter(|state| state.starts_with('T'))
+    });
     // Only a sign of the user makes the window ask. One is enough, however soon after the last.
     window.press("ctrl+shift+b");
     window.wait_for("the silence", |node| node.name == "Not answering");

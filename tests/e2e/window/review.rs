@@ -29,7 +29,10 @@ fn from_new_task_to_a_commit() {
     window.wait_for("the name", |node| node.is_focused && node.name == "Name");
     window.enter("fix");
     window.wait_for("the task's shell", |node| {
-        node.is_panel() && node.is_focused && node.name != "main" && node.text.contains('$')
+        node.is_panel()
+            && node.is_focused
+            && node.description.contains("fix, fix")
+            && node.text.contains('$')
     });
     window.enter("sed -i 's/^2$/two/; s/^50$/fifty/' list.txt");
     window.press("ctrl+shift+e");

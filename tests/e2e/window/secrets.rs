@@ -30,6 +30,7 @@ fn a_secret_is_added_granted_and_revoked_and_is_asked_for_when_it_is_missing() {
     home.keep_secrets_in_a_file();
     home.add_scripted_harness();
     home.ok(&["run", "--name", "work", "--", "sh", "-c", "echo value=$TOKEN"]);
+    home.wait_for_exit("work");
     home.ok(&["layout", "open", "work"]);
     let window = desktop.open(&home);
     window.pick("add a secret", "Add a secret");

@@ -202,6 +202,8 @@ fn a_slow_creation_shows_in_the_sidebar_and_so_does_a_failed_scan() {
     window.wait_for_panels("work*");
 
     let path = home.task_path("Slow");
+    // Only counts that have been read once can go stale.
+    home.until_workspace("Slow", |it| it.observed_at.is_some());
     let index = home.sh(&path, "git rev-parse --git-path index");
     home.sh(&path, &format!("mv {index} ~/index; echo garbage >{index}; seq 9 >new"));
     window.wait_for_line("Stale <1m", "index");

@@ -30,6 +30,14 @@ fn claim(home: &TestHome, lane: &str, job: &str, then: &str) {
     home.play(lane, &format!("mcp claim_job {{\"job\":\"{job}\"}}\n{then}"));
 }
 
+/// Landing is not offered until a scan has seen the task's commit.
+#[track_caller]
+fn wait_for_scanned_commit(home: &TestHome, task: &str) {
+    home.until_workspace(task, |it| {
+        it.observation.as_ref().is_some_and(|seen| seen.ahead_of_base > 0)
+    });
+}
+
 fn finish(script: &str) -> String {
     format!(
         "run {script}; git add -A; git commit -qm Work\nmcp complete_job {{\"summary\":\"It is in.\"}}"
@@ -169,9 +177,11 @@ fn a_conflict_is_shown_and_a_task_lands_from_its_review() {
     let two = home.new_task(&["two"]);
     home.start_member("helper", &["--task", "two"]);
     home.set_test_command(HELD);
+    wait_for_scanned_commit(&home, "one");
     home.ok(&["layout", "open", "review:one"]);
     let window = desktop.open(&home);
     window.wait_for_text("Review: one", "+ one");
+    window.wait_for_line("one", "+1 −1");
     home.sh(&two, "sed -i 1s/.*/two/ list.txt");
     wait_for_row(&window, "one: list.txt", "Conflicts with one in list.txt");
     window.wait_for_notice("Conflicts with two in list.txt");
@@ -189,6 +199,9 @@ fn a_conflict_is_shown_and_a_task_lands_from_its_review() {
     wait_for_focus(&window, "Ask the agent");
     window.press("Return");
     window.wait_for_notice("has been asked");
+    // It has only been queued so far.
+    let prompts = home.rows(&["prompt", "ls", "helper"]);
+    home.wait_for_outcome("helper", prompts[0]["id"].as_str().unwrap());
     assert!(home.ok(&["agent", "transcript", "helper"]).contains("git merge main"));
 }
 
@@ -214,9 +227,11 @@ fn an_unattended_lane_is_not_offered_to_resolve_its_conflicts() {
 fn the_first_landing_takes_a_test_command() {
     let (home, desktop) = (TestHome::with_shop("SHOP"), Desktop::start());
     home.task_with("one", "sed -i 1s/.*/one/ list.txt");
+    wait_for_scanned_commit(&home, "one");
     home.ok(&["layout", "open", "review:one"]);
     let window = desktop.open(&home);
     window.wait_for_text("Review: one", "+ one");
+    window.wait_for_line("one", "+1 −1");
     window.press("shift+l");
     window.wait_for("the form", |node| node.name == "Land “one”?");
     window.press("Tab Tab");
