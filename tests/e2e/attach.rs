@@ -124,7 +124,10 @@ fn one_viewer_holds_the_input_and_sets_the_size() {
     first.wait_for("Another viewer");
     second.press("stty size\r");
     watcher.wait_for("20 60");
-    let mut third = attached(&home, &["attach", "s", "--take-over"]);
+    let mut third = Terminal::run(&home, &["attach", "s", "--take-over"]);
+    // A viewer gets only the latest state, so it could miss both the loss and the return.
+    second.wait_for("Another viewer");
+    third.wait_for("$");
     third.press(&format!("echo third\r{PREFIX}d"));
     third.finish();
     second.wait_for("holds the input now");
