@@ -62,7 +62,8 @@ fn output_is_whole_after_crashes_at_seeded_moments() {
 fn sent_input_arrives_once_through_crashes() {
     let (home, mut rng) = (TestHome::new(), Rng::with_seed(2));
     let input = noise(&mut rng, 1_500_000);
-    home.script("s", "stty raw -echo; echo ready; head -c 1500000 | tee received");
+    // It outlasts the sender, whose repeat after the last crash an ended session would refuse.
+    home.script("s", "stty raw -echo; echo ready; head -c 1500000 | tee received; head -c 1 >next");
     home.wait_for_text("s", "ready");
     let mut sender = home.command(&["send", "s"]).stdin(Stdio::piped()).spawn().unwrap();
     let (mut keyboard, mut rest) = (sender.stdin.take().unwrap(), &input[..]);
@@ -75,7 +76,9 @@ fn sent_input_arrives_once_through_crashes() {
     }
     drop(keyboard);
     finish(sender).ok();
+    home.ok(&["send", "s", "!"]);
     assert_eq!(home.wait_for_exit("s"), Some(0));
+    assert_eq!(std::fs::read(home.user.join("next")).unwrap(), b"!");
     assert_same_bytes(&std::fs::read(home.user.join("received")).unwrap(), &input, "input");
     assert_same_bytes(&home.ran(&["output", "s", "--from", "6"]).stdout, &input, "echo");
 }
