@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use lumbridge_api::v1::InputClaim;
@@ -210,6 +211,10 @@ fn stop_lasts_until_a_users_command_and_keeps_an_exit() {
     assert!(revival.unwrap().success());
     assert_eq!((home.runtime_pid(), home.processes()), (None, vec![keeper]));
 
+    // A new runtime hears its keepers out before it answers, unless they take 1.2 s.
+    let (asked, first) = (Instant::now(), home.session("s"));
+    assert!(first["state"] == "exited" || asked.elapsed() > Duration::from_millis(1200), "{first}");
+    home.wait_for_exit("s");
     let row = home.session("s");
     assert_eq!((&row["state"], &row["exit_code"]), (&"exited".into(), &42.into()));
     assert!(home.ok(&["history", "s"]).ends_with("49999\n50000\nlast words\n"));

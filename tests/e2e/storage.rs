@@ -257,6 +257,10 @@ fn sessions_are_found_again_when_the_database_is_lost() {
     let pids = home.pids("live");
     home.ok(&["runtime", "stop"]);
     std::fs::remove_file(home.data.join("state.db")).unwrap();
+    // The name comes from the keeper, and a new runtime does not wait long for that.
+    on_change(&home.data, "the adoption", || {
+        home.rows(&["ls"]).into_iter().find(|row| row["name"] == "live")
+    });
     assert_eq!(home.pids("live"), pids);
     assert_eq!(
         (home.ok(&["history", &ended]), &home.session(&ended)["state"]),

@@ -44,6 +44,10 @@ fn a_database_that_cannot_be_read_is_set_aside_and_sessions_go_on() {
         std::fs::write(&database, &damaged).unwrap();
         let listed = home.ran(&["ls"]);
         assert!(listed.stderr.starts_with("warning: the database was damaged"), "{listed:?}");
+        // The name comes from the keeper, and a new runtime does not wait long for that.
+        on_change(&home.data, "the adoption", || {
+            home.rows(&["ls"]).into_iter().find(|row| row["name"] == "live")
+        });
         assert_eq!((home.pids("live"), &home.host_id()), (pids, &host_id));
         home.enter("live", &format!("echo round $(({round}))"));
         home.wait_for_text("live", &format!("^round {round}$"));
