@@ -315,7 +315,8 @@ fn a_frozen_keeper_holds_up_nothing_else() {
 fn after_a_reboot_sessions_are_lost_and_nothing_runs_again() {
     let home = TestHome::new();
     home.script("s", "echo . >>runs; echo history $(wc -l <runs); exec cat");
-    home.wait_for_text("s", "history 1");
+    // The line's end may come later than its text, and is counted below.
+    home.ok(&["wait", "s", "--from", "0", "--text", r"history 1\n"]);
     home.reboot();
     let listed = home.ran(&["ls"]);
     assert!(

@@ -226,13 +226,14 @@ fn restart_runs_below_the_old_history_and_rm_forgets_it() {
     let id = home.script("s", "echo . >>runs; echo run $(wc -l <runs); read; exit 3");
     assert!(home.refused(&["restart", "s"]).contains("still running"));
     assert!(home.refused(&["rm", "s"]).contains("lumbridge kill"));
-    home.wait_for_text("s", "run 1");
+    // A terminal may pass on a line's end later than its text.
+    home.ok(&["wait", "s", "--from", "0", "--text", r"run 1\n"]);
     home.enter("s", "bye");
     assert_eq!(home.wait_for_exit("s"), Some(3));
     assert!(home.refused(&["send", "s", "x"]).contains("lumbridge restart"));
     home.ok(&["rename", "s", "again"]);
     home.ok(&["restart", "again"]);
-    home.wait_for_text(&id, "run 2");
+    home.ok(&["wait", &id, "--from", "0", "--text", r"run 2\n"]);
     assert_eq!(home.ok(&["history", &id]), "run 1\nbye\nrun 2\n");
     assert_eq!(home.ok(&["output", &id]), "run 1\r\nbye\r\nrun 2\r\n");
     home.ok(&["kill", &id]);
