@@ -227,8 +227,14 @@ fn output_is_synced_within_a_second_and_a_journal_outlasts_its_chunk() {
     waits.sort_by(|one, other| one.1.total_cmp(&other.1));
     assert!(waits.len() >= 5 && waits[waits.len() / 2].1 < 1.0, "{waits:?}");
 
-    let (_home, _, trace) = traced.stop();
     let is_removal = |call: &&Call| call.act == Act::Remove && has_extension(&call.path, "journal");
+    // A stop does not wait for sealing.
+    on_change(&traced.folder, "two chunks", || {
+        let trace = traced.read();
+        let removed = trace.0.iter().filter(is_removal).count();
+        (removed >= 2).then_some(())
+    });
+    let (_home, _, trace) = traced.stop();
     let removals: Vec<&Call> = trace.0.iter().filter(is_removal).collect();
     assert!(removals.len() >= 2);
     for removal in removals {
