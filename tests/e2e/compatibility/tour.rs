@@ -245,6 +245,8 @@ impl Tour<'_> {
         let (user, data, bin) = (far.user.display(), far.data.display(), home.bin.display());
         let via = format!("env HOME={user} LUMBRIDGE_HOME={data} PATH={bin}:/usr/bin:/bin");
         self.run("host add", &["box", "--via", &via]);
+        // `host add` waits only 3 s, and `connect` gives a latency only for a link that was up.
+        home.wait_for_host("box", "ready");
         self.run("host connect", &["box"]);
         self.run("host show", &["box"]);
         self.run("host ls", &[]);
