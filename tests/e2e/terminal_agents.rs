@@ -51,6 +51,8 @@ fn the_best_evidence_decides_a_turn_and_its_approval() {
         home.ok(&["answer", &question, "--allow"]);
         assert_eq!(home.wait_for_outcome("it", &attempt), "completed", "{source}");
         assert_eq!(std::fs::read_to_string(home.user.join("out.txt")).unwrap(), "hello");
+        // The dialog can be on the screen for a moment after a hook or a status ends the turn.
+        home.wait_for_state("it", "done");
         let agent = home.agent("it");
         let inferred = ["title", "screen"].contains(&source);
         assert_eq!(
@@ -75,6 +77,7 @@ fn an_interrupt_and_a_dismissed_dialog_cancel_the_turn() {
         home.wait_for_state("it", "blocked");
         home.ok(&["send", "it", "--key", "escape"]);
         assert_eq!(home.wait_for_outcome("it", &attempt), "cancelled", "{source}");
+        home.wait_for_state("it", "idle");
         assert_eq!(
             (home.agent("it")["state"].clone(), home.json(&["waiting"])),
             (json!("idle"), json!([]))
