@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::support::{Ran, Terminal, TestHome};
+use crate::conversations::until_seen;
+use crate::support::{Ran, Terminal, TestHome, block_on};
 
 fn new_task(home: &TestHome, name: &str, flags: &[&str]) -> Ran {
     home.ran(&[&["task", "new", name, "--project", "./shop"], flags].concat())
@@ -98,7 +99,7 @@ fn a_failed_script_waits_until_it_is_dismissed() {
 #[test]
 fn attach_goes_to_the_agent_that_waits_and_sees_its_turn_finish() {
     let home = home_with_project();
-    home.start_terminal("other", &["--status"]);
+    let other = home.start_terminal("other", &["--status"]);
     let attempt = home.send_prompt("other", "write out.txt hello");
     home.waiting_for("approval");
     let arguments = ["task", "new", "a", "--project", "./shop", "--attach"];
@@ -108,6 +109,7 @@ fn attach_goes_to_the_agent_that_waits_and_sees_its_turn_finish() {
     terminal.wait_for("1. Yes");
     terminal.press("1");
     assert_eq!(home.wait_for_outcome("other", &attempt), "completed");
+    block_on(until_seen(&home, &other));
     terminal.press("\x1cj");
     terminal.wait_for("Nothing is waiting on you");
 }

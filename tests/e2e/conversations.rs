@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 
+use futures_util::StreamExt;
 use lumbridge_api::v1;
 use serde_json::{Value, json};
 
@@ -14,6 +15,15 @@ fn lines_of(home: &TestHome, file: &str, count: usize) -> Vec<String> {
         let text = std::fs::read_to_string(home.user.join(file)).unwrap_or_default();
         Some(text.lines().map(str::to_owned).collect::<Vec<_>>()).filter(|it| it.len() >= count)
     })
+}
+
+/// A turn that ends in focus is marked as seen a moment later, and only if the focus lasts.
+pub async fn until_seen(home: &TestHome, id: &str) {
+    let is_seen = |it: &v1::Conversation| {
+        it.id == id && it.state() == v1::AgentState::Done && it.current.is_none() && !it.unseen
+    };
+    let mut lists = std::pin::pin!(lumbridge_client::watch::conversations(home.client()));
+    while !lists.next().await.unwrap().unwrap().iter().any(is_seen) {}
 }
 
 #[test]
@@ -149,6 +159,7 @@ fn each_item_is_announced_once_and_not_while_it_is_in_focus() {
         home.answer_waiting("approval", &["--deny"]);
         home.wait_for_outcome("a", &attempt);
         assert_eq!(home.json(&["waiting"]), json!([]));
+        until_seen(&home, &id).await;
     });
     home.crash_runtime();
     home.ok(&["prompt", "send", "a", "say all done", "--wait"]);
