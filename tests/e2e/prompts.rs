@@ -131,8 +131,10 @@ fn a_quiet_turn_is_delayed_and_only_the_agent_ends_it() {
     home.configure("[prompts]\ndelayed_after_seconds = 1\n");
     let first = busy(&home, "a");
     assert_eq!(home.ran(&["prompt", "wait", &first, "--timeout", "2"]).status, 124);
-    let attempt = home.attempt("a", &first);
-    assert_eq!((&attempt["state"], &attempt["delayed"]), (&json!("active"), &json!(true)));
+    let attempt = on_change(&home.data, "the delay", || {
+        Some(home.attempt("a", &first)).filter(|it| it["delayed"] == true)
+    });
+    assert_eq!(attempt["state"], "active");
     home.ok(&["prompt", "cancel", &first]);
     assert_eq!(home.wait_for_outcome("a", &first), "cancelled");
     let failed = home.ran(&["prompt", "send", "a", "fail", "--wait"]);
@@ -147,6 +149,10 @@ fn a_queue_behind_typed_text_waits_on_the_user_and_an_approval_is_printed_whole(
     home.wait_for_state("a", "idle");
     home.ok(&["send", "a", "mine"]);
     home.wait_for_text("a", "> mine");
+    // Until the runtime has seen the draft, it would take the prompt out of the queue.
+    on_change(&home.data, "the draft", || {
+        home.ok(&["agent", "explain", "a"]).contains("input with text").then_some(())
+    });
     let attempt = home.send_prompt("a", "- a list\nwrite out.txt x");
     let item = home.waiting_for("question");
     assert!(item["title"].as_str().unwrap().starts_with("The queue waits"), "{item}");
