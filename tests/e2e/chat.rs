@@ -179,6 +179,7 @@ fn a_queue_waits_for_a_decision_if_the_agent_may_have_lost_its_memory() {
     assert_eq!(outcome(&home, "first"), "completed");
     let id = home.agent("it")["provider_session"].clone();
     home.ok(&["kill", "it"]);
+    home.wait_for_state("it", "ended");
     let attempt = home.send_prompt("it", "commit that");
     home.ok(&["agent", "resume", "it"]);
     let asked = home.waiting_for("question");

@@ -143,6 +143,7 @@ fn a_persons_agent_claims_jobs_or_is_given_them_on_its_own_branch() {
     home.add_job("kept", COMPLETE, &[]);
     home.ok(&["job", "assign", "kept", "--lane", "mine"]);
     home.ok(&["kill", "mine"]);
+    home.wait_for_state("mine", "ended");
     home.ok(&["job", "run", "--agent", "chat", "--lanes", "1"]);
     home.until_job("kept", "done");
 }
