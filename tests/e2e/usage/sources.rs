@@ -14,6 +14,10 @@ fn sums(home: &TestHome, by: &str, name: &str) -> Value {
     home.rows(&["usage", "--by", by]).iter().map(|row| json!([row[name], row["tokens"]])).collect()
 }
 
+fn total(records: &[lumbridge_api::v1::UsageRecord]) -> u64 {
+    merge(records, 0).iter().filter_map(|it| it.totals(0).tokens).map(|it| it.total()).sum()
+}
+
 #[test]
 fn transcripts_are_followed_through_rotation_damage_crashes_and_a_roll_up() {
     let home = TestHome::with_shop("SHOP");
@@ -51,13 +55,6 @@ fn transcripts_are_followed_through_rotation_damage_crashes_and_a_roll_up() {
         let mut lists = std::pin::pin!(lumbridge_client::watch::usage(home.client()));
         lists.next().await;
         append(&next[100..]);
-        let total = |records: &[_]| {
-            merge(records, 0)
-                .iter()
-                .filter_map(|it| it.totals(0).tokens)
-                .map(|it| it.total())
-                .sum::<u64>()
-        };
         while total(&lists.next().await.unwrap().unwrap()) != 345 {}
     });
 
@@ -183,6 +180,12 @@ fn one_account_on_two_hosts_is_one_row_also_while_a_host_is_away() {
         home.start_chat(own, &[]);
         home.ok(&["prompt", "send", own, &format!("quota {percent} {reset}"), "--wait"]);
     }
+    // A host that takes over a second is shown as last heard, so its mirror must be whole.
+    near.ok(&["usage"]);
+    block_on(async {
+        let mut lists = std::pin::pin!(lumbridge_client::watch::usage(near.client()));
+        while total(&lists.next().await.unwrap().unwrap()) < 345 + 300 {}
+    });
     let row = near.usage("claude");
     assert_eq!((&row["tokens"], &row["hosts"]), (&json!(345), &json!(["local", "box"])));
     let row = near.usage("scripted-chat-agent");
