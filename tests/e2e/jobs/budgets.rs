@@ -36,7 +36,7 @@ fn turns_tokens_and_cost_are_counted_across_a_restart() {
     for title in ["turns", "tokens"] {
         let agent = home.until_job(title, "running").conversation_id;
         on_change(&home.data, "a call", || {
-            home.ok(&["agent", "transcript", &agent]).contains("Read").then_some(())
+            home.ok(&["agent", "transcript", &agent]).contains("[tool] Read").then_some(())
         });
     }
     home.crash_runtime();

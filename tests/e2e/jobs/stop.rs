@@ -74,8 +74,9 @@ fn it_ends_an_unattended_lanes_scripts_which_start_again_afterwards() {
     home.add_job("one", COMPLETE, &[]);
     home.ok(&["job", "run", "--agent", "chat", "--wait", "--timeout", "55"]);
     wait_for_sleepers(&home, 1);
-    let doomed = sleepers(&home);
-    assert!(!doomed.is_empty());
+    // It speaks before either `sleep` has started.
+    let doomed =
+        on_change(&home.data, "a sleep", || Some(sleepers(&home)).filter(|it| !it.is_empty()));
     home.ok(&["stop"]);
     assert!(!doomed.into_iter().any(processes::is_alive));
     home.crash_runtime();
