@@ -11,8 +11,10 @@ const GIT: &str = r#"#!/bin/bash
 PATH=${PATH#*:}
 read -r when pattern 2>/dev/null < ~/trap && [[ " $* " == *$pattern* ]] && rm ~/trap || exec git "$@"
 [ $when = after ] && git "$@"
-[ -e ~/client ] && kill -9 $(< ~/client)
+# The test goes on once the client has ended, so that comes last. Stopped, it cannot retry.
+client=$(cat ~/client 2>/dev/null) && kill -STOP $client
 kill -9 $PPID
+[ "$client" ] && kill -9 $client
 [ $when = during ] && exec git "$@"
 "#;
 
