@@ -214,6 +214,10 @@ fn trust_starts_a_new_script_and_one_command_brings_all_back_after_a_reboot() {
     home.reboot();
     home.ok(&["runtime", "start"]);
     until_script(&home, "run", State::Lost);
+    // Each session is found to be lost by itself.
+    for session in ["shell", "once"] {
+        home.wait_for_exit(session);
+    }
     let ran = home.ran(&["restart", "--lost"]);
     assert!(ran.status == 0 && ran.stderr.contains("\"once\" is a command"), "{ran:?}");
     assert_eq!(home.session("shell")["state"], "running");
