@@ -1,7 +1,7 @@
 //! What lands, what does not, and who is told.
 
 use super::HELD;
-use crate::support::{Far, TestHome, processes};
+use crate::support::{Far, TestHome, on_change, processes};
 
 #[test]
 fn the_merged_result_is_tested_and_only_then_does_the_base_move() {
@@ -187,6 +187,9 @@ fn a_task_on_another_host_lands_while_the_link_is_down() {
     let id = near.ok(&["task", "land", "one", "--detach"]);
     near.ok(&["layout", "open", "plan:shop"]);
     let test = far.home.held_test(None);
+    on_change(&near.data, "the mirror", || {
+        near.rows(&["landing", "ls"]).into_iter().find(|row| row["state"] == "testing")
+    });
     far.down();
     near.wait_for_host("box", "recovering");
     far.home.let_pass(&test);
