@@ -12,6 +12,8 @@ fn job_control_signals_and_resizing_work_through_a_crash_and_a_restart() {
     home.ok(&["send", "box", "--key", "ctrl-z"]);
     home.wait_for_text("box", "Stopped");
     home.enter("box", "fg");
+    // Bash names the job once it has left raw mode, in which a line would not be echoed.
+    home.wait_for_text("box", "^sh -c");
     home.enter("box", "twice");
     home.wait_for_text("box", r"twice\s+(.*\s+)*twice");
     home.ok(&["send", "box", "--key", "ctrl-c"]);
