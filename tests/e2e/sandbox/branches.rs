@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::jobs;
-use crate::support::TestHome;
+use crate::support::{TestHome, on_change};
 
 /// Each way of giving `$base` the worktree's commit, or of taking it away.
 const WRITES: &str = r#"
@@ -108,8 +108,13 @@ fn with_no_clerk_the_launch_says_so_and_an_overwritten_base_is_reported() {
     home.check_in_shell(&format!("can 'git commit --allow-empty -m One'; cannot '{overwrite}'"));
     home.sh(&home.shop(), "git commit -q --allow-empty -m Mine");
     home.check_in_shell(&format!("cannot 'git update-ref refs/heads/main HEAD'; {overwrite}"));
-    let told = home.waiting_for("warning");
-    assert!(told["title"].as_str().unwrap().starts_with("main moved from"), "{told}");
+    // The shell empties the file first, which may be reported as a deletion until the next look.
+    on_change(&home.data, "a warning that main moved", || {
+        home.rows(&["waiting"]).into_iter().find(|item| {
+            item["kind"] == "warning"
+                && item["title"].as_str().unwrap().starts_with("main moved from")
+        })
+    });
 }
 
 #[test]

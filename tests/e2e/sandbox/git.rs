@@ -1,6 +1,8 @@
 //! Git inside a sandbox, and the runtime's own git after one.
 
-use crate::support::{TestHome, skip_loudly};
+use sqlx::{Connection, SqliteConnection};
+
+use crate::support::{TestHome, block_on, on_change, skip_loudly};
 
 const MOVES: &str = "
     cannot 'git update-ref refs/heads/main HEAD'; cannot 'git push -q . HEAD:main -f'";
@@ -49,6 +51,23 @@ fn git_commits_as_the_user_and_changes_nothing_else() {
     assert_eq!(home.json(&["waiting"]), serde_json::json!([]));
 }
 
+/// The look at a sandbox's base follows a scan, and only the stored record shows that it is done.
+#[track_caller]
+fn until_main_is_seen_at(home: &TestHome, commit: &str) {
+    let address = format!("sqlite:{}", home.data.join("state.db").display());
+    let tip = format!(r#""refs/heads/main":"{commit}""#);
+    on_change(&home.data, "the look at main", || {
+        block_on(async {
+            let mut database = SqliteConnection::connect(&address).await.unwrap();
+            let query =
+                sqlx::query_scalar("SELECT count(*) FROM workspaces WHERE instr(record, ?)");
+            let count: i64 = query.bind(&tip).fetch_one(&mut database).await.unwrap();
+            database.close().await.unwrap();
+            (count > 0).then_some(())
+        })
+    });
+}
+
 #[test]
 fn with_reftable_a_move_of_the_base_is_reported_and_the_users_own_is_not() {
     let home = TestHome::with_shop("git init -q --ref-format=reftable probe 2>/dev/null || true");
@@ -62,6 +81,7 @@ fn with_reftable_a_move_of_the_base_is_reported_and_the_users_own_is_not() {
     home.check_in_shell("can 'touch b; git add b; git commit -m One'");
     let mine = home.sh(&home.shop(), "touch c; git add c; git commit -qm Mine; git rev-parse HEAD");
     home.until_workspace("own", |it| it.observation.as_ref().is_some_and(|it| it.behind_base == 1));
+    until_main_is_seen_at(&home, &mine);
 
     home.check_in_shell("can 'git update-ref refs/heads/main HEAD'");
     let told = home.waiting_for("warning");
