@@ -65,6 +65,8 @@ fn a_script_or_a_profile_gets_only_what_it_was_granted() {
     home.ok(&["secret", "grant", "token", "--profile", "scripted"]);
     let agent = home.start_terminal("granted", &["--hooks"]);
     home.ok(&["prompt", "send", &agent, "show TOKEN", "--wait"]);
+    // The hook that ends the turn can overtake the output.
+    home.wait_for_text(&agent, &format!(r"TOKEN is \*{{{}}}", CANARY.len()));
     for shown in [home.ok(&["screen", &agent]), home.ok(&["agent", "transcript", &agent])] {
         assert!(shown.contains(&format!("TOKEN is {}", stars(CANARY))), "{shown}");
     }

@@ -24,6 +24,10 @@ fn a_host_is_lent_what_it_was_granted_on_every_link_until_it_is_revoked() {
 
     near.relink("box", || far.home.crash_runtime());
     assert_eq!(run(&near, "box", "token").ok(), shown(CANARY));
+    // The lender records it only after the host has the value.
+    on_change(&near.data, "the second loan", || {
+        (near.audit("token") == "set granted lent lent").then_some(())
+    });
     near.set_secret("token", SECOND);
     assert_eq!(run(&near, "box", "token").ok(), shown(SECOND));
 
