@@ -4,13 +4,14 @@ use lumbridge_api::v1;
 use serde_json::json;
 
 use super::{come_back, far_script, go_away, names, with_shop};
-use crate::support::{Terminal, TestHome, block_on, on_change};
+use crate::support::{Terminal, TestHome, block_on, on_change, processes};
 
 #[test]
 fn ids_and_names_find_their_host_and_lists_cover_both() {
     let (near, far) = with_shop();
     let here = near.script("web", "echo here; cat");
-    let run = ["run", "--host", "box", "--name", "web", "--", "sh", "-c", "pwd; env; cat"];
+    let script = "pwd; env; echo ready; cat";
+    let run = ["run", "--host", "box", "--name", "web", "--", "sh", "-c", script];
     let there = near.ran_with(&[("DISPLAY", ":77")], &run).ok().trim().to_owned();
     let hosts: Vec<_> = near.rows(&["ls"]).iter().map(|row| row["host"].clone()).collect();
     assert_eq!(hosts, ["local", "box"]);
@@ -23,6 +24,7 @@ fn ids_and_names_find_their_host_and_lists_cover_both() {
         ambiguous.contains(&format!("{here} (web on local), {there} (web on box)")),
         "{ambiguous}"
     );
+    near.wait_for_text(&there, "^ready$");
     near.ok(&["send", "web", "--host", "box", "typed", "--enter"]);
     near.wait_for_text(&there[..6], "^typed$");
     let history = near.ok(&["history", &there]);
@@ -156,6 +158,9 @@ fn a_chat_there_takes_attachments_and_answers_and_its_draft_stays_here() {
             .unwrap();
         (got.draft.unwrap_or_default().text, got.history.len())
     };
+    // A draft comes without the earlier prompts if their host is slow to give them.
+    let with_history =
+        || on_change(&near.data, "earlier prompts", || Some(draft_in(&near)).filter(|it| it.1 > 0));
     go_away(&near, &far);
     let content = v1::PromptContent { text: "say later".into(), ..Default::default() };
     let save =
@@ -163,7 +168,7 @@ fn a_chat_there_takes_attachments_and_answers_and_its_draft_stays_here() {
     block_on(near.client().call(save, async |api, it| api.prompts().save_draft(it).await)).unwrap();
     assert_eq!(draft_in(&near), ("say later".into(), 0));
     come_back(&near, &far);
-    assert_eq!((draft_in(&near), draft_in(&far.home).0), (("say later".into(), 1), String::new()));
+    assert_eq!((with_history(), draft_in(&far.home).0), (("say later".into(), 1), String::new()));
     let send = v1::SendPromptRequest {
         request_id: "send".into(),
         conversation: conversation.clone(),
@@ -171,7 +176,7 @@ fn a_chat_there_takes_attachments_and_answers_and_its_draft_stays_here() {
         clear_draft: true,
     };
     block_on(near.client().call(send, async |api, it| api.prompts().send(it).await)).unwrap();
-    assert_eq!(draft_in(&near), (String::new(), 2));
+    assert_eq!(with_history(), (String::new(), 2));
 
     // Forgetting a host drops its rows, and none of them becomes local.
     near.ok(&["host", "forget", "box"]);
@@ -192,6 +197,9 @@ fn two_installations_share_a_session_and_its_host_decides_who_types() {
     first.press("lost");
     first.wait_for("Not sent");
 
+    // The host frees the input only when its own end of the link has gone.
+    let is_link = |pid: &u32| processes::status(*pid, "Name").as_deref() == Some("lumbridge");
+    far.home.processes().into_iter().filter(is_link).for_each(processes::wait_for_end);
     let mut second = Terminal::run(&far.home, &["attach", "shared"]);
     second.wait_for("one");
     second.press("two\r");
