@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 
 use serde_json::{Value, json};
 
-use crate::support::{DEADLINE, Far, TestHome, assert_same_bytes};
+use crate::support::{DEADLINE, Far, TestHome, assert_same_bytes, on_change};
 
 /// A host called `box` with the project `shop` and the task `web`, and a machine that has added it.
 pub fn near_and_far() -> (TestHome, Far) {
@@ -34,22 +34,24 @@ fn echo_server(port: u16, connections: usize) -> (u16, std::thread::JoinHandle<(
             let stream = stream.unwrap();
             std::thread::spawn(move || std::io::copy(&mut &stream, &mut &stream));
         }
+        // Closing is not enough: a child that another test is starting has a copy.
+        rustix::net::shutdown(&listener, rustix::net::Shutdown::Both).unwrap();
     };
     (port, std::thread::spawn(serve))
 }
 
-fn connect(forward: &Value) -> TcpStream {
+fn connect(forward: &Value) -> std::io::Result<TcpStream> {
     let port = forward["local_port"].as_u64().unwrap() as u16;
-    let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).unwrap();
-    stream.set_read_timeout(Some(DEADLINE)).unwrap();
-    stream
+    let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
+    stream.set_read_timeout(Some(DEADLINE))?;
+    Ok(stream)
 }
 
 #[track_caller]
 fn assert_carries(forward: &Value, length: usize) {
     let mut random = fastrand::Rng::with_seed(6);
     let sent: Vec<u8> = std::iter::repeat_with(|| random.u8(..)).take(length).collect();
-    let (stream, mut received) = (connect(forward), Vec::new());
+    let (stream, mut received) = (connect(forward).unwrap(), Vec::new());
     std::thread::scope(|threads| {
         threads.spawn(|| {
             (&stream).write_all(&sent).unwrap();
@@ -60,9 +62,10 @@ fn assert_carries(forward: &Value, length: usize) {
     assert_same_bytes(&received, &sent, "what came back");
 }
 
+/// The reset may come before connecting has returned.
 #[track_caller]
-fn assert_ends(mut stream: TcpStream) {
-    let outcome = stream.read(&mut [0]).map_err(|error| error.kind());
+fn assert_ends(stream: std::io::Result<TcpStream>) {
+    let outcome = stream.and_then(|mut it| it.read(&mut [0])).map_err(|error| error.kind());
     assert!(matches!(outcome, Ok(0) | Err(std::io::ErrorKind::ConnectionReset)), "{outcome:?}");
 }
 
@@ -85,7 +88,7 @@ fn a_forward_carries_every_byte_and_outlasts_the_link_and_the_runtime() {
     );
     assert_carries(&forward, 3_000_000);
 
-    let mut open = connect(&forward);
+    let mut open = connect(&forward).unwrap();
     open.write_all(b"x").unwrap();
     open.read_exact(&mut [0]).unwrap();
     far.down();
@@ -167,6 +170,7 @@ fn a_hosts_folders_are_browsed_and_its_panels_stay_while_it_is_away() {
     let session = near.ok(&["run", "--detach", "--host", "box", "--name", "there"]);
     near.ok(&["layout", "open", session.trim()]);
     far.home.start_chat("talk", &[]);
+    on_change(&near.data, "the mirror's agent", || near.rows(&["agent", "ls"]).pop());
     near.ok(&["layout", "open", "talk"]);
     near.ok(&["layout", "open", "review:web"]);
     near.ok(&["layout", "open", &path("shop/README.md"), "--host", "box"]);
