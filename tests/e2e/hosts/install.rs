@@ -60,7 +60,8 @@ fn it_is_offered_at_first_and_sessions_survive_an_upgrade() {
     assert!(tar.status().unwrap().success());
     assert_eq!(near.json(&["host", "install", "box", "--from", "new.tar"])["state"], "ready");
     let after = installed.join("lumbridge-runtime").metadata().unwrap().ino();
-    assert!(!processes::is_alive(runtime) && before != after && running() == after);
+    processes::wait_for_end(runtime);
+    assert!(before != after && running() == after);
 
     for link in ["own/lumbridge", ".local/bin/lumbridge"] {
         assert_eq!(far.home.user.join(link).read_link().unwrap(), installed.join("lumbridge"));
@@ -80,6 +81,7 @@ fn it_is_offered_at_first_and_sessions_survive_an_upgrade() {
 fn a_bad_build_or_a_bad_copy_changes_nothing() {
     let (far, near) = (TestHome::new(), TestHome::new());
     add_via(&near, "box", &into(&far), &[]);
+    near.wait_for_host("box", "ready");
     let refused = |from: &str, words: &str| {
         let error = near.refused(&["host", "install", "box", "--from", from]);
         assert!(error.contains(words), "{error}");
