@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use vt100::{Color, MouseProtocolMode};
 
-use crate::support::{Terminal, TestHome, on_change, processes};
+use crate::support::{Terminal, TestHome, processes};
 
 const PREFIX: &str = "\x1c";
 
@@ -236,11 +236,7 @@ fn a_runtime_that_hangs_is_noticed() {
     home.shell("s");
     let mut terminal = attached(&home, &["attach", "s"]);
     let runtime = home.wait_for_runtime();
-    processes::signal(runtime, Signal::STOP);
-    // Its other threads go on serving until one has taken the signal.
-    on_change(&home.data, "the stop", || {
-        processes::status(runtime, "State").filter(|state| state.starts_with('T'))
-    });
+    processes::freeze(runtime);
     terminal.press("taken");
     terminal.wait_for("the runtime is not answering");
     terminal.press("refused");

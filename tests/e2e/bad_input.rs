@@ -128,7 +128,7 @@ fn a_client_that_stops_reading_slows_nobody() {
     home.script("s", "echo ready; read; seq 1500000");
     let mut viewer = crate::support::Terminal::run(&home, &["attach", "s"]);
     viewer.wait_for("ready");
-    processes::signal(viewer.pid(), Signal::STOP);
+    processes::freeze(viewer.pid());
     // Nothing reads this one's pipe until the session has ended.
     let follower = home.command(&["output", "s", "--follow"]).spawn().unwrap();
     home.enter("s", "");

@@ -298,7 +298,7 @@ fn a_frozen_keeper_holds_up_nothing_else() {
     home.shell("frozen");
     home.shell("other");
     let (_, keeper) = home.pids("frozen");
-    processes::signal(keeper, Signal::STOP);
+    processes::freeze(keeper);
     home.crash_runtime();
     home.enter("other", "echo $((1+1))");
     home.wait_for_text("other", "^2$");

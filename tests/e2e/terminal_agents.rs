@@ -339,7 +339,7 @@ fn an_agent_that_is_suspended_in_its_shell_keeps_its_conversation() {
         .processes()
         .into_iter()
         .find(|&pid| crate::support::processes::parent(pid) == Some(bash));
-    crate::support::processes::signal(agent.unwrap(), rustix::process::Signal::STOP);
+    crate::support::processes::freeze(agent.unwrap());
     home.wait_for_state("scripted", "unknown");
     home.enter(&shell, "fg");
     home.wait_for_state("scripted", "idle");

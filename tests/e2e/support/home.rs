@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
@@ -261,7 +260,10 @@ impl TestHome {
             true => text.replacen("[sandbox]\n", ALLOW, 1),
             false => format!("{text}\n{ALLOW}"),
         };
-        std::fs::write(self.data.join("config.toml"), text).unwrap();
+        // In one step, or the empty file could be taken for the settings.
+        let draft = self.root.path().join("config.toml");
+        std::fs::write(&draft, text).unwrap();
+        std::fs::rename(draft, self.data.join("config.toml")).unwrap();
     }
 
     /// Writes a file in the user's home.
@@ -273,8 +275,10 @@ impl TestHome {
     }
 
     pub fn write_program(&self, name: &str, contents: &str) -> PathBuf {
-        let path = self.write(name, contents);
-        std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
+        let (text, path) = (self.write(&format!("{name}.text"), contents), self.user.join(name));
+        // In another process, for the reason that `install` gives.
+        assert!(Command::new("install").args([&text, &path]).status().unwrap().success());
+        std::fs::remove_file(text).unwrap();
         path
     }
 

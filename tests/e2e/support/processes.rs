@@ -1,5 +1,7 @@
 //! Signals and waits for the processes that a test has started.
 
+use std::time::Instant;
+
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Pid, PidfdFlags, Signal};
 
@@ -11,6 +13,22 @@ fn to_pid(pid: u32) -> Pid {
 
 pub fn signal(pid: u32, signal: Signal) {
     rustix::process::kill_process(to_pid(pid), signal).unwrap();
+}
+
+/// Returns once every thread has stopped. They go on until one of them has taken the signal.
+#[track_caller]
+pub fn freeze(pid: u32) {
+    signal(pid, Signal::STOP);
+    let deadline = Instant::now() + DEADLINE;
+    let is_running = |thread: std::io::Result<std::fs::DirEntry>| {
+        let id = thread.ok().and_then(|it| it.file_name().to_str()?.parse().ok());
+        id.and_then(|id| status(id, "State")).is_some_and(|state| !state.starts_with(['T', 'Z']))
+    };
+    // Only a parent gets an event for this.
+    while std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().any(is_running) {
+        assert!(Instant::now() < deadline, "process {pid} did not stop");
+        std::thread::yield_now();
+    }
 }
 
 fn ends_within(pid: u32, seconds: u64) -> bool {

@@ -145,7 +145,7 @@ impl Window<'_> {
     /// Floem counts clicks by when it handles them, so it gets these all at once, with no frame between.
     #[track_caller]
     pub fn click_times(&self, point: Point, times: u8) {
-        processes::signal(self.process.id(), Signal::STOP);
+        processes::freeze(self.process.id());
         self.point_at(point, &["click", "--repeat", &times.to_string(), "--delay", "1", "1"]);
         processes::signal(self.process.id(), Signal::CONT);
     }

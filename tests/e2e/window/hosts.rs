@@ -264,11 +264,7 @@ fn a_frozen_runtime_is_not_called_connected() {
     let window = desktop.open(&home);
     window.wait_for_text("here", "$");
     let runtime = home.runtime_pid().unwrap();
-    processes::signal(runtime, Signal::STOP);
-    // Its other threads answer until one has run to take the signal.
-    on_change(&home.data, "the runtime to stop", || {
-        processes::status(runtime, "State").filter(|state| state.starts_with('T'))
-    });
+    processes::freeze(runtime);
     // Only a sign of the user makes the window ask. One is enough, however soon after the last.
     window.press("ctrl+shift+b");
     window.wait_for("the silence", |node| node.name == "Not answering");

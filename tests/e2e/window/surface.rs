@@ -62,16 +62,20 @@ pub fn wait_for_top(window: &Window<'_>, line: &str) {
 }
 
 /// Waits until `selection`, which is "clipboard" or "primary", holds this text.
-///
-/// Each try is a round trip to the selection's owner; xclip cannot wait for a change.
 #[track_caller]
 pub fn wait_for_selection(desktop: &Desktop, selection: &str, expected: &str) {
+    wait_for_form(desktop, selection, "UTF8_STRING", expected.as_bytes());
+}
+
+/// Each try is a round trip to the selection's owner; xclip cannot wait for a change.
+#[track_caller]
+fn wait_for_form(desktop: &Desktop, selection: &str, form: &str, expected: &[u8]) {
     let deadline = Instant::now() + DEADLINE;
     loop {
-        let held =
-            finish(desktop.program("xclip").args(["-o", "-selection", selection]).spawn().unwrap());
-        if held.stdout == expected.as_bytes() || Instant::now() > deadline {
-            return assert_same_bytes(&held.stdout, expected.as_bytes(), selection);
+        let mut xclip = desktop.program("xclip");
+        let held = finish(xclip.args(["-o", "-selection", selection, "-t", form]).spawn().unwrap());
+        if held.stdout == expected || Instant::now() > deadline {
+            return assert_same_bytes(&held.stdout, expected, selection);
         }
     }
 }
@@ -81,12 +85,15 @@ pub struct Copied(Child);
 
 impl Copied {
     pub fn file(desktop: &Desktop, path: &std::path::Path, media_type: &str) -> Self {
-        use std::io::BufRead;
         let mut xclip = desktop.program("xclip");
         xclip.args(["-quiet", "-selection", "clipboard", "-t", media_type]).arg(path);
-        let mut owner = Self(xclip.stdout(Stdio::null()).spawn().unwrap());
-        // It says that it is waiting once it has asked for the selection.
-        std::io::BufReader::new(owner.0.stderr.as_mut().unwrap()).lines().next();
+        let owner = Self(xclip.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+        wait_for_form(
+            desktop,
+            "clipboard",
+            "TARGETS",
+            format!("TARGETS\n{media_type}\n").as_bytes(),
+        );
         owner
     }
 

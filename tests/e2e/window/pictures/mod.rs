@@ -128,7 +128,7 @@ fn of_every_state() {
 
     // A keeper that is frozen takes no input, so the key is still on its way at the take-over.
     let keeper = home.pids("editor").1;
-    processes::signal(keeper, rustix::process::Signal::STOP);
+    processes::freeze(keeper);
     window.press("j");
     let _holder = Terminal::run(home, &["attach", "editor", "--take-over"]);
     window.wait_for_notice("may not have arrived");
