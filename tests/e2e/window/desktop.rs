@@ -27,6 +27,8 @@ impl Desktop {
     pub fn with_screen(screen: &str) -> Self {
         let mut server = Command::new("Xvfb")
             .args(["-displayfd", "1", "-screen", "0", screen, "-nolisten", "tcp", "-noreset"])
+            // Or a key would repeat whenever xdotool was slow to let it go.
+            .args(["-ardelay", "60000"])
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()
@@ -45,6 +47,7 @@ impl Desktop {
 
     #[track_caller]
     pub fn xdotool(&self, arguments: &[&str]) -> String {
+        self.reader.take_announcements();
         finish(self.program("xdotool").args(arguments).spawn().expect("xdotool must be installed"))
             .ok()
     }
@@ -182,9 +185,16 @@ impl Window<'_> {
         })
     }
 
+    /// A notice goes after a few seconds, so one that was announced since the last key or click counts.
     #[track_caller]
-    pub fn wait_for_notice(&self, text: &str) -> Node {
-        self.wait_for(text, |node| node.role == "notification" && node.name.contains(text))
+    pub fn wait_for_notice(&self, text: &str) {
+        let reader = &self.desktop.reader;
+        reader.wait(text, |nodes| {
+            let shown = nodes.iter().filter(|node| node.role == "notification");
+            let mut notices =
+                shown.map(|node| node.name.clone()).chain(reader.take_announcements());
+            notices.any(|notice| notice.contains(text)).then_some(())
+        });
     }
 
     /// Waits until exactly these panels are in view. The one with the keys has a star after it.

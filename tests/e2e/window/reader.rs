@@ -1,5 +1,6 @@
 //! A screen reader: a private D-Bus session with the real AT-SPI services on it, and a client.
 
+use std::cell::RefCell;
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
@@ -50,6 +51,7 @@ pub struct Reader {
     pub session_address: String,
     address: String,
     bus: Connection,
+    announcements: RefCell<MessageStream>,
     _folder: tempfile::TempDir,
 }
 
@@ -80,11 +82,15 @@ impl Reader {
         let session_address = output.lines().next().unwrap().unwrap();
         let joined = block_on(async {
             let address = Self::enable(&session_address).await?;
-            Ok::<_, zbus::Error>((Builder::address(&address[..])?.build().await?, address))
+            let listener = Builder::address(&address[..])?.build().await?;
+            let rule = "type='signal',member='Announcement'";
+            let announcements = MessageStream::for_match_rule(rule, &listener, Some(1024)).await?;
+            let bus = Builder::address(&address[..])?.build().await?;
+            Ok::<_, zbus::Error>((bus, RefCell::new(announcements), address))
         });
-        let (bus, address) =
+        let (bus, announcements, address) =
             joined.expect("at-spi2-core must be installed; `make test` installs it");
-        Self { daemon, session_address, address, bus, _folder: folder }
+        Self { daemon, session_address, address, bus, announcements, _folder: folder }
     }
 
     /// Says that a screen reader is running, and returns the accessibility bus's address.
@@ -137,6 +143,18 @@ impl Reader {
         answer.unwrap()
     }
 
+    /// What has been read aloud since the last call.
+    pub fn take_announcements(&self) -> Vec<String> {
+        let mut announcements = self.announcements.borrow_mut();
+        let text = |event: Result<zbus::Message>| {
+            let body = event.unwrap().body();
+            let event: zbus::zvariant::Structure<'_> = body.deserialize().unwrap();
+            // After the kind and two numbers.
+            event.fields()[3].downcast_ref::<String>().unwrap()
+        };
+        std::iter::from_fn(|| announcements.next().now_or_never()?).map(text).collect()
+    }
+
     async fn walk(&self) -> Result<Vec<Node>> {
         let desktop =
             ("org.a11y.atspi.Registry".into(), "/org/a11y/atspi/accessible/root".try_into()?);
@@ -158,14 +176,20 @@ impl Reader {
                 call(bus, &object, (PROPERTIES, "Get"), &(ACCESSIBLE, name)).await?;
             Ok(value.try_into()?)
         };
-        let states: Vec<u32> = call(bus, &object, (ACCESSIBLE, "GetState"), &()).await?;
+        let (states, role, name, description, text) = tokio::join!(
+            call::<Vec<u32>>(bus, &object, (ACCESSIBLE, "GetState"), &()),
+            call(bus, &object, (ACCESSIBLE, "GetRole"), &()),
+            property("Name"),
+            property("Description"),
+            call(bus, &object, (TEXT, "GetText"), &(0, -1)),
+        );
         Ok(Node {
-            role: role_name(call(bus, &object, (ACCESSIBLE, "GetRole"), &()).await?).into(),
-            name: property("Name").await?,
-            description: property("Description").await?,
+            role: role_name(role?).into(),
+            name: name?,
+            description: description?,
             // Most nodes have no text.
-            text: call(bus, &object, (TEXT, "GetText"), &(0, -1)).await.unwrap_or_default(),
-            is_focused: states.first().is_some_and(|states| states & (ACTIVE | FOCUSED) != 0),
+            text: text.unwrap_or_default(),
+            is_focused: states?.first().is_some_and(|states| states & (ACTIVE | FOCUSED) != 0),
             object,
         })
     }
