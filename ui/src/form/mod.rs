@@ -105,7 +105,19 @@ pub fn open(build: impl FnOnce(Scope) -> Content) {
         })
     });
     untrack(|| form.focus_on(form.reachable().first().copied().unwrap_or(0)));
-    show(Some((Rc::new(form), scope)));
+    let form = Rc::new(form);
+    // A field can give way to others once an answer has come, and must not keep the keys.
+    let watched = Rc::downgrade(&form);
+    scope.create_effect(move |_| {
+        let Some(form) = watched.upgrade() else { return };
+        let reachable = form.reachable();
+        if !reachable.contains(&form.focus.get_untracked())
+            && let Some(&first) = reachable.first()
+        {
+            untrack(|| form.focus_on(first));
+        }
+    });
+    show(Some((form, scope)));
 }
 
 /// As `open`, but a form that is open comes back afterwards, with all that was typed in it.
