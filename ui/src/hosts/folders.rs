@@ -6,7 +6,7 @@ use floem::reactive::{
 use lumbridge_api::{LOCAL_HOST, v1};
 use lumbridge_core::Problem;
 
-use super::short_path_on;
+use super::{home_of, short_path_on};
 use crate::app::App;
 use crate::bridge::call;
 use crate::form::{Control, Field, Options, Picker, Step, Typing};
@@ -75,10 +75,13 @@ impl FolderChoice {
     ) -> Self {
         let typing = Typing::plain(|| "~/src/project".into());
         let typed = create_memo(move |_| typing.text());
+        let home = create_memo(move |_| home_of(&host.id.get()));
         let listed = RwSignal::new(None::<Result<v1::ListFoldersResponse, Problem>>);
         create_effect(move |before: Option<Scope>| {
             let (host_id, typed) = (host.id.get(), typed.get());
             app.lists.hosts.away_since(&host_id);
+            // Until it is known, `~` cannot be listed.
+            home.with(|_| ());
             // An answer for earlier text must not arrive after this one's.
             before.into_iter().for_each(|asking| asking.dispose());
             let (asking, (folder, query)) = (scope.create_child(), split(&typed));
