@@ -181,8 +181,10 @@ impl Composer {
                 self.is_save_due.set(false);
                 let Ok(v1::GetDraftResponse { draft, history }) = loaded else { return };
                 self.history.replace(history);
-                self.saved.replace(Some(draft.clone().unwrap_or_default()));
-                self.put_back(draft.unwrap_or_default());
+                let draft = draft.unwrap_or_default();
+                self.saved.replace(Some(draft.clone()));
+                // Putting nothing back would still move the cursor in what has been typed since.
+                if draft == Default::default() { self.keep_draft() } else { self.put_back(draft) }
             });
         }
         self.is_save_due.set(false);
