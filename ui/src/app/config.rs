@@ -35,12 +35,15 @@ pub fn editor_in_shell(path: &str, line: u32) -> Vec<String> {
 impl State {
     pub(super) fn follow_config(&'static self) {
         let home = self.bridge.client().home().clone();
-        let saves = saves(home.clone());
+        let saves = saves(&home);
         let loaded = Config::load(&home);
         settings::set(loaded.config.clone());
         self.apply_config(loaded);
         match saves {
-            Ok(saves) => self.bridge.follow(self.scope, saves, |loaded| self.apply_config(loaded)),
+            // Read on this thread, so that it cannot be older than the window's own last save.
+            Ok(saves) => self
+                .bridge
+                .follow(self.scope, saves, move |()| self.apply_config(Config::load(&home))),
             Err(error) => self.report(
                 &Problem::refused(format!("cannot watch config.toml: {error}"))
                     .hint("changes to it apply when the window next opens"),
@@ -127,8 +130,8 @@ fn theme_for(appearance: &Appearance, zoom: i32, desktop_is_dark: bool) -> Theme
     }
 }
 
-/// The configuration after each save. Folders are watched, since editors replace the file.
-fn saves(home: Home) -> notify::Result<impl Stream<Item = Loaded>> {
+/// Each save of the configuration. Folders are watched, since editors replace the file.
+fn saves(home: &Home) -> notify::Result<impl Stream<Item = ()> + use<>> {
     let path = home.config_file().to_owned();
     let linked = path.canonicalize().unwrap_or_else(|_| path.clone());
     let names = [&path, &linked].map(|path| path.file_name().map(ToOwned::to_owned));
@@ -146,11 +149,11 @@ fn saves(home: Home) -> notify::Result<impl Stream<Item = Loaded>> {
         lumbridge_home::private_folder(folder)?;
         watcher.watch(folder, RecursiveMode::NonRecursive)?;
     }
-    Ok(stream::unfold((watcher, saves, home), async |(watcher, mut saves, home)| {
+    Ok(stream::unfold((watcher, saves), async |(watcher, mut saves)| {
         saves.changed().await.ok()?;
         tokio::time::sleep(SAVE_SETTLES).await;
         saves.mark_unchanged();
-        Some((Config::load(&home), (watcher, saves, home)))
+        Some(((), (watcher, saves)))
     }))
 }
 
