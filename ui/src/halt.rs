@@ -1,5 +1,7 @@
 //! STOP in the window: its key, and the sign in the status bar for as long as a host is halted.
 
+use std::cell::Cell;
+
 use floem::IntoView;
 use floem::reactive::{SignalGet, SignalWith, create_memo};
 use floem::style::CursorStyle;
@@ -10,6 +12,11 @@ use lumbridge_core::text::count;
 use crate::app::{App, Notice, State};
 use crate::dialog::{self, Confirmation, Preview};
 use crate::widgets::{Icon, Text, Themed, Tone, icon, label, row, shown_if};
+
+thread_local! {
+    /// Whether STOP came after the last lift.
+    static IS_WANTED: Cell<bool> = const { Cell::new(false) };
+}
 
 impl State {
     /// What the status bar says, if any host is halted. It names those that are not.
@@ -31,9 +38,17 @@ impl State {
     /// It asks nothing first: the user may have only a moment.
     pub fn set_halt(&'static self, halted: bool) {
         self.remark(if halted { "Halting all unattended work…" } else { "Lifting the halt…" });
+        IS_WANTED.set(halted);
         let client = self.bridge.client();
         let told = async move { halt::set(&client, halted, request_id()).await };
-        self.bridge.run(self.scope, told, move |hosts| self.tell(outcome(halted, &hosts)));
+        self.bridge.run(self.scope, told, move |hosts| {
+            // STOP waits for no lift, so the lift may have reached a host after it.
+            if !halted && IS_WANTED.get() {
+                self.set_halt(true);
+            } else {
+                self.tell(outcome(halted, &hosts));
+            }
+        });
     }
 
     pub fn ask_to_lift_halt(&'static self) {
