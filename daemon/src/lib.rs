@@ -93,11 +93,13 @@ fn run(arguments: &Arguments) -> Result<(), Problem> {
         startup::detach::detach().map_err(|error| Problem::io("detach the runtime", &error))?;
     }
     home.prepare()?;
-    let Some(_lock) = startup::lock(&home)? else {
+    let Some(lock) = startup::lock(&home)? else {
         let running = Problem::refused("a runtime is already running")
             .hint("`lumbridge runtime status` shows it");
         return if arguments.detach { Ok(()) } else { Err(running) };
     };
+    // Held until the process ends, since other threads have the database open until then.
+    std::mem::forget(lock);
     if arguments.revive && home.stop_marker().exists() {
         return Ok(());
     }
