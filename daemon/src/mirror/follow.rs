@@ -20,6 +20,9 @@ const RETRY_PAUSE: Duration = Duration::from_secs(5);
 
 /// How long a caller waits for rows that are known to be on their way.
 const PATIENCE: Duration = Duration::from_secs(1);
+/// The same for its own change, from a host that has just answered.
+const OWN_PATIENCE: Duration = Duration::from_secs(3);
+const STOP_PATIENCE: Duration = Duration::from_secs(2);
 
 /// The name of each host that has been reached, by its id.
 pub fn names(hosts: &Hosts) -> HashMap<String, String> {
@@ -49,12 +52,17 @@ impl Mirror {
         });
     }
 
+    /// Stores what has been heard, for a next runtime that may not reach the hosts.
+    pub async fn let_go(&self) {
+        let _ = tokio::time::timeout(STOP_PATIENCE, self.shared.writer.flush()).await;
+    }
+
     fn follow(self, link: Link, list: Arc<dyn AnyList>, pace: Pace) -> impl Future<Output = ()> {
         if list.expect(&link) {
             self.shared.awaited.send_modify(|count| *count += 1);
             let (mirror, link, list) = (self.clone(), link.clone(), list.clone());
             tokio::spawn(async move {
-                let first = mirror.until(|| list.revision(&link).is_some());
+                let first = mirror.until(PATIENCE, || list.revision(&link).is_some());
                 link.ended.run_until_cancelled(first).await;
                 mirror.shared.awaited.send_modify(|count| *count -= 1);
             });
@@ -91,15 +99,15 @@ impl Mirror {
         }
     }
 
-    async fn until(&self, is_done: impl Fn() -> bool) {
+    async fn until(&self, patience: Duration, is_done: impl Fn() -> bool) {
         let mut news = self.news();
         let done = async { while !is_done() && news.changed().await.is_ok() {} };
-        let _ = tokio::time::timeout(PATIENCE, done).await;
+        let _ = tokio::time::timeout(patience, done).await;
     }
 
     /// Waits a moment for hosts that have only just been reached to give their lists.
     pub async fn arrived(&self) {
-        self.until(|| *self.shared.awaited.borrow() == 0).await;
+        self.until(PATIENCE, || *self.shared.awaited.borrow() == 0).await;
     }
 
     /// This host's own lists' revisions, for `catch_up` on another.
@@ -116,7 +124,7 @@ impl Mirror {
         };
         let wanted: Vec<_> = revisions.split(',').filter_map(read).collect();
         let is_there = || wanted.iter().all(|(list, wanted)| list.revision(link) >= Some(*wanted));
-        link.ended.run_until_cancelled(self.until(is_there)).await;
+        link.ended.run_until_cancelled(self.until(OWN_PATIENCE, is_there)).await;
     }
 
     async fn open(&self, link: &Link, service: &str) -> Result<Stream<RawChanges>, Status> {

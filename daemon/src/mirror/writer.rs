@@ -1,4 +1,4 @@
-//! Keeps the mirror on disk, a little behind. Each host has the truth, so nothing waits for this.
+//! Keeps the mirror on disk, a little behind. Each host has the truth, so only a stop waits for this.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -22,8 +22,9 @@ type Key = (&'static str, String, String);
 /// Each with its place in the order of arrival. None removes the row.
 type Changes = HashMap<Key, (usize, Option<Vec<u8>>)>;
 
-#[derive(Default)]
 struct Pending {
+    /// Locked for the whole of a write, so that an older one cannot come after a newer one.
+    store: tokio::sync::Mutex<Store>,
     rows: Mutex<Changes>,
     changed: Notify,
     urgent: Notify,
@@ -34,22 +35,34 @@ pub struct Writer(Arc<Pending>);
 
 impl Writer {
     pub fn start(store: Store) -> Self {
-        let pending = Arc::new(Pending::default());
-        let writer = Self(pending.clone());
+        let writer = Self(Arc::new(Pending {
+            store: store.into(),
+            rows: Mutex::default(),
+            changed: Notify::new(),
+            urgent: Notify::new(),
+        }));
+        let own = writer.clone();
         tokio::spawn(async move {
             loop {
-                pending.changed.notified().await;
-                let _ = tokio::time::timeout(GATHERING, pending.urgent.notified()).await;
-                let rows = std::mem::take(&mut *lock(&pending.rows));
-                if let Err(problem) = write(&store, &rows).await {
-                    tracing::warn!("the mirror of other hosts was not stored: {problem}");
-                    // They go with the next change.
-                    let mut newer = lock(&pending.rows);
-                    rows.into_iter().for_each(|(key, row)| _ = newer.entry(key).or_insert(row));
-                }
+                own.0.changed.notified().await;
+                let _ = tokio::time::timeout(GATHERING, own.0.urgent.notified()).await;
+                own.flush().await;
             }
         });
         writer
+    }
+
+    pub async fn flush(&self) {
+        let store = self.0.store.lock().await;
+        let rows = std::mem::take(&mut *lock(&self.0.rows));
+        if !rows.is_empty()
+            && let Err(problem) = write(&store, &rows).await
+        {
+            tracing::warn!("the mirror of other hosts was not stored: {problem}");
+            // They go with the next change.
+            let mut newer = lock(&self.0.rows);
+            rows.into_iter().for_each(|(key, row)| _ = newer.entry(key).or_insert(row));
+        }
     }
 
     pub fn put<T: Row>(&self, row: &T, is_new: bool) {

@@ -105,7 +105,12 @@ pub async fn serve(
     }
     [socket, link_socket].iter().for_each(|socket| drop(std::fs::remove_file(socket)));
     hosts.let_go();
-    tokio::join!(sessions.let_go(), elsewhere.forwards.let_go(), tokio::time::sleep(LAST_WORDS));
+    tokio::join!(
+        sessions.let_go(),
+        elsewhere.forwards.let_go(),
+        elsewhere.mirror.let_go(),
+        tokio::time::sleep(LAST_WORDS)
+    );
     Ok(())
 }
 
