@@ -40,7 +40,7 @@ pub async fn run(context: &Context, unless_stopped: bool) -> Result<(), Problem>
         connection => connection?,
     };
     let runtime = open_link(home).map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound if launcher::is_running(home) && !home.stop_marker().exists() => {
+        io::ErrorKind::NotFound if serves_no_links(home) => {
             let message =
                 format!("its runtime, {}, is too old to be a host", connection.hello().version);
             Problem::new(ProblemKind::Incompatible, message)
@@ -50,6 +50,14 @@ pub async fn run(context: &Context, unless_stopped: bool) -> Result<(), Problem>
     logout.warning().inspect(|warning| say(&Marker::Warning(warning.clone())));
     say(&Marker::Ready);
     carry(runtime).await.map_err(|error| Problem::io("carry the link", &error))
+}
+
+/// A runtime that has both sockets makes the one for links first, and removes it last.
+fn serves_no_links(home: &Home) -> bool {
+    let is_there = |socket: io::Result<std::path::PathBuf>| socket.is_ok_and(|path| path.exists());
+    is_there(home.runtime_socket())
+        && !is_there(home.link_socket())
+        && is_there(home.runtime_socket())
 }
 
 /// The token stays on this machine: the runtime takes it as that of every call that follows.
