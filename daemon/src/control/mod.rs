@@ -40,7 +40,10 @@ impl ControlService {
         kill_sessions: bool,
         receipt: Receipt,
     ) -> Result<v1::StopResponse, Problem> {
+        let mut held = None;
         if kill_sessions {
+            // Or the end of one job's agent would start the next job's.
+            held = self.stopping.run_until_cancelled(self.sessions.hold_launches()).await;
             self.sessions.kill_all().await?;
         }
         let marker = self.home.stop_marker();
@@ -53,6 +56,7 @@ impl ControlService {
         let response =
             self.store.record_after(&receipt, v1::StopResponse { pid: std::process::id() }).await;
         self.stopping.cancel();
+        std::mem::forget(held);
         Ok(response)
     }
 }

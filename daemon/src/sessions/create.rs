@@ -164,6 +164,7 @@ impl Sessions {
         // The folder's file system may have hung.
         block_in_place(|| launch::check(spec))?;
         let given = self.giver.wait().await.give(id, spec, caller, &mut variables).await?;
+        drop(self.gate.read().await);
         block_in_place(|| {
             let launch = launch::prepare(spec, variables)?;
             self.store.require_space()?;

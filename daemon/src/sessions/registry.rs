@@ -11,13 +11,14 @@ use lumbridge_core::{Problem, ProblemKind, SessionId, lookup};
 use lumbridge_home::Home;
 
 use lumbridge_screen::Rgb;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{OwnedRwLockWriteGuard, RwLock, Semaphore, watch};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::archivist::Archivist;
 use super::history_memory::HistoryMemory;
+use super::keeper_link::{Presence, presence};
 use super::login::Logins;
 use super::record::Record;
 use super::session::Session;
@@ -27,6 +28,8 @@ use crate::watch::Watch;
 
 /// Clients are served after this even if a keeper has not answered, as a frozen one never will.
 const ADOPTION_PATIENCE: Duration = Duration::from_millis(1200);
+/// The same for sessions whose keeper has gone, which are listed as running until they are settled.
+const LOSS_PATIENCE: Duration = Duration::from_secs(5);
 const STOP_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A longer list is described after other tasks have moved to another thread.
@@ -55,6 +58,8 @@ pub struct Shared {
     /// The default foreground and background of the viewer that last said.
     pub(super) colors: watch::Sender<Option<(Rgb, Rgb)>>,
     pub(super) stopping: CancellationToken,
+    /// A launch passes it before anything is recorded.
+    pub(super) gate: Arc<RwLock<()>>,
     pub(super) drivers: TaskTracker,
     /// Journals that are being replayed. Each takes a thread, so the rest wait their turn.
     pub(super) replays: Semaphore,
@@ -104,6 +109,7 @@ impl Sessions {
             open_file_limit,
             colors: watch::Sender::default(),
             stopping: CancellationToken::new(),
+            gate: Arc::default(),
             drivers: TaskTracker::new(),
             replays: Semaphore::new(
                 2 * std::thread::available_parallelism().map_or(1, usize::from),
@@ -111,11 +117,22 @@ impl Sessions {
             list: Watch::default(),
             sessions: Mutex::default(),
         }));
-        let adoptions =
-            records.into_iter().map(|record| sessions.adopt(sessions.insert(|_| record)));
-        let _ =
-            tokio::time::timeout(ADOPTION_PATIENCE, join_all(adoptions.collect::<Vec<_>>())).await;
+        let adopt = |record: Record| {
+            let is_lost = record.is_running()
+                && matches!(
+                    presence(&sessions.home, &SessionId::stored(&record.id)),
+                    Ok(Presence::Gone { .. })
+                );
+            let patience = if is_lost { LOSS_PATIENCE } else { ADOPTION_PATIENCE };
+            tokio::time::timeout(patience, sessions.adopt(sessions.insert(|_| record)))
+        };
+        join_all(records.into_iter().map(adopt).collect::<Vec<_>>()).await;
         Ok(sessions)
+    }
+
+    /// Until this is dropped, a new launch waits.
+    pub async fn hold_launches(&self) -> OwnedRwLockWriteGuard<()> {
+        self.gate.clone().write_owned().await
     }
 
     /// Syncs the journals and leaves the keepers to themselves.
