@@ -28,6 +28,8 @@ pub fn run(mut command: Command, clerk: Option<Clerk>) -> io::Result<u8> {
     // With its parent in another session the command ignores Ctrl+Z, as one outside a sandbox does.
     // No shell is there to bring it back.
     let _ = process::setsid();
+    // In case one came sooner.
+    let _ = process::kill_process_group(child, Signal::CONT);
     let (mut is_ending, mut code) = (false, None);
     loop {
         let mut signal = 0;
