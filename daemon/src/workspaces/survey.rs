@@ -52,7 +52,8 @@ impl Workspaces {
                         .flatten()
                         .any(|name| moved.contains(name))
             };
-            if rules_changed || entry.read(concerned) {
+            // The first look cannot tell what has moved since a scan that came before it.
+            if rules_changed || before.is_none() || entry.read(concerned) {
                 entry.files.wake();
             }
             if let Err(reason) = &watched {
@@ -76,7 +77,12 @@ impl Workspaces {
             unclaimed.retain(|linked| {
                 found.as_ref().is_none_or(|found| found.git_dir != linked.git_dir)
             });
-            if record.is_in_flux() {
+            // `git worktree move` empties this file before it writes the new place in it.
+            let is_moving =
+                || record.git_dir.join("gitdir").metadata().is_ok_and(|it| it.len() == 0);
+            if record.is_in_flux()
+                || (found.is_none() && record.adopted && block_in_place(is_moving))
+            {
                 continue;
             }
             let missing = found.is_none() && !block_in_place(|| record.path.is_dir());
