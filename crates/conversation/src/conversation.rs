@@ -284,6 +284,7 @@ impl Conversation {
     pub fn set_mode(&mut self, id: &str, effects: &mut Effects) -> Result<(), Problem> {
         self.require_agent()?;
         let id = self.modes.offered(id, "mode")?;
+        self.wanted_mode = Some(id.clone());
         self.order(Action::SetMode(id), Prompt::default(), effects);
         Ok(())
     }

@@ -260,6 +260,11 @@ impl Conversation {
     pub fn due(&self) -> Option<&AttemptId> {
         let free =
             self.live && self.ready && (self.current.is_none() || Guard::OneAtATime.is_removed());
+        // Only once it has had a change of setting does the driver say that it is not ready.
+        let is_setting = |action: &Action<u64>| {
+            matches!(action, Action::SetMode(_) | Action::SetModel(_) | Action::SetEffort(_))
+        };
+        let free = free && !self.outbox.iter().any(|order| is_setting(&order.action));
         let free = free && (self.limit.is_none() || Guard::Parking.is_removed());
         self.queue.first().filter(|first| free && first.state == Queued).map(|first| &first.id)
     }

@@ -184,7 +184,7 @@ impl Conversations {
             if shows_stall && !is_stalled {
                 stored(agent, || self.show_stall(agent)).await;
                 continue;
-            } else if is_due {
+            } else if is_due && self.has_session(agent) {
                 stored(agent, || self.dispatch(agent)).await;
                 continue;
             }
@@ -210,6 +210,12 @@ impl Conversations {
                 }
             }
         }
+    }
+
+    /// A conversation ends a moment after its session. A prompt that comes between stays queued.
+    fn has_session(&self, agent: &Agent) -> bool {
+        let session = agent.read(|record| record.run.session.clone());
+        self.sessions.get(session.as_str()).is_some_and(|it| it.record.borrow().is_running())
     }
 
     async fn show_stall(&self, agent: &Arc<Agent>) -> Result<(), Problem> {
