@@ -8,8 +8,9 @@ use lumbridge_harness::Manifest;
 use crate::conversations::Link;
 use crate::sessions::Session;
 
-/// `fg` prints the job's name before it gives the job the terminal.
-const HANDOVER: Duration = Duration::from_millis(100);
+/// `fg` prints the job's name before it gives the job the terminal, which nothing announces.
+const HANDOVER: [Duration; 3] =
+    [Duration::from_millis(100), Duration::from_millis(300), Duration::from_secs(1)];
 
 /// The last state and readiness that were reported, to be said again when the agent is back.
 #[derive(Default)]
@@ -41,7 +42,11 @@ impl Standing {
             .await;
         while is_suspended() {
             let _ = changes.changed().await;
-            tokio::time::sleep(HANDOVER).await;
+            for pause in HANDOVER {
+                if is_suspended() {
+                    tokio::time::sleep(pause).await;
+                }
+            }
         }
         manifest.recognises(&session.foreground_arguments())
             && link.reporter.report(self.0.iter().flatten().cloned().collect(), None).await

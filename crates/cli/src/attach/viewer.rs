@@ -24,7 +24,7 @@ use crate::context::Context;
 const NOTICE_TIME: Duration = Duration::from_secs(3);
 
 /// How long leaving a session waits for the last keys to reach it.
-const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
+const FLUSH_PATIENCE: Duration = Duration::from_secs(3);
 
 /// Why the loop ends.
 pub enum Leave {

@@ -4,6 +4,7 @@
 
 use std::io::{self, Read, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use lumbridge_core::{SessionId, environment};
@@ -13,6 +14,8 @@ use serde_json::Value;
 
 /// For a caller that leaves standard input open.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// More for a busy disk, since a lost report can lose a turn's outcome.
+const WRITING_PATIENCE: Duration = Duration::from_secs(6);
 const MAX_INPUT_BYTES: u64 = 64 * 1024 * 1024;
 
 /// A report keeps this much of each text, and this much text in all.
@@ -26,8 +29,12 @@ const SHORT_TEXT_BYTES: usize = 128;
 const MAX_UNREAD: usize = 4096;
 
 pub fn run() {
+    static HAS_REPORT: AtomicBool = AtomicBool::new(false);
     std::thread::spawn(|| {
         std::thread::sleep(PATIENCE);
+        if HAS_REPORT.load(Ordering::Relaxed) {
+            std::thread::sleep(WRITING_PATIENCE);
+        }
         std::process::exit(0);
     });
     let began = SystemTime::now();
@@ -37,6 +44,7 @@ pub fn run() {
         // The agent's write would fail if nobody read it.
         return drop(io::copy(&mut input, &mut io::sink()));
     };
+    HAS_REPORT.store(true, Ordering::Relaxed);
     if let Some(folder) = reports() {
         session_mask().json(&mut report);
         shorten(&mut report, &mut { MAX_REPORT_BYTES });
