@@ -201,11 +201,13 @@ fn what_a_chat_agent_asks_on_a_full_disk_waits_for_room() {
 fn a_full_disk_leaves_a_gap_and_a_way_out() {
     let mut home = TestHome::new();
     let Some(mut holder) = small_disk(&mut home) else { return };
+    let inside = PathBuf::from(format!("/proc/{}/root{}", holder.id(), home.data.display()));
     home.shell("s");
     home.script("hog", &format!("for i in {{1..20}}; do {MEGABYTE}; done; echo flooded; exec cat"));
     home.wait_for_text("hog", "^flooded$");
     home.enter("s", "cat /dev/zero >$LUMBRIDGE_HOME/filler; seq 3000; echo $((1+1)) typed");
     home.wait_for_text("s", "^2 typed$");
+    wait_for_storage(&inside, |error| error.contains("No space"));
     assert!(home.session("s")["storage_error"].as_str().unwrap().contains("No space"));
     assert!(home.refused(&["run"]).contains("free some disk space"));
     home.ok(&["runtime", "restart"]);
@@ -214,6 +216,7 @@ fn a_full_disk_leaves_a_gap_and_a_way_out() {
     home.ok(&["rm", "hog"]);
     home.enter("s", "echo $((2+2)) stored");
     home.wait_for_text("s", "4 stored$");
+    wait_for_storage(&inside, str::is_empty);
     assert!(home.session("s")["storage_error"].is_null());
     let ran = home.ran(&["output", "s"]);
     assert!(ran.stderr.contains("a gap of") && ran.text().contains("4 stored"), "{ran:?}");
