@@ -124,6 +124,33 @@ fn an_unreadable_payload_holds_the_queue_until_it_is_withdrawn() {
     assert_eq!(scene.dispatch().id.as_str(), "b");
 }
 
+/// A queued prompt, and a change to the mode `plan` that the driver has not had.
+fn with_unhanded_mode() -> Scene {
+    let mut scene = Scene::with(&["a"]);
+    let offers = vec![Offer { id: "plan".into(), ..Offer::default() }];
+    scene.observe([Event::Modes(Selector { current: "edit".into(), offers })]);
+    assert!(scene.conversation.due().is_some());
+    scene.conversation.set_mode("plan", &mut scene.effects).unwrap();
+    scene
+}
+
+#[test]
+fn a_prompt_waits_until_a_change_of_mode_is_handed_over() {
+    let mut scene = with_unhanded_mode();
+    assert_eq!(scene.conversation.due(), None);
+    let number = scene.conversation.outbox[0].number;
+    scene.observe([Event::Handed(number)]);
+    assert_eq!(scene.dispatch().id.as_str(), "a");
+}
+
+#[test]
+fn a_mode_outlasts_an_agent_that_ends_before_it_is_handed_over() {
+    let mut scene = with_unhanded_mode();
+    scene.conversation.end(Evidence::new(Source::Process, "killed"), None, &mut scene.effects);
+    assert_eq!(scene.conversation.wanted_mode.as_deref(), Some("plan"));
+    assert_eq!(scene.queue(), [("a", 1)]);
+}
+
 #[test]
 fn a_question_takes_one_answer_and_allow_never_means_always() {
     let mut scene = Scene::with(&[]);
