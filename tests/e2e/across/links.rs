@@ -46,6 +46,19 @@ fn a_flood_arrives_byte_for_byte_through_every_fault() {
     assert_same_bytes(&copied, expected.as_bytes(), "the flood");
 }
 
+#[test]
+fn a_change_just_before_a_stop_is_listed_while_its_host_is_away() {
+    let (near, far) = with_shop();
+    let id = far_script(&near, "before", "cat");
+    // Unlike a new row, a changed one is not stored at once.
+    near.ok(&["rename", &id, "after", "--host", "box"]);
+    on_change(&near.data, "the new name", || (names(&near, &["ls"]) == ["after"]).then_some(()));
+    near.ok(&["runtime", "stop"]);
+    far.down();
+    near.ok(&["runtime", "start"]);
+    assert_eq!(names(&near, &["ls"]), ["after"]);
+}
+
 fn runs(far: &Far) -> usize {
     std::fs::read_to_string(far.home.user.join("runs")).unwrap_or_default().lines().count()
 }
