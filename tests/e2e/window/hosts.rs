@@ -197,6 +197,14 @@ fn a_form_whose_answer_was_lost_does_nothing_twice() {
     window.press("Return");
     window.wait_for("its agent", |node| node.role == "terminal" && node.text.contains("once"));
     assert_eq!(far.home.rows(&["task", "ls"]).len(), 2);
+
+    // The prompt's field appears only once the host has listed its agents, and must get the keys.
+    window.press("ctrl+shift+i");
+    window.wait_for("the dialog", |node| node.name.starts_with("Start an agent in"));
+    window.wait_for_field("Prompt");
+    window.enter("say afar");
+    window.wait_for("the next agent", |node| node.role == "terminal" && node.text.contains("afar"));
+    assert_eq!(far.home.rows(&["agent", "ls"]).len(), 2);
 }
 
 #[test]
