@@ -37,6 +37,22 @@ impl Drop for AbortOnDrop {
     }
 }
 
+/// For a question that may be asked again before it is answered: only the last answer counts.
+#[derive(Clone, Copy)]
+pub struct Latest(Scope);
+
+impl Latest {
+    pub fn new() -> Self {
+        Self(Scope::current().create_child())
+    }
+
+    /// Cancels what was run in its scope so far, and returns that scope for the next calls.
+    pub fn renew(self) -> Scope {
+        self.0.dispose();
+        self.0
+    }
+}
+
 impl Bridge {
     pub fn new(tokio: Handle, client: Client) -> Self {
         Self { tokio, client }

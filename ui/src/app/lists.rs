@@ -14,7 +14,7 @@ use lumbridge_client::{agent_env, watch};
 use lumbridge_core::Problem;
 
 use super::State;
-use crate::bridge::call;
+use crate::bridge::{Latest, call};
 use crate::hosts::Hosts;
 use crate::signal::set_if_changed;
 use crate::tasks::Task;
@@ -42,6 +42,8 @@ pub struct Lists {
     pub hosts: Hosts,
     pub secrets: crate::secrets::Secrets,
     pub usage: crate::usage::Usage,
+    harnesses_call: Latest,
+    deleted_tasks_call: Latest,
     tick: RwSignal<()>,
 }
 
@@ -86,6 +88,8 @@ impl Lists {
             deleted_tasks: RwSignal::new(Rc::default()),
             secrets: crate::secrets::Secrets::new(),
             usage: crate::usage::Usage::new(),
+            harnesses_call: Latest::new(),
+            deleted_tasks_call: Latest::new(),
             tick: RwSignal::new(()),
         }
     }
@@ -156,7 +160,8 @@ impl State {
 
     pub fn load_harnesses(&'static self) {
         let request = v1::ListHarnessesRequest { caller_env: agent_env(), versions: false };
-        self.bridge.run(self.scope, call!(self, harnesses.list, request), |listed| match listed {
+        let asking = self.lists.harnesses_call.renew();
+        self.bridge.run(asking, call!(self, harnesses.list, request), |listed| match listed {
             Ok(listed) => set_if_changed(self.lists.harnesses, Rc::new(listed.harnesses)),
             Err(problem) if crate::form::current().is_some() => self.report(&problem),
             Err(_) => {}
@@ -165,7 +170,7 @@ impl State {
 
     pub fn load_deleted_tasks(&'static self) {
         let listed = call!(self, tasks.list, v1::ListTasksRequest { deleted: true });
-        self.bridge.run(self.scope, listed, |listed| {
+        self.bridge.run(self.lists.deleted_tasks_call.renew(), listed, |listed| {
             if let Ok(listed) = listed {
                 set_if_changed(self.lists.deleted_tasks, Rc::new(listed.tasks));
             }

@@ -29,6 +29,7 @@ pub use view::view;
 
 use crate::actions::Action;
 use crate::app::App;
+use crate::bridge::Latest;
 use crate::hosts::HostAction;
 use crate::signal::set_if_changed;
 use crate::tasks::TaskAction;
@@ -63,6 +64,7 @@ pub struct Palette {
     pub current: RwSignal<usize>,
     /// The latest first. The runtime keeps them.
     picks: RwSignal<Vec<v1::Pick>>,
+    picks_call: Latest,
     files: RwSignal<Files>,
 }
 
@@ -75,6 +77,7 @@ impl Palette {
             results: RwSignal::new(Vec::new()),
             current: RwSignal::new(0),
             picks: RwSignal::new(Vec::new()),
+            picks_call: Latest::new(),
             files: RwSignal::new(Files::Loading),
         }
     }
@@ -227,7 +230,7 @@ impl Palette {
         let listed = async move {
             client.call(request, async |api, request| api.layouts().list_picks(request).await).await
         };
-        app.bridge.run(app.scope, listed, |listed| {
+        app.bridge.run(self.picks_call.renew(), listed, |listed| {
             listed.into_iter().for_each(|listed| set_if_changed(self.picks, listed.picks));
         });
     }
