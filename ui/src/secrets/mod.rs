@@ -11,7 +11,7 @@ use lumbridge_api::v1::{self, SecretGrantKind};
 use lumbridge_client::{caller_env, request_id};
 
 use crate::app::{Notice, State};
-use crate::bridge::call;
+use crate::bridge::{Latest, call};
 use crate::dialog::{self, Confirmation, Preview};
 use crate::form::{self, Content, Control, Field};
 use crate::palette::Mode;
@@ -37,11 +37,16 @@ pub struct Secrets {
     pub all: RwSignal<Rc<Vec<v1::Secret>>>,
     /// The grants on other hosts of the secret whose menu was last opened, with each host's id.
     pub far_grants: RwSignal<Vec<(String, v1::SecretGrant)>>,
+    far_calls: Latest,
 }
 
 impl Secrets {
     pub fn new() -> Self {
-        Self { all: RwSignal::new(Rc::default()), far_grants: RwSignal::new(Vec::new()) }
+        Self {
+            all: RwSignal::new(Rc::default()),
+            far_grants: RwSignal::new(Vec::new()),
+            far_calls: Latest::new(),
+        }
     }
 
     /// Tracked.
@@ -74,11 +79,12 @@ impl State {
     /// A host that is away has none to show, and revoking the host's own grant covers them.
     fn load_far_grants(&'static self, secret: &v1::Secret) {
         let far_grants = self.lists.secrets.far_grants;
+        let asking = self.lists.secrets.far_calls.renew();
         far_grants.set(Vec::new());
         for grant in secret.grants.iter().filter(|grant| grant.kind() == SecretGrantKind::Host) {
             let (host_id, name) = (grant.holder.clone(), secret.name.clone());
             let listed = call!(self.on(&host_id), secrets.list, v1::ListSecretsRequest {});
-            self.bridge.run(self.scope, listed, move |listed| {
+            self.bridge.run(asking, listed, move |listed| {
                 let mut there = listed.into_iter().flat_map(|listed| listed.secrets);
                 let grants = there.find(|secret| secret.name == name).unwrap_or_default().grants;
                 if self.palette.mode.get_untracked() == Some(Mode::SecretMenu(name)) {
