@@ -8,6 +8,9 @@ use super::connection::find_row;
 use super::model::Position;
 use crate::open::{self, Place, Target};
 
+/// Any more are dropped, so that the view stops soon after a held key is let go.
+const MAX_JUMPS: usize = 4;
+
 impl Terminal {
     pub(super) fn scroll_by(&self, lines: isize) {
         self.change(|state| state.viewport.scroll_by(lines));
@@ -28,6 +31,18 @@ impl Terminal {
 
     /// Puts the prompt before or after the top line at the top.
     pub(super) fn jump_to_prompt(&self, backward: bool) {
+        let waiting = self.read(|state| state.jumps.len());
+        if waiting < MAX_JUMPS {
+            self.note(|state| state.jumps.push_back(backward));
+        }
+        if waiting == 0 {
+            self.take_next_jump();
+        }
+    }
+
+    /// One at a time, since each starts where the one before has ended.
+    fn take_next_jump(&self) {
+        let Some(backward) = self.read(|state| state.jumps.front().copied()) else { return };
         let (top, entered) = self.read(|state| {
             let top = state.viewport.top().row;
             let mut entered = state.entered.iter().copied();
@@ -45,8 +60,13 @@ impl Terminal {
             match marked.map(|row| row.or(entered)) {
                 Ok(None) if backward => terminal.tell("No earlier prompt"),
                 Ok(row) => terminal.scroll_to(row.map(Position::start_of)),
-                Err(problem) => terminal.warn(format!("Cannot find the prompt: {problem}")),
+                Err(problem) => {
+                    terminal.note(|state| state.jumps.clear());
+                    return terminal.warn(format!("Cannot find the prompt: {problem}"));
+                }
             }
+            terminal.note(|state| state.jumps.pop_front());
+            terminal.take_next_jump();
         });
     }
 

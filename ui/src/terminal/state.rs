@@ -63,6 +63,8 @@ pub struct State {
     pub pressed: Vec<PhysicalKey>,
     /// Rows where Enter was pressed, oldest first, for shells that do not mark their prompts.
     pub entered: VecDeque<u64>,
+    /// Whether each jump to a prompt goes backward. The first is being looked for.
+    pub jumps: VecDeque<bool>,
     pub typed_at: Option<Instant>,
     /// No output has come since the last key.
     pub awaits_echo: bool,
