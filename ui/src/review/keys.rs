@@ -140,7 +140,11 @@ impl Review {
             Land if self.with(|review| review.ahead == 0) => {
                 self.refuse("landing needs a commit first")
             }
-            Land => self.app.perform_on_task(TaskAction::Land, &self.task),
+            // By the review's own counts: the workspace's scan may not have seen the commit yet.
+            Land => match self.app.lists.task(&self.task).filter(|task| task.is_usable()) {
+                Some(task) => self.app.ask_to_land(task, self.with(|it| it.uncommitted_files)),
+                None => self.refuse("the task cannot be landed now"),
+            },
             Resolve if self.app.lists.task(&self.task).is_some_and(|task| task.is_unattended) => {
                 self.refuse("its agent runs unattended, and takes only jobs")
             }

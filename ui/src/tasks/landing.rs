@@ -44,14 +44,20 @@ impl Task {
 }
 
 impl State {
-    pub(super) fn ask_to_land(&'static self, task: Rc<Task>) {
+    /// `left_out` is how many of its files are uncommitted.
+    pub fn ask_to_land(&'static self, task: Rc<Task>, left_out: u32) {
         let request = v1::GetProjectSettingsRequest { project: task.record.project_id.clone() };
         self.request(call!(self, projects.get_settings, request), move |settings| {
-            form::open(|_| self.landing_form(&task, &settings));
+            form::open(|_| self.landing_form(&task, &settings, left_out));
         });
     }
 
-    fn landing_form(&'static self, task: &Task, settings: &v1::ProjectSettings) -> Content {
+    fn landing_form(
+        &'static self,
+        task: &Task,
+        settings: &v1::ProjectSettings,
+        left_out: u32,
+    ) -> Content {
         let setting = |key: &str| {
             let found = settings.settings.iter().find(|setting| setting.key == key);
             found.map(|setting| setting.values.concat()).filter(|value| !value.trim().is_empty())
@@ -74,7 +80,6 @@ impl State {
                 }
             }),
         };
-        let left_out = task.workspace.observation.as_ref().map_or(0, |seen| seen.uncommitted_files);
         let warning = format!("{} will not land", count(left_out as usize, "uncommitted file"));
         let fields = vec![
             Field::new("By", Control::Options(strategy)),

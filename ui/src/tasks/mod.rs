@@ -166,7 +166,11 @@ impl State {
             TaskAction::Terminal => self.open_terminal_in(&task.record),
             TaskAction::Review => self.show(Panel::Review { task: id }),
             TaskAction::Agent => self.ask_for_agent(Some(task)),
-            TaskAction::Land => self.ask_to_land(task),
+            TaskAction::Land => {
+                let seen = task.workspace.observation.as_ref();
+                let left_out = seen.map_or(0, |seen| seen.uncommitted_files);
+                self.ask_to_land(task, left_out);
+            }
             TaskAction::Resolve => self.confirm_resolve(&task),
             TaskAction::Queue => {
                 let panel = Panel::Plan { project: task.record.project_id.clone() };
