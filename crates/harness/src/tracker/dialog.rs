@@ -43,8 +43,29 @@ pub(super) struct Dialog {
     pub answered_at: Option<Instant>,
 }
 
+/// The screen still shows a dialog that another source has said is over.
+#[derive(Default)]
+pub(super) struct Closed {
+    since: Option<Instant>,
+}
+
 impl Tracker {
+    /// For evidence that may be ahead of the screen.
     pub(super) fn close_dialog(&mut self) {
+        if self.memory.dialog.is_some() && self.sight.shows.and_then(Shows::dialog).is_some() {
+            self.closed = Some(Closed::default());
+        }
+        self.settle_dialog();
+    }
+
+    /// A dialog that stays is believed in the end: it may be another with the same words.
+    pub(super) fn is_screen_behind(&mut self) -> bool {
+        let Some(closed) = &mut self.closed else { return false };
+        let since = *closed.since.get_or_insert(self.now);
+        !self.is_due(since + ANSWER_TAKES)
+    }
+
+    fn settle_dialog(&mut self) {
         if let Some(dialog) = self.memory.dialog.take() {
             self.memory.asks.clear();
             self.events.push(Event::Settled(dialog.question.key));
@@ -57,7 +78,7 @@ impl Tracker {
         if std::mem::replace(&mut self.memory.logged_out, logged_out) != logged_out {
             self.events.push(Event::Trouble(logged_out.then(|| self.manifest.logged_out())));
         }
-        let Some(kind) = kind else { return self.close_dialog() };
+        let Some(kind) = kind else { return self.settle_dialog() };
         let words = self.sight.shows.and_then(Shows::dialog).map(|_| {
             self.sight
                 .title
@@ -70,7 +91,7 @@ impl Tracker {
             known != words && !known.is_empty() && !words.is_empty()
         };
         if known.zip(words.as_ref()).is_some_and(differ) {
-            self.close_dialog();
+            self.settle_dialog();
         }
         let mut dialog = self.memory.dialog.take().unwrap_or_default();
         dialog.words = dialog.words.filter(|known| !known.is_empty() || words.is_none()).or(words);

@@ -98,6 +98,7 @@ pub struct Tracker {
     memory: Memory,
     sight: Sight,
     sight_since: Instant,
+    closed: Option<dialog::Closed>,
     now: Instant,
     began: Instant,
     typed_at: Option<Instant>,
@@ -128,6 +129,7 @@ impl Tracker {
             memory,
             sight: Sight::default(),
             sight_since: now,
+            closed: None,
             now,
             began: now,
             typed_at: None,
@@ -199,7 +201,7 @@ impl Tracker {
         let sight = Sight::of(screen, &self.terminal.screen);
         if sight != self.sight {
             let before = self.display();
-            (self.sight, self.sight_since) = (sight, now);
+            (self.sight, self.sight_since, self.closed) = (sight, now, None);
             self.follow_display(before);
         }
     }

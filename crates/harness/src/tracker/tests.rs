@@ -425,6 +425,31 @@ fn a_dialog_over_an_idle_status_is_blocked() {
 }
 
 #[test]
+fn a_dialog_that_has_closed_is_not_asked_again_from_a_late_screen() {
+    let closed = |by_status: bool| {
+        let mut rig = Rig::new("claude");
+        if by_status {
+            rig.status("working").status("blocked:kind=permission").show("approval");
+            rig.events.clear();
+            rig.status("idle");
+        } else {
+            rig.hook("UserPromptSubmit").hook("PermissionRequest").show("approval");
+            rig.events.clear();
+            rig.hook("Stop");
+        }
+        rig.pass(3000);
+        assert!(!rig.events.iter().any(|event| matches!(event, Event::Asked(_))));
+        assert_eq!(rig.tracker.obstacle(), Some("a dialog is open"));
+        rig
+    };
+    for by_status in [true, false] {
+        assert_eq!(closed(by_status).show("picker").state(), AgentState::Blocked);
+        assert_eq!(closed(by_status).show("ready").show("approval").state(), AgentState::Blocked);
+        assert_eq!(closed(by_status).pass(3000).state(), AgentState::Blocked);
+    }
+}
+
+#[test]
 fn a_leftover_paste_is_cleared_for_the_next_prompt() {
     let mut rig = Rig::new("claude");
     rig.status("idle").show("draft").prompt("lost", 2).pass(30_000);

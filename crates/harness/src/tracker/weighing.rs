@@ -41,19 +41,17 @@ impl Tracker {
     pub(super) fn weigh(&mut self) -> (AgentState, Evidence) {
         let in_turn = self.memory.turn.is_some();
         let dialog = |word: Option<Word>| word.filter(|word| word.activity == Activity::Blocked);
+        let is_behind = self.is_screen_behind();
+        let seen = dialog(self.screen_word().filter(|_| !is_behind));
         let word = match self.status_word() {
-            Some(status)
-                if status.activity == Activity::Resting
-                    && !in_turn
-                    && dialog(self.screen_word()).is_some() =>
-            {
-                self.screen_word()
+            Some(status) if status.activity == Activity::Resting && !in_turn && seen.is_some() => {
+                seen
             }
             Some(status) => Some(status),
             // Hooks and titles speak of turns, and are silent about many a dialog.
             None => (dialog(self.memory.hook.clone()))
-                .or_else(|| dialog(self.display()))
-                .or_else(|| dialog(self.screen_word().filter(|_| !in_turn)))
+                .or_else(|| dialog(self.memory.title.clone()))
+                .or_else(|| seen.filter(|_| !in_turn || self.memory.title.is_none()))
                 .or_else(|| {
                     self.memory
                         .hook
