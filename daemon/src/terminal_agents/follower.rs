@@ -173,7 +173,10 @@ impl Follower {
 
     fn look_at(&mut self, screen: &Screen) {
         self.modes = screen.modes;
-        self.tracker.on_screen(screen, Instant::now());
+        // Until a resumed agent writes, the screen is the last run's.
+        if self.link.by_hand || screen.sequence > self.link.first_sequence {
+            self.tracker.on_screen(screen, Instant::now());
+        }
     }
 
     /// Returns when to step again, or nothing if the conversation is over.
