@@ -40,19 +40,24 @@ impl Presence {
     pub fn start(client: Client, session: &str) -> Self {
         let (session, mut sessions) = watch::channel(session.to_owned());
         tokio::spawn(async move {
+            let mut look = None;
             loop {
                 let conversation_id = sessions.borrow_and_update().clone();
                 let view = v1::InView { conversation_id, focused: true, ..Default::default() };
                 // A token may not be allowed to say, and nothing else depends on it.
-                let look = match client.connection(Start::Never).await {
+                let next = match client.connection(Start::Never).await {
                     Ok(connection) => connection.waiting().look(view).await.ok(),
                     Err(_) => None,
                 };
+                // Only now, or what arrived between the two would be announced.
+                drop(std::mem::replace(&mut look, next));
                 let changed = timeout(ATTENTION, sessions.changed()).await;
-                drop(look);
                 if match changed {
                     Ok(changed) => changed.is_err(),
-                    Err(_) => sessions.changed().await.is_err(),
+                    Err(_) => {
+                        drop(look.take());
+                        sessions.changed().await.is_err()
+                    }
                 } {
                     return;
                 }
