@@ -10,19 +10,29 @@ use lumbridge_core::{Problem, ProblemKind, VERSION};
 use tokio_util::sync::WaitForCancellationFutureOwned;
 use tonic::body::Body;
 
+use super::launch_tokens::is_over;
 use super::methods;
 use super::tokens::{Grant, Tokens};
+use crate::sessions::Sessions;
 
 #[derive(Clone)]
 pub struct GuardLayer {
     pub tokens: Tokens,
+    pub sessions: Sessions,
 }
 
 impl GuardLayer {
+    /// A launch token is revoked only a moment after its run has ended.
+    fn grant(&self, secret: &str) -> Option<Grant> {
+        let grant = self.tokens.grant(secret)?;
+        let over = grant.launch.as_ref().and_then(|(id, run)| is_over(&self.sessions, id, *run));
+        (over != Some(true)).then_some(grant)
+    }
+
     fn admit(&self, path: &str, headers: &HeaderMap) -> Result<Grant, Problem> {
         let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let secret = header("authorization").and_then(|value| value.strip_prefix("Bearer "));
-        let grant = secret.and_then(|secret| self.tokens.grant(secret)).ok_or_else(|| {
+        let grant = secret.and_then(|secret| self.grant(secret)).ok_or_else(|| {
             Problem::new(ProblemKind::Unauthenticated, "the runtime does not accept this token")
                 .hint("unset LUMBRIDGE_TOKEN to use the owner's, or ask the owner for a new one")
         })?;
@@ -84,7 +94,7 @@ where
     }
 
     fn call(&mut self, mut request: Request<Body>) -> Self::Future {
-        let Grant { principal, revoked } =
+        let Grant { principal, revoked, .. } =
             match self.rules.admit(request.uri().path(), request.headers()) {
                 Ok(grant) => grant,
                 Err(problem) => {

@@ -63,14 +63,7 @@ impl LaunchTokens {
             let Token { launch_run: Some(run), session_id: Some(id), .. } = &token else {
                 continue;
             };
-            let over = self.sessions.get(id).map_or_else(
-                || is_gone(id),
-                |session| {
-                    let record = session.record.borrow();
-                    record.run > *run || (record.run == *run && !record.is_running())
-                },
-            );
-            if over {
+            if is_over(&self.sessions, id, *run).unwrap_or_else(|| is_gone(id)) {
                 self.tokens.revoke(&token);
                 let delete = async {
                     token.delete(&mut *self.store.pool().acquire().await.map_err(problem)?).await
@@ -81,4 +74,11 @@ impl LaunchTokens {
             }
         }
     }
+}
+
+/// Whether a session's run has ended. Nothing if the session cannot be found.
+pub(super) fn is_over(sessions: &Sessions, id: &str, run: u32) -> Option<bool> {
+    let session = sessions.get(id)?;
+    let record = session.record.borrow();
+    Some(record.run > run || (record.run == run && !record.is_running()))
 }

@@ -73,6 +73,8 @@ pub struct Grant {
     pub principal: Principal,
     /// Nothing for the owner, whose token cannot be revoked.
     pub revoked: Option<CancellationToken>,
+    /// For a launch token, the session and the run that it ends with.
+    pub launch: Option<(String, u32)>,
 }
 
 type ByHash = HashMap<Vec<u8>, (Token, CancellationToken)>;
@@ -109,7 +111,7 @@ impl Tokens {
     pub fn grant(&self, secret: &str) -> Option<Grant> {
         let hash = hash(secret);
         if hash[..] == self.owner_hash[..] {
-            return Some(Grant { principal: Principal::OWNER, revoked: None });
+            return Some(Grant { principal: Principal::OWNER, revoked: None, launch: None });
         }
         let (token, revoked) = self.lesser().get(&hash)?.clone();
         let scope = token
@@ -123,6 +125,7 @@ impl Tokens {
                 launch: token.launch_run.is_some(),
             },
             revoked: Some(revoked),
+            launch: token.session_id.zip(token.launch_run),
         })
     }
 

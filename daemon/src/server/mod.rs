@@ -69,7 +69,7 @@ pub async fn serve(
         gates: plans.gates.clone(),
         stopping: stopping.clone(),
     }));
-    let guard = GuardLayer { tokens };
+    let guard = GuardLayer { tokens, sessions: sessions.clone() };
     let router = tonic::transport::Server::builder()
         .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
         .initial_stream_window_size(STREAM_WINDOW_BYTES)
