@@ -59,10 +59,12 @@ impl Gates {
         // The same for a repeat of the request, so that one after a crash starts nothing more.
         let id = format!("v{}", &hex::encode(receipt.fingerprint())[..15]);
         let is_other = |it: &Verify| it.task_id == task.id && it.job_id.is_empty() && it.id != id;
+        // One that is decided stays live for a moment after its verdict is shown.
+        let is_in_the_way = |it: &Record| it.verdict.is_none() && is_other(&it.subject);
         if self.is_halted() {
             return Err(Problem::refused("gates are halted")
                 .hint("`lumbridge stop --clear` lifts the halt"));
-        } else if self.live().values().any(|live| is_other(&live.record.borrow().subject)) {
+        } else if self.live().values().any(|live| is_in_the_way(&live.record.borrow())) {
             return Err(Problem::refused(format!(
                 "task \"{}\" is at its gates already",
                 task.name
