@@ -94,6 +94,7 @@ impl Sessions {
         let (launch, given) = self.prepare(&id, &spec, &caller_env, private_env).await?;
         spec.masked = !given.mask().is_empty();
         let launch = self.confine(&id, &mut spec, &caller_env, launch).await?;
+        let _launching = self.gate.read().await;
         let session = self.insert(|others| {
             let free_name = || {
                 let names = others.iter().map(|other| other.record.borrow().name.clone());
@@ -164,7 +165,6 @@ impl Sessions {
         // The folder's file system may have hung.
         block_in_place(|| launch::check(spec))?;
         let given = self.giver.wait().await.give(id, spec, caller, &mut variables).await?;
-        drop(self.gate.read().await);
         block_in_place(|| {
             let launch = launch::prepare(spec, variables)?;
             self.store.require_space()?;

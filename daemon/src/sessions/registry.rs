@@ -30,6 +30,7 @@ use crate::watch::Watch;
 const ADOPTION_PATIENCE: Duration = Duration::from_millis(1200);
 /// The same for sessions whose keeper has gone, which are listed as running until they are settled.
 const LOSS_PATIENCE: Duration = Duration::from_secs(5);
+const LAUNCH_PATIENCE: Duration = Duration::from_secs(5);
 const STOP_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A longer list is described after other tasks have moved to another thread.
@@ -58,7 +59,7 @@ pub struct Shared {
     /// The default foreground and background of the viewer that last said.
     pub(super) colors: watch::Sender<Option<(Rgb, Rgb)>>,
     pub(super) stopping: CancellationToken,
-    /// A launch passes it before anything is recorded.
+    /// A launch shares it from its record until its program has started.
     pub(super) gate: Arc<RwLock<()>>,
     pub(super) drivers: TaskTracker,
     /// Journals that are being replayed. Each takes a thread, so the rest wait their turn.
@@ -130,9 +131,9 @@ impl Sessions {
         Ok(sessions)
     }
 
-    /// Until this is dropped, a new launch waits.
-    pub async fn hold_launches(&self) -> OwnedRwLockWriteGuard<()> {
-        self.gate.clone().write_owned().await
+    /// Waits for launches that are under way, unless one hangs. New ones wait until this is dropped.
+    pub async fn hold_launches(&self) -> Option<OwnedRwLockWriteGuard<()>> {
+        tokio::time::timeout(LAUNCH_PATIENCE, self.gate.clone().write_owned()).await.ok()
     }
 
     /// Syncs the journals and leaves the keepers to themselves.

@@ -84,6 +84,7 @@ impl Sessions {
         recorder.start_over();
         keeper_link::clean_up(&self.home, &session.id);
         let response = v1::RestartSessionResponse {};
+        let _launching = self.gate.read().await;
         self.commit_launch(session, &spec, &receipt, &response).await?;
         session.given.send_replace(Some(Arc::new(given)));
         self.launch(session.clone(), recorder, launch).await.map(|()| response)
