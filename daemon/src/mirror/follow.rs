@@ -22,7 +22,7 @@ const RETRY_PAUSE: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(1);
 /// The same for its own change, from a host that has just answered.
 const OWN_PATIENCE: Duration = Duration::from_secs(3);
-const STOP_PATIENCE: Duration = Duration::from_secs(2);
+const STOP_PATIENCE: Duration = Duration::from_secs(5);
 
 /// The name of each host that has been reached, by its id.
 pub fn names(hosts: &Hosts) -> HashMap<String, String> {
@@ -117,14 +117,15 @@ impl Mirror {
     }
 
     /// Waits until the lists are as new as a host's answer, so that a caller sees its own change.
-    pub async fn catch_up(&self, link: &Link, revisions: &str) {
+    pub async fn catch_up(&self, link: &Link, revisions: &str, is_hurried: bool) {
         let read = |pair: &str| {
             let (service, revision) = pair.split_once('=')?;
             Some((self.list(service)?, revision.parse::<u64>().ok()?))
         };
         let wanted: Vec<_> = revisions.split(',').filter_map(read).collect();
         let is_there = || wanted.iter().all(|(list, wanted)| list.revision(link) >= Some(*wanted));
-        link.ended.run_until_cancelled(self.until(OWN_PATIENCE, is_there)).await;
+        let patience = if is_hurried { PATIENCE } else { OWN_PATIENCE };
+        link.ended.run_until_cancelled(self.until(patience, is_there)).await;
     }
 
     async fn open(&self, link: &Link, service: &str) -> Result<Stream<RawChanges>, Status> {

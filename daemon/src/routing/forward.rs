@@ -75,7 +75,9 @@ impl Router {
         let response = response.and_then(Result::ok).ok_or_else(wire::broken)?;
         let revisions = response.headers().get(REVISIONS_HEADER).and_then(|it| it.to_str().ok());
         if let Some(revisions) = revisions.filter(|_| method.is_unary()) {
-            self.mirror.catch_up(link, revisions).await;
+            // A read changes nothing, and STOP has five seconds in all.
+            let is_hurried = delivery.is_none() || method.name == "Halts/Set";
+            self.mirror.catch_up(link, revisions, is_hurried).await;
         }
         Messages::of_response(response).map_err(|problem| match problem.kind {
             ProblemKind::Incompatible => {
