@@ -89,6 +89,9 @@ impl Conversation {
             }
             Event::Modes(modes) => self.modes = modes.cleaned(),
             Event::Efforts(efforts) => self.efforts = efforts.cleaned(),
+            // It speaks of an earlier mode than the one that the driver has yet to get.
+            Event::WantedMode(_)
+                if self.outbox.iter().any(|it| matches!(it.action, Action::SetMode(_))) => {}
             Event::WantedMode(mode) => self.wanted_mode = mode,
             Event::Models(models) => self.models = models.cleaned(),
             Event::Mode(mode) => self.modes.current = clean::summary(&mode),

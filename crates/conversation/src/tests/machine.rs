@@ -146,6 +146,7 @@ fn a_prompt_waits_until_a_change_of_mode_is_handed_over() {
 #[test]
 fn a_mode_outlasts_an_agent_that_ends_before_it_is_handed_over() {
     let mut scene = with_unhanded_mode();
+    scene.observe([Event::WantedMode(None)]);
     scene.conversation.end(Evidence::new(Source::Process, "killed"), None, &mut scene.effects);
     assert_eq!(scene.conversation.wanted_mode.as_deref(), Some("plan"));
     assert_eq!(scene.queue(), [("a", 1)]);
