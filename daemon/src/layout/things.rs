@@ -131,7 +131,8 @@ impl Things {
         // Until its conversation has come too, an agent's session may or may not be a chat.
         let is_known = |session: &v1::Session| {
             let owner = session.owner.strip_prefix(OWNED_BY_AGENT);
-            owner.is_none_or(|id| agents.iter().any(|agent| agent.id == id))
+            !session.is_running()
+                || owner.is_none_or(|id| agents.iter().any(|agent| agent.id == id))
         };
         let far = self.mirror.sessions.items().into_iter().filter(is_known);
         let all = self.sessions.watch().items().into_iter().chain(far);

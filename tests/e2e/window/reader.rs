@@ -212,6 +212,7 @@ impl Reader {
     }
 
     pub fn click(&self, node: &Node) {
+        self.take_announcements();
         let click =
             call::<bool>(&self.bus, &node.object, ("org.a11y.atspi.Action", "DoAction"), &(0,));
         assert!(block_on(click).unwrap());
