@@ -204,7 +204,7 @@ fn output_is_synced_within_a_second_and_a_journal_outlasts_its_chunk() {
     let traced = Traced::start(TestHome::new());
     let home = &traced.home;
     // In few writes, since strace stops each.
-    home.sh(&home.user, "head -c 1800000 /dev/urandom | base64 > flood");
+    home.sh(&home.user, "head -c 2700000 /dev/urandom | base64 > flood");
     home.script("flood", "cat flood; echo over; exec cat");
     home.wait_for_text("flood", "^over$");
     home.script("trickle", "for i in {1..25}; do echo $i; sleep 0.1; done; echo over; exec cat");
