@@ -107,6 +107,7 @@ impl Workspaces {
         if entry.read(Record::is_in_flux) || entry.gone.is_cancelled() {
             return;
         }
+        let was_there = block_in_place(|| entry.read(|record| record.path.clone()).is_dir());
         self.find_folder(entry).await;
         let (record, reshaped) = (entry.record(), entry.files.take().reshaped);
         let _slot = self.scan_slots.acquire().await;
@@ -152,6 +153,10 @@ impl Workspaces {
             let unwatched =
                 block_in_place(|| self.watch_folders(entry, &record.path, tree, &reshaped)).err();
             entry.update(|state| state.live.unwatched = unwatched);
+        }
+        // If it went before its first watch began, no event will say so.
+        if was_there && !block_in_place(|| record.path.is_dir()) {
+            entry.files.wake();
         }
         // Its settings file may be what changed.
         if record.activation.active && !record.is_in_flux() {

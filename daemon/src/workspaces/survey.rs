@@ -78,8 +78,10 @@ impl Workspaces {
                 found.as_ref().is_none_or(|found| found.git_dir != linked.git_dir)
             });
             // `git worktree move` empties this file before it writes the new place in it.
-            let is_moving =
-                || record.git_dir.join("gitdir").metadata().is_ok_and(|it| it.len() == 0);
+            let is_moving = || {
+                unclaimed.iter().all(|linked| linked.git_dir != record.git_dir)
+                    && record.git_dir.join("gitdir").is_file()
+            };
             if record.is_in_flux()
                 || (found.is_none() && record.adopted && block_in_place(is_moving))
             {
