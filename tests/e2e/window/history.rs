@@ -4,7 +4,7 @@ use super::desktop::Window;
 use super::home_with;
 use super::surface::{
     NOTCHES_PER_CLICK, assert_received, cells, home_recording, home_running, open_with_openers,
-    used_desktop, wait_for_opened, wait_for_selection, wait_for_top,
+    select_by_clicks, used_desktop, wait_for_opened, wait_for_selection, wait_for_top,
 };
 
 /// Waits until a script has the panel's rows in place of its first 40. A resize ends a selection.
@@ -23,20 +23,18 @@ fn text_is_selected_by_character_word_line_and_block_and_pasted_back() {
     let cell = cells(&window);
     window.drag(cell(4, 0), cell(3, 1));
     wait_for_selection(&desktop, "primary", "日本 src/a.rs:7 end\nsec");
-    window.click_times(cell(12, 0), 2);
-    wait_for_selection(&desktop, "primary", "src/a.rs:7");
+    select_by_clicks(&window, cell(12, 0), 2, "src/a.rs:7");
     window.press("ctrl+shift+c");
     wait_for_selection(&desktop, "clipboard", "src/a.rs:7");
     window.point_at(cell(1, 0), &["keydown", "alt", "mousedown", "1"]);
     window.point_at(cell(3, 2), &["mouseup", "1", "keyup", "alt"]);
     wait_for_selection(&desktop, "primary", "ne\nec\nea");
-    window.click_times(cell(8, 1), 3);
-    wait_for_selection(&desktop, "primary", "second line");
+    select_by_clicks(&window, cell(8, 1), 3, "second line");
 
     window.point_at(cell(20, 5), &["click", "2"]);
     window.press("ctrl+shift+v");
     assert_received(&home, "second linesrc/a.rs:7");
-    window.click_times(cell(1, 0), 2);
+    select_by_clicks(&window, cell(1, 0), 2, "one");
     window.press("ctrl+shift+c ctrl+shift+v");
     assert_received(&home, "second linesrc/a.rs:7one");
 }
@@ -199,8 +197,7 @@ fn hostile_output_is_drawn_selected_and_searched() {
     let window = desktop.open(&home);
     window.press("Return");
     window.wait_for_text("work", "survived");
-    window.click_times(cells(&window)(5, 5), 3);
-    wait_for_selection(&desktop, "primary", &"x".repeat(1_000_000));
+    select_by_clicks(&window, cells(&window)(5, 5), 3, &"x".repeat(1_000_000));
     window.press("ctrl+shift+f");
     window.type_text("abc");
     window.wait_for_text("work", "שלום");

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::process::{Child, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::Desktop;
 use super::desktop::{Point, Window};
@@ -67,16 +67,41 @@ pub fn wait_for_selection(desktop: &Desktop, selection: &str, expected: &str) {
     wait_for_form(desktop, selection, "UTF8_STRING", expected.as_bytes());
 }
 
-/// Each try is a round trip to the selection's owner; xclip cannot wait for a change.
 #[track_caller]
 fn wait_for_form(desktop: &Desktop, selection: &str, form: &str, expected: &[u8]) {
-    let deadline = Instant::now() + DEADLINE;
+    assert_same_bytes(
+        &await_form(desktop, (selection, form), expected, DEADLINE),
+        expected,
+        selection,
+    );
+}
+
+/// Returns what was held last. Each try is a round trip to the owner; xclip cannot wait for a change.
+fn await_form(
+    desktop: &Desktop,
+    (selection, form): (&str, &str),
+    expected: &[u8],
+    patience: Duration,
+) -> Vec<u8> {
+    let deadline = Instant::now() + patience;
     loop {
         let mut xclip = desktop.program("xclip");
         let held = finish(xclip.args(["-o", "-selection", selection, "-t", form]).spawn().unwrap());
         if held.stdout == expected || Instant::now() > deadline {
-            return assert_same_bytes(&held.stdout, expected, selection);
+            return held.stdout;
         }
+    }
+}
+
+/// A double or triple click. The clock decides what is one, so it is made again if it fell apart.
+#[track_caller]
+pub fn select_by_clicks(window: &Window<'_>, point: Point, clicks: u8, expected: &str) {
+    window.click_times(point, clicks);
+    let primary = ("primary", "UTF8_STRING");
+    if await_form(window.desktop, primary, expected.as_bytes(), DEADLINE / 2) != expected.as_bytes()
+    {
+        window.click_times(point, clicks);
+        wait_for_selection(window.desktop, "primary", expected);
     }
 }
 
