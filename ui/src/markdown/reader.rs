@@ -49,11 +49,14 @@ impl Reader {
         }
     }
 
-    pub fn fit(&mut self, size: Size, theme: Rc<Theme>) {
+    /// Returns whether other text may now be in view.
+    pub fn fit(&mut self, size: Size, theme: Rc<Theme>) -> bool {
+        let before = (self.anchor, self.height);
         self.page.take_if(|page| !page.is_for(&self.document, size.width, &theme));
         self.page.get_or_insert_with(|| Page::new(self.document.clone(), size.width, theme));
         self.height = size.height;
         self.settle();
+        before != (self.anchor, self.height)
     }
 
     /// Makes changes that are in order and apart, and keeps the view and the selection on their

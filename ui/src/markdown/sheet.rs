@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use floem::action::exec_after;
 use floem::context::{ComputeLayoutCx, EventCx, PaintCx};
 use floem::event::{Event, EventPropagation};
 use floem::keyboard::KeyEvent;
@@ -235,7 +236,11 @@ impl View for SheetView {
         let (area, began) = (self.text_area(&theme), (Instant::now(), cpu_time()));
         {
             let reader = &mut *self.sheet.reader.borrow_mut();
-            reader.fit(area.size(), theme.clone());
+            if reader.fit(area.size(), theme.clone()) {
+                // A screen reader may have been told what is in view before there was a size.
+                let drawing = self.sheet.drawing;
+                exec_after(Duration::ZERO, move |_| _ = drawing.try_update(|_| ()));
+            }
             if let Some(page) = &mut reader.page {
                 page.paint(cx, reader.anchor, area.origin(), self.uncovered, &reader.selection);
             }
