@@ -119,7 +119,7 @@ fn wrong_programs_and_garbage_are_named() {
     assert_fails(&near, "box", ("blocked", "transport"), "cannot run no-such-program");
 
     far.configure("broken = [");
-    add_via(&near, "broken", &into(&far), &[]);
+    add_via(&near, "broken", &into(&far), &["--no-connect"]);
     assert!(near.refused(&["host", "connect", "broken"]).contains("config.toml"));
 }
 

@@ -119,8 +119,8 @@ impl Window<'_> {
 
     #[track_caller]
     pub fn enter(&self, line: &str) {
-        self.type_text(line);
-        self.press("Return");
+        // In one go, so that a notice about the first key is not forgotten at the last.
+        self.desktop.xdotool(&["type", "--delay", "2", "--args", "1", "--", line, "key", "Return"]);
     }
 
     /// Searches the palette, and picks the first entry once that is `title`.

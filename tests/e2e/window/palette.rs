@@ -82,7 +82,7 @@ fn the_palette_takes_a_backup() {
     window.pick("backup", "Back up to a file");
     window.wait_for("the question", |node| node.name.starts_with("Back up this machine"));
     window.press("Return");
-    window.wait_for("the notice", |node| node.name.contains("1 session backed up to ~/lumbridge-"));
+    window.wait_for_notice("1 session backed up to ~/lumbridge-");
     let file = home.sh(&home.user, "ls lumbridge-*.tar.zst");
     assert!(home.ok(&["restore", "--check", &file]).contains("is whole: 1 session"));
 }
@@ -98,7 +98,7 @@ fn the_palette_turns_starting_at_login_on_and_off() {
         window.pick("autostart", "Turn starting at login on or off");
         window.wait_for("the question", |node| node.name.starts_with(question));
         window.press("Return");
-        window.wait_for("the remark", |node| node.name.contains(remark));
+        window.wait_for_notice(remark);
         assert_eq!(home.json(&["runtime", "autostart"])["enabled"], enabled);
     }
 }
