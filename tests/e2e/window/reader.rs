@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use futures_util::{FutureExt, StreamExt};
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -16,6 +17,9 @@ use crate::support::{DEADLINE, block_on};
 const ACCESSIBLE: &str = "org.a11y.atspi.Accessible";
 const TEXT: &str = "org.a11y.atspi.Text";
 const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
+
+/// A window that is still joining the bus may drop a call.
+const CALL_PATIENCE: Duration = Duration::from_secs(15);
 
 /// Bits of AT-SPI's set of states.
 const ACTIVE: u32 = 1 << 1;
@@ -85,7 +89,7 @@ impl Reader {
             let listener = Builder::address(&address[..])?.build().await?;
             let rule = "type='signal',member='Announcement'";
             let announcements = MessageStream::for_match_rule(rule, &listener, Some(1024)).await?;
-            let bus = Builder::address(&address[..])?.build().await?;
+            let bus = Builder::address(&address[..])?.method_timeout(CALL_PATIENCE).build().await?;
             Ok::<_, zbus::Error>((bus, RefCell::new(announcements), address))
         });
         let (bus, announcements, address) =
@@ -112,12 +116,14 @@ impl Reader {
             let mut events =
                 MessageStream::for_match_rule("type='signal'", &listener, None).await?;
             loop {
-                // A tree that changes while it is read is an error, and an event follows.
-                if let Ok(read) = self.walk().await {
-                    nodes = read;
-                    if let Some(answer) = probe(&nodes) {
-                        return Ok::<_, zbus::Error>(answer);
-                    }
+                // The tree changed while it was read, or a call was dropped. No event may follow.
+                let Ok(read) = self.walk().await else {
+                    tokio::task::yield_now().await;
+                    continue;
+                };
+                nodes = read;
+                if let Some(answer) = probe(&nodes) {
+                    return Ok::<_, zbus::Error>(answer);
                 }
                 events.next().await;
                 while let Some(Some(_)) = events.next().now_or_never() {}
